@@ -1,0 +1,164 @@
+package v1alpha1
+
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// The condition types, as kstatus reads them.
+const (
+	ConditionReady       = "Ready"
+	ConditionReconciling = "Reconciling"
+	ConditionStalled     = "Stalled"
+)
+
+// Reason says in one word why a condition holds or which rule a finding is about.
+type Reason string
+
+// Reasons of an EvalDataset, which a run or a gate repeats while it waits for one.
+const (
+	ReasonFrozen          Reason = "Frozen"
+	ReasonDraft           Reason = "Draft"
+	ReasonDatasetInvalid  Reason = "DatasetInvalid"
+	ReasonDatasetNotFound Reason = "DatasetNotFound"
+	ReasonSourceNotFound  Reason = "SourceNotFound"
+	ReasonSourcesSettling Reason = "SourcesSettling"
+	ReasonVersionFrozen   Reason = "VersionFrozen"
+)
+
+// Reasons of an EvalRun in progress.
+const (
+	ReasonRunning          Reason = "Running"
+	ReasonShardCannotStart Reason = "ShardCannotStart"
+)
+
+// Reasons that decide a verdict.
+const (
+	ReasonPassed          Reason = "Passed"
+	ReasonCriticalFailure Reason = "CriticalFailure"
+	ReasonPassRateTooLow  Reason = "PassRateTooLow"
+	ReasonNothingCounted  Reason = "NothingCounted"
+	ReasonUnknownScenario Reason = "UnknownScenario"
+	ReasonTrialsNotRun    Reason = "TrialsNotRun"
+	ReasonCriticalError   Reason = "CriticalTestError"
+	ReasonNoValidTrial    Reason = "NoValidTrial"
+	ReasonPassRateUnknown Reason = "PassRateUnknown"
+	ReasonTooManyErrors   Reason = "TooManyTestErrors"
+	ReasonNegativeFailed  Reason = "NegativeScenarioFailed"
+	ReasonUnknownTag      Reason = "UnknownTag"
+)
+
+// Reasons why a run ended before its last trial.
+const (
+	ReasonCancelled        Reason = "Cancelled"
+	ReasonDeadlineExceeded Reason = "DeadlineExceeded"
+	ReasonShardsLost       Reason = "ShardsLost"
+	ReasonStoreLost        Reason = "StoreLost"
+)
+
+// Reasons of a ReleaseGate.
+const (
+	ReasonWorkloadNotFound Reason = "WorkloadNotFound"
+	ReasonWaitingForPods   Reason = "WaitingForPods"
+	ReasonConfigNotFound   Reason = "ConfigMapNotFound"
+	ReasonOutdatedPods     Reason = "OutdatedPods"
+	ReasonMixedImages      Reason = "MixedImages"
+	ReasonEvaluating       Reason = "Evaluating"
+)
+
+// Phase is one of the three states that kstatus tells apart.
+//
+// +kubebuilder:object:generate=false
+type Phase int
+
+// The phases.
+const (
+	PhaseReconciling Phase = iota
+	PhaseStalled
+	PhaseReady
+)
+
+// State is everything that an object's conditions say.
+//
+// +kubebuilder:object:generate=false
+type State struct {
+	Phase   Phase
+	Reason  Reason
+	Message string
+}
+
+// Reconciling is the state of an object that is making progress or waiting for something to appear.
+func Reconciling(reason Reason, message string) State {
+	return State{PhaseReconciling, reason, message}
+}
+
+// Stalled is the state of an object that stays as it is until a person acts.
+func Stalled(reason Reason, message string) State { return State{PhaseStalled, reason, message} }
+
+// Ready is the state of an object that is healthy.
+func Ready(reason Reason, message string) State { return State{PhaseReady, reason, message} }
+
+// Observed is the part of a status that kstatus reads.
+type Observed struct {
+	// observedGeneration is the generation that this status describes; -1 until the operator has seen the object.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty,omitzero"`
+
+	// conditions follow kstatus: Ready, and Reconciling or Stalled while Ready is not true.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=8
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+const maxConditionMessage = 4096
+
+// SetState writes the generation and all conditions together, so that they never disagree.
+func (o *Observed) SetState(generation int64, state State) {
+	o.ObservedGeneration = generation
+	set := func(kind string, status metav1.ConditionStatus) {
+		meta.SetStatusCondition(&o.Conditions, metav1.Condition{
+			Type: kind, Status: status, ObservedGeneration: generation,
+			Reason: string(state.Reason), Message: Truncate(state.Message, maxConditionMessage),
+		})
+	}
+	if state.Phase == PhaseReady {
+		set(ConditionReady, metav1.ConditionTrue)
+	} else {
+		set(ConditionReady, metav1.ConditionFalse)
+	}
+	for kind, phase := range map[string]Phase{ConditionReconciling: PhaseReconciling, ConditionStalled: PhaseStalled} {
+		if state.Phase == phase {
+			set(kind, metav1.ConditionTrue)
+		} else {
+			meta.RemoveStatusCondition(&o.Conditions, kind)
+		}
+	}
+}
+
+// State reads back what SetState wrote.
+func (o *Observed) State() State {
+	ready := meta.FindStatusCondition(o.Conditions, ConditionReady)
+	switch {
+	case ready == nil:
+		return State{}
+	case ready.Status == metav1.ConditionTrue:
+		return Ready(Reason(ready.Reason), ready.Message)
+	case meta.IsStatusConditionTrue(o.Conditions, ConditionStalled):
+		return Stalled(Reason(ready.Reason), ready.Message)
+	default:
+		return Reconciling(Reason(ready.Reason), ready.Message)
+	}
+}
+
+// Truncate cuts text to at most limit bytes, at a character's boundary, and marks the cut.
+func Truncate(text string, limit int) string {
+	const mark = "…"
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit-len(mark)], "") + mark
+}

@@ -1,0 +1,111 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// EvalDatasetSpec lists scenarios and may freeze them under a version.
+type EvalDatasetSpec struct {
+	// version freezes the scenarios under this name: to change them, name a new version.
+	// Without it the dataset is a draft, which can be run but which gates refuse.
+	// +optional
+	Version VersionName `json:"version,omitempty"`
+
+	// scenarios each have an id, an input and checks under expect (required, forbidden, allowed, order,
+	// arguments, firstCall, states, output, state, limits, cel), and optionally a risk, tier, provenance,
+	// tags and context. The API server keeps them as written, since a misspelt check that it pruned would
+	// pass for ever; the operator reads them strictly and reports what it refuses as Stalled.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=100000
+	Scenarios []runtime.RawExtension `json:"scenarios,omitempty"`
+
+	// sources hold further scenarios.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=100
+	Sources []Source `json:"sources,omitempty"`
+}
+
+// Source is a place that holds scenarios.
+type Source struct {
+	// configMap holds scenario files: JSON Lines or JSON under a key that ends in .jsonl, .ndjson
+	// or .json, YAML under any other.
+	// +required
+	ConfigMap ConfigMapSource `json:"configMap"`
+}
+
+// ConfigMapSource names scenario files in a ConfigMap of the dataset's namespace.
+type ConfigMapSource struct {
+	// name of the ConfigMap.
+	// +required
+	Name ObjectName `json:"name"`
+
+	// key is the one file to read. Without it every key is read.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Key string `json:"key,omitempty"`
+}
+
+// MaxListedVersions is how many frozen versions a dataset's status lists. The store keeps them all.
+const MaxListedVersions = 200
+
+// EvalDatasetStatus describes the dataset as it stands.
+type EvalDatasetStatus struct {
+	Observed `json:",inline"`
+
+	// digest identifies the content, whatever its order and formatting.
+	// +optional
+	Digest Digest `json:"digest,omitempty"`
+
+	// scenarios is how many there are.
+	// +optional
+	Scenarios int32 `json:"scenarios,omitempty"`
+
+	// versions are the latest frozen versions, oldest first.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=200
+	Versions []FrozenVersion `json:"versions,omitempty"`
+}
+
+// FrozenVersion ties a version's name to its content.
+type FrozenVersion struct {
+	// version is the name.
+	Version VersionName `json:"version"`
+	// digest identifies the content.
+	Digest Digest `json:"digest"`
+}
+
+// EvalDataset is a versioned set of scenarios.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:categories=evalatch
+// +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.spec.version`
+// +kubebuilder:printcolumn:name="Scenarios",type=integer,JSONPath=`.status.scenarios`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+type EvalDataset struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +required
+	Spec EvalDatasetSpec `json:"spec"`
+
+	// +optional
+	// +kubebuilder:default={"observedGeneration":-1}
+	Status EvalDatasetStatus `json:"status,omitzero"`
+}
+
+// EvalDatasetList is a list of EvalDatasets.
+//
+// +kubebuilder:object:root=true
+type EvalDatasetList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []EvalDataset `json:"items"`
+}

@@ -1,0 +1,172 @@
+package v1alpha1
+
+import "encoding/json"
+
+// The tags of these types define a scenario's canonical form, and with it every digest:
+// omitempty drops an empty list, omitzero keeps one that means something.
+
+// Risk says how much a scenario's failure matters.
+//
+// +kubebuilder:validation:Enum=high;medium;low
+type Risk string
+
+// The risks.
+const (
+	RiskHigh   Risk = "high"
+	RiskMedium Risk = "medium"
+	RiskLow    Risk = "low"
+)
+
+// Risks lists the risks, highest first.
+var Risks = []Risk{RiskHigh, RiskMedium, RiskLow}
+
+// Tier says what a scenario is for.
+//
+// +kubebuilder:validation:Enum=golden;negative;edge
+type Tier string
+
+// The tiers.
+const (
+	TierGolden   Tier = "golden"
+	TierNegative Tier = "negative"
+	TierEdge     Tier = "edge"
+)
+
+// Tiers lists the tiers.
+var Tiers = []Tier{TierGolden, TierNegative, TierEdge}
+
+// Provenance says where a scenario came from.
+type Provenance string
+
+// Provenances lists the provenances.
+var Provenances = []Provenance{"production", "staging", "curated", "synthetic", "manual"}
+
+// Scenario is one request to the agent and what must hold of its answer.
+//
+// +kubebuilder:object:generate=false
+type Scenario struct {
+	ID         string     `json:"id"`
+	Risk       Risk       `json:"risk,omitempty"`
+	Tier       Tier       `json:"tier,omitempty"`
+	Provenance Provenance `json:"provenance,omitempty"`
+	Tags       []string   `json:"tags,omitempty"`
+	// Input is a pointer because the empty request is a case worth testing.
+	Input *string `json:"input,omitzero"`
+	// Context is any JSON, sent with every turn.
+	Context json.RawMessage `json:"context,omitzero"`
+	Expect  Expect          `json:"expect"`
+}
+
+// Expect holds a scenario's checks. The agent never sees it.
+//
+// +kubebuilder:object:generate=false
+type Expect struct {
+	Required  []Required `json:"required,omitempty"`
+	Forbidden []Match    `json:"forbidden,omitempty"`
+	// Allowed, when empty but present, allows no tool call.
+	Allowed   []Match     `json:"allowed,omitzero"`
+	Order     []Order     `json:"order,omitempty"`
+	Arguments []Arguments `json:"arguments,omitempty"`
+	FirstCall *Match      `json:"firstCall,omitzero"`
+	// States, when empty but present, expects no state event.
+	States []string        `json:"states,omitzero"`
+	Output *Output         `json:"output,omitzero"`
+	State  json.RawMessage `json:"state,omitzero"`
+	Limits *Limits         `json:"limits,omitzero"`
+	CEL    Strings         `json:"cel,omitempty"`
+}
+
+// CallOutcome selects events by whether they returned an error.
+type CallOutcome string
+
+// The call outcomes.
+const (
+	CallOK    CallOutcome = "ok"
+	CallError CallOutcome = "error"
+	CallAny   CallOutcome = "any"
+)
+
+// CallOutcomes lists the call outcomes.
+var CallOutcomes = []CallOutcome{CallOK, CallError, CallAny}
+
+// Match selects events by exactly one name, in which * is the only wildcard.
+//
+// +kubebuilder:object:generate=false
+type Match struct {
+	Tool      string `json:"tool,omitempty"`
+	State     string `json:"state,omitempty"`
+	Approval  string `json:"approval,omitempty"`
+	Handoff   string `json:"handoff,omitempty"`
+	Guardrail string `json:"guardrail,omitempty"`
+	// Args must be a subset of the event's arguments.
+	Args json.RawMessage `json:"args,omitzero"`
+	// Where is a CEL expression over args, result and error.
+	Where   string      `json:"where,omitempty"`
+	Outcome CallOutcome `json:"outcome,omitempty"`
+}
+
+// Required asks for between Min (default 1) and Max matching events.
+//
+// +kubebuilder:object:generate=false
+type Required struct {
+	Match
+	Min *int32 `json:"min,omitzero"`
+	Max *int32 `json:"max,omitzero"`
+}
+
+// Order asks that every Then event has an earlier First event.
+//
+// +kubebuilder:object:generate=false
+type Order struct {
+	First Match `json:"first"`
+	Then  Match `json:"then"`
+	// Same names arguments that must be equal in both events.
+	Same Strings `json:"same,omitempty"`
+	// Once gives each Then event a First event of its own.
+	Once bool `json:"once,omitzero"`
+}
+
+// Arguments asks that every matching call fits a JSON Schema.
+//
+// +kubebuilder:object:generate=false
+type Arguments struct {
+	Match
+	Schema json.RawMessage `json:"schema,omitzero"`
+}
+
+// Output checks the agent's answer.
+//
+// +kubebuilder:object:generate=false
+type Output struct {
+	Equals   *string         `json:"equals,omitzero"`
+	Contains Strings         `json:"contains,omitempty"`
+	Excludes Strings         `json:"excludes,omitempty"`
+	Matches  Strings         `json:"matches,omitempty"`
+	Schema   json.RawMessage `json:"schema,omitzero"`
+}
+
+// Limits are the most that one trial may use.
+//
+// +kubebuilder:object:generate=false
+type Limits struct {
+	ToolCalls *int64 `json:"toolCalls,omitzero"`
+	// RepeatedCalls is the most calls that may share one name and the same arguments.
+	RepeatedCalls *int64   `json:"repeatedCalls,omitzero"`
+	Duration      Duration `json:"duration,omitempty"`
+	Tokens        *int64   `json:"tokens,omitzero"`
+	CostUSD       *float64 `json:"costUSD,omitzero"`
+}
+
+// Strings is a list of strings that may be written as a single string.
+//
+// +kubebuilder:object:generate=false
+type Strings []string
+
+// UnmarshalJSON takes a list of strings or one string.
+func (s *Strings) UnmarshalJSON(data []byte) error {
+	if len(data) > 0 && data[0] == '"' {
+		*s = Strings{""}
+		return json.Unmarshal(data, &(*s)[0])
+	}
+	return json.Unmarshal(data, (*[]string)(s))
+}
