@@ -1,0 +1,30 @@
+package check
+
+import (
+	"encoding/json"
+
+	"github.com/evalatch/evalatch/internal/jsonvalue"
+	"github.com/evalatch/evalatch/internal/trace"
+)
+
+type endState struct{ want map[string]any }
+
+func (b *builder) endState(place string, spec json.RawMessage) check {
+	value, _ := jsonvalue.Parse(spec)
+	want, _ := value.(map[string]any)
+	if len(want) == 0 {
+		b.refuse(place, "must map at least one key to the value that the end state should hold")
+	}
+	return endState{want}
+}
+
+func (c endState) grade(t *trace.Trace) trace.Score {
+	got, err := t.State.Get("state")
+	if err != nil {
+		return unknown(err)
+	}
+	if difference := jsonvalue.Subset(c.want, got); difference != nil {
+		return broken("%s", difference.In("state"))
+	}
+	return held("the end state holds it")
+}

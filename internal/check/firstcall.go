@@ -1,0 +1,28 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/trace"
+)
+
+func (b *builder) firstCall(place string, spec v1alpha1.Match) check {
+	match := b.toolMatcher(place, spec)
+	return onEvents(func(events []trace.Event) trace.Score {
+		i := slices.IndexFunc(events, func(event trace.Event) bool { return event.Kind == trace.Tool })
+		if i < 0 {
+			return broken("expected %s first, but no tool was called", match)
+		}
+		fits, err := match.test(&events[i])
+		if !fits && err == nil {
+			if match.named(&events[i]) {
+				return at(i, broken("expected %s first, but in %s %s", match, label(events, i), match.whyNot(&events[i])))
+			}
+			return at(i, broken("expected %s first, but the first call is %s", match, label(events, i)))
+		}
+		var unjudged doubt
+		unjudged.note(events, i, err)
+		return unjudged.or(at(i, held("came first")))
+	})
+}

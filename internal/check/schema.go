@@ -1,0 +1,146 @@
+package check
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+
+	"github.com/evalatch/evalatch/internal/jsonvalue"
+	"github.com/evalatch/evalatch/internal/strict"
+)
+
+// schema is a compiled JSON Schema.
+type schema struct {
+	compiled  *jsonschema.Schema
+	wantsText bool
+}
+
+func (b *builder) schema(place string, source json.RawMessage) *schema {
+	if source == nil {
+		b.refuse(place, "is required; write a JSON Schema such as {type: object, required: [id]}")
+		return nil
+	}
+	return cached(b, place, cacheKey{"schema", string(source)}, compileSchema)
+}
+
+func compileSchema(source string) (*schema, error) {
+	value, _ := jsonvalue.Parse([]byte(source))
+	document, _ := value.(map[string]any)
+	if len(document) == 0 {
+		return nil, errors.New("must be a JSON Schema that can refuse something, such as {type: object, required: [id]}")
+	}
+	if err := refuseIgnored("", document); err != nil {
+		return nil, err
+	}
+	const location = "evalatch:///schema"
+	compiler := jsonschema.NewCompiler()
+	compiler.AssertFormat()
+	compiler.UseLoader(noLoader{})
+	if err := compiler.AddResource(location, document); err != nil {
+		return nil, err
+	}
+	compiled, err := compiler.Compile(location)
+	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
+		return nil, fmt.Errorf("is not a valid JSON Schema: %s", describeViolation("schema", invalid.Err))
+	} else if err != nil {
+		return nil, fmt.Errorf("is not a valid JSON Schema: %s", strings.ReplaceAll(err.Error(), location, ""))
+	}
+	return &schema{compiled: compiled, wantsText: document["type"] == "string"}, nil
+}
+
+type noLoader struct{}
+
+func (noLoader) Load(string) (any, error) {
+	return nil, errors.New("a $ref is never fetched; copy it into $defs")
+}
+
+// violation is empty if the value fits.
+func (s *schema) violation(root string, value any) string {
+	if err := s.compiled.Validate(value); err != nil {
+		return describeViolation(root, err)
+	}
+	return ""
+}
+
+func describeViolation(root string, err error) string {
+	violation, ok := errors.AsType[*jsonschema.ValidationError](err)
+	if !ok {
+		return err.Error()
+	}
+	printer := message.NewPrinter(language.English)
+	var leaves []string
+	var collect func(*jsonschema.ValidationError)
+	collect = func(v *jsonschema.ValidationError) {
+		if len(v.Causes) == 0 {
+			place := strings.Join(append([]string{root}, v.InstanceLocation...), ".")
+			leaves = append(leaves, place+": "+v.ErrorKind.LocalizedString(printer))
+		}
+		for _, cause := range v.Causes {
+			collect(cause)
+		}
+	}
+	collect(violation)
+	slices.Sort(leaves) // the validator visits properties in map order
+	return strings.Join(leaves[:min(len(leaves), 3)], "; ")
+}
+
+// JSON Schema ignores a keyword or format that it does not know, so a misspelt one would pass for ever.
+var (
+	keywordsOfSchemas = strings.Fields(`additionalItems additionalProperties allOf anyOf contains else if items not oneOf
+		prefixItems propertyNames then unevaluatedItems unevaluatedProperties`)
+	keywordsOfNamedSchemas = strings.Fields(`$defs definitions dependencies dependentSchemas patternProperties properties`)
+	keywords               = slices.Concat(keywordsOfSchemas, keywordsOfNamedSchemas, strings.Fields(`
+		$anchor $comment $dynamicAnchor $dynamicRef $id $recursiveAnchor $recursiveRef $ref $schema const contentEncoding
+		contentMediaType default dependentRequired deprecated description discriminator enum example examples
+		exclusiveMaximum exclusiveMinimum format maxContains maxItems maxLength maxProperties maximum minContains minItems
+		minLength minProperties minimum multipleOf pattern readOnly required title type uniqueItems writeOnly`))
+	formats = strings.Fields(`date date-time duration email hostname ipv4 ipv6 iri iri-reference json-pointer period regex
+		relative-json-pointer semver time uri uri-reference uri-template uuid`)
+)
+
+func refuseIgnored(path string, value any) error {
+	var errs []error
+	switch value := value.(type) {
+	case []any:
+		for i, item := range value {
+			errs = append(errs, refuseIgnored(indexed(strings.TrimSuffix(path, "."), i)+".", item))
+		}
+	case map[string]any:
+		for _, keyword := range slices.Sorted(maps.Keys(value)) {
+			errs = append(errs, refuseIgnoredKeyword(path, keyword, value[keyword]))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func refuseIgnoredKeyword(path, keyword string, value any) error {
+	switch {
+	case slices.Contains(keywordsOfSchemas, keyword):
+		return refuseIgnored(path+keyword+".", value)
+	case slices.Contains(keywordsOfNamedSchemas, keyword):
+		named, _ := value.(map[string]any)
+		for _, name := range slices.Sorted(maps.Keys(named)) {
+			if err := refuseIgnored(path+keyword+"."+name+".", named[name]); err != nil {
+				return err
+			}
+		}
+	case keyword == "format":
+		if format, _ := value.(string); !slices.Contains(formats, format) {
+			return fmt.Errorf("%sformat %q would not be checked; %s", path, format, strict.Advise(format, formats))
+		}
+	case !slices.Contains(keywords, keyword) && !strings.HasPrefix(keyword, "x-"):
+		advice := "put a property under properties, and start a note's name with x-"
+		if meant, ok := strict.Closest(keyword, keywords); ok {
+			advice = fmt.Sprintf("did you mean %q?", meant)
+		}
+		return fmt.Errorf("%s%s is no JSON Schema keyword and would be ignored; %s", path, keyword, advice)
+	}
+	return nil
+}

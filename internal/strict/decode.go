@@ -1,0 +1,191 @@
+package strict
+
+import (
+	"errors"
+	"reflect"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Decode reads JSON into a struct, and reports every unknown field and every value of the wrong type.
+// A null counts as absent, except inside the fields named in noNullIn, where it would drop something unnoticed.
+func Decode[T any](data []byte, into *T, noNullIn ...string) Problems {
+	shape := shapeCheck{root: reflect.TypeFor[T](), noNullIn: noNullIn}
+	err := json.Unmarshal(data, &shape)
+	if err == nil && len(shape.problems) == 0 {
+		err = json.Unmarshal(data, into)
+	}
+	if semantic, ok := errors.AsType[*json.SemanticError](err); ok && semantic.Err != nil {
+		shape.problems.Add(Path(semantic.JSONPointer), "%v", semantic.Err)
+	} else if err != nil {
+		shape.problems.Add("", "%s", syntaxMessage(err))
+	}
+	return shape.problems
+}
+
+// Path writes a JSON pointer as people name a field: expect.required[0].tool.
+func Path(pointer jsontext.Pointer) string {
+	var path strings.Builder
+	for token := range pointer.Tokens() {
+		if _, err := strconv.ParseUint(token, 10, 32); err == nil {
+			path.WriteString("[" + token + "]")
+			continue
+		}
+		if path.Len() > 0 {
+			path.WriteByte('.')
+		}
+		path.WriteString(token)
+	}
+	return path.String()
+}
+
+// shapeCheck walks JSON beside a Go type. A decoder alone would stop at the first problem and name Go types.
+type shapeCheck struct {
+	root     reflect.Type
+	noNullIn []string
+	problems Problems
+}
+
+func (c *shapeCheck) UnmarshalJSONFrom(dec *jsontext.Decoder) error { return c.value(dec, c.root) }
+
+func (c *shapeCheck) value(dec *jsontext.Decoder, goType reflect.Type) error {
+	want, got := shapeOf(goType), dec.PeekKind()
+	switch {
+	case got == '{' && want.kind == '{':
+		return c.object(dec, want)
+	case got == '[' && want.kind == '[':
+		return c.list(dec, want.element)
+	}
+	raw, err := dec.ReadValue()
+	if err != nil {
+		return err
+	}
+	if got == 'f' {
+		got = 't'
+	}
+	switch {
+	case got == 'n':
+		c.null(dec.StackPointer())
+	case got == '0' && want.whole && strings.ContainsAny(string(raw), ".eE"):
+		c.problems.Add(Path(dec.StackPointer()), "must be a whole number, not %s", raw)
+	case got == want.kind, want.kind == 0, got == '"' && want.orString:
+	case want.kind == '"' && (got == '0' || got == 't'):
+		c.problems.Add(Path(dec.StackPointer()), "must be text, but reads as %s; put it in quotes", raw)
+	default:
+		c.problems.Add(Path(dec.StackPointer()), "must be %s, not %s", kindNames[want.kind], kindNames[got])
+	}
+	return nil
+}
+
+var kindNames = map[jsontext.Kind]string{
+	'{': "a mapping of fields", '[': "a list", '"': "text", '0': "a number", 't': "true or false",
+}
+
+func (c *shapeCheck) null(pointer jsontext.Pointer) {
+	for _, field := range c.noNullIn {
+		if strings.HasPrefix(string(pointer), "/"+field+"/") {
+			c.problems.Add(Path(pointer), "is empty; fill it in or remove it")
+		}
+	}
+}
+
+func (c *shapeCheck) object(dec *jsontext.Decoder, want *shape) error {
+	if _, err := dec.ReadToken(); err != nil {
+		return err
+	}
+	for {
+		token, err := dec.ReadToken()
+		if err != nil || token.Kind() == '}' {
+			return err
+		}
+		name, goType := token.String(), want.element
+		if goType == nil {
+			goType = want.fields[name]
+		}
+		if goType == nil {
+			c.problems.Add(Path(dec.StackPointer()), "unknown field; %s", Advise(name, want.names))
+			err = dec.SkipValue()
+		} else {
+			err = c.value(dec, goType)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (c *shapeCheck) list(dec *jsontext.Decoder, element reflect.Type) error {
+	if _, err := dec.ReadToken(); err != nil {
+		return err
+	}
+	for dec.PeekKind() != ']' {
+		if err := c.value(dec, element); err != nil {
+			return err
+		}
+	}
+	_, err := dec.ReadToken()
+	return err
+}
+
+// shape is the JSON that a Go type takes.
+type shape struct {
+	kind     jsontext.Kind // zero for a type that decodes itself
+	whole    bool
+	orString bool
+	element  reflect.Type // of a list or a map
+	fields   map[string]reflect.Type
+	names    []string
+}
+
+var shapes sync.Map // reflect.Type to *shape
+
+func shapeOf(goType reflect.Type) *shape {
+	if known, ok := shapes.Load(goType); ok {
+		return known.(*shape)
+	}
+	described := describe(goType)
+	shapes.Store(goType, described)
+	return described
+}
+
+func describe(goType reflect.Type) *shape {
+	decodesItself := reflect.PointerTo(goType).Implements(reflect.TypeFor[json.Unmarshaler]())
+	switch kind := goType.Kind(); {
+	case kind == reflect.Pointer:
+		return shapeOf(goType.Elem())
+	case decodesItself && kind == reflect.Slice && goType.Elem().Kind() == reflect.String:
+		return &shape{kind: '[', element: goType.Elem(), orString: true}
+	case decodesItself:
+		return &shape{}
+	case kind == reflect.Struct:
+		described := &shape{kind: '{', fields: map[string]reflect.Type{}}
+		described.addFields(goType)
+		return described
+	case kind == reflect.Map:
+		return &shape{kind: '{', element: goType.Elem()}
+	case kind == reflect.Slice:
+		return &shape{kind: '[', element: goType.Elem()}
+	case kind == reflect.String:
+		return &shape{kind: '"'}
+	case kind == reflect.Bool:
+		return &shape{kind: 't'}
+	default:
+		return &shape{kind: '0', whole: kind != reflect.Float64}
+	}
+}
+
+func (s *shape) addFields(goType reflect.Type) {
+	for field := range goType.Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if name == "" && field.Anonymous {
+			s.addFields(field.Type)
+		} else if name != "-" {
+			s.fields[name] = field.Type
+			s.names = append(s.names, name)
+		}
+	}
+}

@@ -1,0 +1,138 @@
+// Package trace is the record of what an agent did in one trial, whichever protocol it came through.
+package trace
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/evalatch/evalatch/internal/jsonvalue"
+)
+
+// Trace is an output, ordered events, an end state and usage. Any of them may be uncaptured.
+// It parses its values on first use, so it is not safe for concurrent use.
+type Trace struct {
+	Output Value
+	// Events is nil when uncaptured. Empty means that the agent did nothing.
+	Events   []Event
+	State    Value
+	Usage    Usage
+	Duration time.Duration
+	// Native is the whole trace in the shape of a native reply. It is what gets stored.
+	Native []byte
+}
+
+// Kind is a kind of event.
+type Kind string
+
+// The kinds of event.
+const (
+	Tool      Kind = "tool"
+	State     Kind = "state"
+	Approval  Kind = "approval"
+	Handoff   Kind = "handoff"
+	Guardrail Kind = "guardrail"
+)
+
+// Names holds a name for each kind; a valid event or match fills exactly one.
+type Names struct {
+	Tool      string `json:"tool"`
+	State     string `json:"state"`
+	Approval  string `json:"approval"`
+	Handoff   string `json:"handoff"`
+	Guardrail string `json:"guardrail"`
+}
+
+var errNotOneKind = errors.New("needs exactly one of tool, state, approval, handoff and guardrail")
+
+// One returns the only name that is set.
+func (n Names) One() (kind Kind, name string, err error) {
+	kinds := [...]Kind{Tool, State, Approval, Handoff, Guardrail}
+	for i, candidate := range [...]string{n.Tool, n.State, n.Approval, n.Handoff, n.Guardrail} {
+		if candidate == "" {
+			continue
+		}
+		if name != "" {
+			return "", "", errNotOneKind
+		}
+		kind, name = kinds[i], candidate
+	}
+	if name == "" {
+		return "", "", errNotOneKind
+	}
+	return kind, name, nil
+}
+
+// Event is one step.
+type Event struct {
+	Kind   Kind
+	Name   string
+	Args   Value
+	Result Value
+	// Error is empty for a step that succeeded.
+	Error string
+}
+
+// Arguments returns the event's arguments. Anything but an object is an error, never a
+// mismatch: arguments sent as a JSON string would otherwise slip past every forbidden match.
+func (e *Event) Arguments() (map[string]any, error) {
+	value, err := e.Args.Get("args")
+	if err != nil {
+		return nil, err
+	}
+	object, ok := value.(map[string]any)
+	if !ok {
+		return nil, fmt.Errorf("args is %s, not an object", jsonvalue.Excerpt(value))
+	}
+	return object, nil
+}
+
+// Usage is what a trial consumed. Unknown is nil, never zero.
+type Usage struct {
+	InputTokens  *float64 `json:"inputTokens"`
+	OutputTokens *float64 `json:"outputTokens"`
+	CostUSD      *float64 `json:"costUSD"`
+}
+
+// Value is JSON that is parsed only if a check looks at it.
+type Value struct {
+	raw    jsontext.Value
+	parsed any
+}
+
+// Captured is false for a value that was absent or null.
+func (v *Value) Captured() bool { return len(v.raw) > 0 && v.raw.Kind() != 'n' }
+
+// Get returns the value, or an error that calls it by name if it was not captured.
+func (v *Value) Get(name string) (any, error) {
+	if !v.Captured() {
+		return nil, Uncaptured(name)
+	}
+	if v.parsed == nil {
+		parsed, err := jsonvalue.Parse(v.raw)
+		if err != nil {
+			return nil, fmt.Errorf("%s cannot be read: %w", name, err)
+		}
+		v.parsed = parsed
+	}
+	return v.parsed, nil
+}
+
+// Uncaptured is the error of a check that needs something that the trace lacks.
+func Uncaptured(name string) error {
+	return fmt.Errorf("%s is absent or null in the agent's reply", name)
+}
+
+// OutputText is the output if it is text, and otherwise its JSON.
+func (t *Trace) OutputText() (string, error) {
+	value, err := t.Output.Get("output")
+	if err != nil {
+		return "", err
+	}
+	if text, ok := value.(string); ok {
+		return text, nil
+	}
+	return jsonvalue.String(value), nil
+}
