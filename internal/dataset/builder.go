@@ -1,0 +1,170 @@
+package dataset
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/strict"
+)
+
+// MaxScenarios is the most that a dataset may hold.
+const MaxScenarios = 1_000_000
+
+// Validator finds what is wrong with a scenario's checks. It is called concurrently.
+type Validator interface {
+	Validate(*v1alpha1.Scenario) strict.Problems
+}
+
+// Files are the keys of a ConfigMap with their contents.
+type Files map[string][]byte
+
+// FilesOf joins the two parts of a ConfigMap. kubectl puts a file that is not UTF-8 in the second.
+func FilesOf(data map[string]string, binaryData map[string][]byte) Files {
+	files := Files{}
+	maps.Copy(files, binaryData)
+	for key, text := range data {
+		files[key] = []byte(text)
+	}
+	return files
+}
+
+// FromSpec builds an EvalDataset's content from its inline scenarios and its ConfigMaps.
+// Its error is always a strict.Problems.
+func FromSpec(spec *v1alpha1.EvalDatasetSpec, configMaps map[v1alpha1.ObjectName]Files, validator Validator) (*Content, error) {
+	var b builder
+	for i, scenario := range spec.Scenarios {
+		b.written = append(b.written, written{json: scenario.Raw, origin: "spec.scenarios", item: i, rounded: true})
+	}
+	for i, source := range spec.Sources {
+		b.addConfigMap(fmt.Sprintf("spec.sources[%d]", i), source.ConfigMap, configMaps)
+	}
+	return b.build(validator)
+}
+
+// FromDocuments builds content from a bare scenario file. Its error is always a strict.Problems.
+func FromDocuments(name string, documents []strict.Document, validator Validator) (*Content, error) {
+	var b builder
+	b.addDocuments(name, documents)
+	return b.build(validator)
+}
+
+// written is a scenario as the user wrote it, and where.
+type written struct {
+	json   []byte
+	origin string
+	// line is 0 for an item of a list, which item then numbers.
+	line, item int
+	// rounded says that the way here, through YAML or the API server, rounds numbers beyond 64 bits.
+	rounded bool
+}
+
+func (w written) place() string {
+	if w.line > 0 {
+		return fmt.Sprintf("%s:%d", w.origin, w.line)
+	}
+	return fmt.Sprintf("%s[%d]", w.origin, w.item)
+}
+
+type builder struct {
+	written  []written
+	problems strict.Problems
+}
+
+func (b *builder) addConfigMap(place string, source v1alpha1.ConfigMapSource, configMaps map[v1alpha1.ObjectName]Files) {
+	files, found := configMaps[source.Name]
+	if !found {
+		b.problems.Add(place, "ConfigMap %q was not found; add it to the files", source.Name)
+		return
+	}
+	keys := slices.Sorted(maps.Keys(files))
+	if source.Key != "" && len(keys) > 0 {
+		if !slices.Contains(keys, source.Key) {
+			b.problems.Add(place, "ConfigMap %q has no key %q; %s", source.Name, source.Key, strict.Advise(source.Key, keys))
+			return
+		}
+		keys = []string{source.Key}
+	}
+	scenarios, problems := len(b.written), len(b.problems)
+	for _, key := range keys {
+		name := fmt.Sprintf("ConfigMap %s/%s", source.Name, key)
+		documents, err := strict.Documents(key, files[key])
+		if err != nil {
+			b.problems.Add(name, "%v", err)
+		}
+		b.addDocuments(name, documents)
+	}
+	if len(b.written) == scenarios && len(b.problems) == problems {
+		b.problems.Add(place, "ConfigMap %q holds no scenario; fill it or remove the source", source.Name)
+	}
+}
+
+// addDocuments takes each document as a scenario or a list of scenarios.
+func (b *builder) addDocuments(name string, documents []strict.Document) {
+	b.written = slices.Grow(b.written, len(documents))
+	for _, document := range documents {
+		var list []jsontext.Value
+		if jsontext.Value(document.JSON).Kind() != '[' || json.Unmarshal(document.JSON, &list) != nil {
+			b.written = append(b.written, written{json: document.JSON, origin: name, line: document.Line, rounded: document.FromYAML})
+		}
+		for i, item := range list {
+			b.written = append(b.written, written{json: item, origin: name, item: i, rounded: document.FromYAML})
+		}
+	}
+}
+
+func (b *builder) build(validator Validator) (*Content, error) {
+	if len(b.written) > MaxScenarios {
+		b.problems.Add("", "the dataset has %d scenarios, and the limit is %d; split it", len(b.written), MaxScenarios)
+		return nil, b.problems
+	}
+	entries := b.readAll(validator)
+	firstUse := make(map[string]int, len(entries))
+	for i, entry := range entries {
+		if first, repeated := firstUse[entry.ID]; repeated && entry.ID != "" {
+			b.problems.Add(b.written[i].place(), "the id %q is already used at %s; give each scenario its own", entry.ID, b.written[first].place())
+		} else {
+			firstUse[entry.ID] = i
+		}
+	}
+	if len(entries) == 0 && len(b.problems) == 0 {
+		b.problems.Add("", "the dataset has no scenario; add one")
+	}
+	if len(b.problems) > 0 {
+		return nil, b.problems
+	}
+	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.ID, b.ID) })
+	return newContent(entries), nil
+}
+
+// readAll reads the scenarios on all cores, and reports their problems in the order of the input.
+func (b *builder) readAll(validator Validator) []Entry {
+	entries := make([]Entry, len(b.written))
+	found := make([]strict.Problems, runtime.GOMAXPROCS(0))
+	var group sync.WaitGroup
+	for part := range found {
+		group.Go(func() {
+			for i := part * len(entries) / len(found); i < (part+1)*len(entries)/len(found); i++ {
+				var problems strict.Problems
+				if entries[i], problems = readScenario(b.written[i], validator); problems == nil {
+					continue
+				}
+				place := b.written[i].place()
+				if id := entries[i].ID; id != "" {
+					place += fmt.Sprintf(" (scenario %.80q)", id)
+				}
+				found[part].Include(place, problems)
+			}
+		})
+	}
+	group.Wait()
+	b.problems = append(b.problems, slices.Concat(found...)...)
+	return entries
+}

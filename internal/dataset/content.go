@@ -1,0 +1,93 @@
+// Package dataset turns what users write into validated, canonical content with a digest, and selects from it.
+package dataset
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+)
+
+// The versions of the canonical forms. Changing a form changes every stored digest, so add a version instead.
+const (
+	datasetForm  = "evalatch.dev/dataset/v1\n"
+	scenarioForm = "evalatch.dev/scenario/v1\n"
+)
+
+// Content is a dataset's scenarios, sorted by id. It is never modified.
+type Content struct {
+	Digest    v1alpha1.Digest
+	Scenarios []Entry
+}
+
+// Entry is a scenario as canonical JSON, with the fields that selecting and counting need.
+// Decoded scenarios take several times the memory, so they exist only while their trials run.
+type Entry struct {
+	ID   string         `json:"id"`
+	Risk v1alpha1.Risk  `json:"risk"`
+	Tier v1alpha1.Tier  `json:"tier"`
+	Tags []string       `json:"tags"`
+	Body jsontext.Value `json:"-"`
+}
+
+func newContent(scenarios []Entry) *Content {
+	content := &Content{Scenarios: scenarios}
+	hash := sha256.New()
+	hash.Write([]byte(datasetForm))
+	_ = content.Encode(hash) // a hash takes every write
+	content.Digest = digest(hash.Sum(nil))
+	return content
+}
+
+func digest(sum []byte) v1alpha1.Digest { return v1alpha1.Digest("sha256:" + hex.EncodeToString(sum)) }
+
+// Encode writes the content as JSON Lines.
+func (c *Content) Encode(w io.Writer) error {
+	for _, entry := range c.Scenarios {
+		for _, part := range [...][]byte{entry.Body, newline} {
+			if _, err := w.Write(part); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+var newline = []byte("\n")
+
+// Decode reads what Encode wrote, and makes sure that it is the content that was asked for.
+func Decode(data []byte, want v1alpha1.Digest) (*Content, error) {
+	scenarios := make([]Entry, 0, bytes.Count(data, newline))
+	for line := range bytes.Lines(data) {
+		entry := Entry{Risk: v1alpha1.RiskMedium, Body: bytes.TrimSuffix(line, newline)}
+		if err := json.Unmarshal(line, &entry); err != nil {
+			return nil, fmt.Errorf("stored dataset %s is damaged: %w", want.Short(), err)
+		}
+		scenarios = append(scenarios, entry)
+	}
+	content := newContent(scenarios)
+	if content.Digest != want {
+		return nil, fmt.Errorf("stored dataset %s is damaged: its digest is %s", want.Short(), content.Digest.Short())
+	}
+	return content, nil
+}
+
+// ContentDigest covers what the scenario asks and checks. Renaming or relabelling it changes nothing.
+func (e Entry) ContentDigest() v1alpha1.Digest {
+	var parts struct {
+		Context jsontext.Value `json:"context,omitzero"`
+		Expect  jsontext.Value `json:"expect"`
+		Input   jsontext.Value `json:"input"`
+	}
+	// Body is canonical JSON that this package wrote, so neither call can fail.
+	_ = json.Unmarshal(e.Body, &parts)
+	encoded, _ := json.Marshal(parts)
+	sum := sha256.Sum256(append([]byte(scenarioForm), encoded...))
+	return digest(sum[:])
+}
