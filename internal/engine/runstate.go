@@ -1,0 +1,220 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/dataset"
+	"github.com/evalatch/evalatch/internal/target"
+	"github.com/evalatch/evalatch/internal/trace"
+)
+
+// ErrBadRequest marks a SyncRequest that no worker of this run could have made.
+var ErrBadRequest = errors.New("bad sync request")
+
+const maxMessage = 1000
+
+// runState is a run in progress. It does no I/O and reads no clock; what must be kept goes into a Change.
+type runState struct {
+	run     *Run
+	epoch   int64
+	ledger  *ledger
+	queue   *queue
+	leases  leases
+	retries retries
+	pace    pace
+}
+
+func newRunState(run *Run, selected dataset.Selected) *runState {
+	l := newLedger(&run.Spec, selected)
+	return &runState{run: run, ledger: l, queue: newQueue(l, *run.Spec.StopEarly), pace: newPace(run.Spec.RateLimit)}
+}
+
+func (s *runState) replay(record *Record) {
+	var planned bool
+	if record.Index, planned = s.ledger.find(record.Scenario, record.Trial); !planned {
+		return
+	}
+	s.ledger.apply(record)
+	s.pace.startedAt(time.UnixMicro(record.StartedMicros))
+	if record.Outcome == trace.TestError && mayHaveCrashed(&record.Attempt) {
+		s.queue.inherited[record.Index] = true
+		s.queue.waiting = slices.DeleteFunc(s.queue.waiting, func(w waitingTrial) bool { return w.index == record.Index })
+		s.queue.waiting = append(s.queue.waiting, waitingTrial{index: record.Index, dropped: new(*record)})
+	}
+}
+
+// resume gives the stored leases a full term, since their workers could not call while nobody listened.
+func (s *runState) resume(recovered Recovered, now time.Time) {
+	s.epoch, s.ledger.evidence.Reissued = recovered.Epoch, recovered.Reissued
+	leased := map[TrialIndex]bool{}
+	for _, stored := range recovered.Leases {
+		held := s.leases.of(stored.Worker)
+		held.sequence, held.slots, held.expires = stored.Sequence, stored.Slots, now.Add(LeaseTTL)
+		for _, index := range stored.Trials {
+			if s.ledger.holds(index) {
+				held.trials[index], leased[index], s.queue.inherited[index] = struct{}{}, true, true
+			}
+		}
+	}
+	s.queue.waiting = slices.DeleteFunc(s.queue.waiting, func(w waitingTrial) bool { return leased[w.index] || !s.ledger.isOpen(w.index) })
+	for i := range s.queue.waiting {
+		s.queue.waiting[i].due = now.Add(crashGrace)
+	}
+}
+
+func (s *runState) over() bool {
+	return s.ledger.open == 0 || (*s.run.Spec.StopEarly && s.ledger.doomed())
+}
+
+func (s *runState) validate(request *SyncRequest) error {
+	for i := range request.Attempts {
+		attempt := &request.Attempts[i]
+		known := attempt.Outcome == trace.Pass || attempt.Outcome == trace.Fail || attempt.Outcome == trace.TestError
+		if !known || !s.ledger.holds(attempt.Index) || len(attempt.TraceID) != 32 {
+			return fmt.Errorf("%w: attempt %d is not of a planned trial", ErrBadRequest, i)
+		}
+	}
+	return nil
+}
+
+func (s *runState) sync(request *SyncRequest, endpoints []Endpoint, now time.Time, change *Change) *SyncReply {
+	held := s.leases.of(request.Worker)
+	if request.Sequence < held.sequence {
+		return &SyncReply{} // overtaken by its own repeat; nobody waits for this reply
+	}
+	held.expires = now.Add(LeaseTTL)
+	s.expire(now, change)
+
+	if request.Sequence > held.sequence {
+		change.Records = slices.Grow(change.Records, len(request.Attempts))
+		for i := range request.Attempts {
+			s.take(held, &request.Attempts[i], endpoints, now, change)
+		}
+		held.sequence = request.Sequence
+	}
+	s.convictCrashes(endpoints, change)
+	returned := s.reclaimUnheard(held, request.Holding, now)
+	if request.Leaving {
+		held.expires = time.Time{}
+		s.expire(now, change)
+		return &SyncReply{Stop: true}
+	}
+
+	slotsBefore := held.slots
+	reply := s.grant(held, request.Slots, endpoints, now)
+	if len(request.Attempts) > 0 || len(reply.Assignments) > 0 || returned || held.slots != slotsBefore {
+		change.Lease = held.durable()
+	}
+	return reply
+}
+
+// expire ends the leases that have run out, and counts their trials as issued again.
+func (s *runState) expire(now time.Time, change *Change) {
+	s.leases = slices.DeleteFunc(s.leases, func(held *lease) bool {
+		if now.Before(held.expires) {
+			return false
+		}
+		for index := range held.trials {
+			if s.ledger.isOpen(index) {
+				s.ledger.evidence.Reissued++
+				s.queue.putBack(waitingTrial{index: index})
+			}
+		}
+		change.EndedLeases = append(change.EndedLeases, held.worker)
+		return true
+	})
+}
+
+// reclaimUnheard takes back trials that the worker does not have, as after a reply that was lost.
+func (s *runState) reclaimUnheard(held *lease, holding []TrialIndex, now time.Time) (reclaimed bool) {
+	slices.Sort(holding)
+	for index := range held.trials {
+		if _, has := slices.BinarySearch(holding, index); !has {
+			held.release(index)
+			s.queue.putBack(waitingTrial{index: index, due: now})
+			reclaimed = true
+		}
+	}
+	return reclaimed
+}
+
+// take records an attempt. Only the trial's present holder decides whether it is tried again:
+// an attempt from a lease that has expired still counts, but the trial is already back in the queue.
+func (s *runState) take(held *lease, attempt *Attempt, endpoints []Endpoint, now time.Time, change *Change) {
+	record := Record{Attempt: *attempt, Worker: held.worker}
+	holder := held.release(attempt.Index)
+	brokeCheck := attempt.Outcome == trace.Fail && attempt.Cause == ""
+	if _, present := endpointOf(endpoints, attempt.Pod); !present && !brokeCheck {
+		// Another pod may have had its address by then, and a pod that is shut down times out through no fault of its own.
+		record.Outcome, record.Message = trace.NotRun, "set aside, because the pod is gone or is no longer the candidate"
+	}
+
+	switch record.Outcome {
+	case trace.Pass, trace.Fail:
+		s.retries.answered()
+		s.pace.took(time.Duration(attempt.DurationMicros) * time.Microsecond)
+	case trace.NotRun:
+		if holder {
+			s.queue.putBack(waitingTrial{index: attempt.Index, due: now})
+		}
+	case trace.TestError:
+		if holder {
+			record.Final = !s.retry(&record, now)
+		}
+	}
+	s.record(record, change)
+}
+
+func (s *runState) retry(record *Record, now time.Time) bool {
+	wait, again := s.retries.after(&record.Attempt, s.ledger, now)
+	if again {
+		waiting := waitingTrial{index: record.Index, due: now.Add(wait)}
+		if mayHaveCrashed(&record.Attempt) {
+			waiting.dropped = new(*record)
+		}
+		s.queue.putBack(waiting)
+	} else if record.Cause == target.Throttled {
+		record.Message = "throttled for longer than can be waited out: " + record.Message
+	}
+	return again
+}
+
+// convictCrashes fails the trials whose connection broke because the agent's container ended.
+func (s *runState) convictCrashes(endpoints []Endpoint, change *Change) {
+	s.queue.waiting = slices.DeleteFunc(s.queue.waiting, func(waiting waitingTrial) bool {
+		if waiting.dropped == nil {
+			return false
+		}
+		record := *waiting.dropped
+		if endpoint, _ := endpointOf(endpoints, record.Pod); endpoint.Crashes <= record.Crashes {
+			return false
+		}
+		record.Outcome, record.Cause, record.Message = trace.Fail, target.Crashed, "the agent's container ended while it had the request"
+		s.record(record, change)
+		return true
+	})
+}
+
+func (s *runState) record(record Record, change *Change) {
+	scenario, trial := s.ledger.locate(record.Index)
+	entry := s.ledger.scenarios[scenario]
+	record.Scenario, record.Trial, record.Message = entry.ID, trial, v1alpha1.Truncate(record.Message, maxMessage)
+	s.ledger.apply(&record)
+	change.Records = append(change.Records, record)
+	if record.Outcome == trace.Fail && s.run.Spec.Target.Candidate != nil && s.ledger.critical(scenario) {
+		change.CriticalFailures = append(change.CriticalFailures, CriticalFailure{
+			Content: entry.ContentDigest(), Scenario: entry.ID, Run: s.run.Name, Message: record.Message,
+		})
+	}
+}
+
+func endpointOf(endpoints []Endpoint, pod string) (Endpoint, bool) {
+	if i := slices.IndexFunc(endpoints, func(e Endpoint) bool { return e.Pod == pod }); i >= 0 {
+		return endpoints[i], true
+	}
+	return Endpoint{}, false
+}

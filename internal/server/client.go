@@ -1,0 +1,111 @@
+package server
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/evalatch/evalatch/internal/engine"
+)
+
+// CAVariable is the environment variable in which a shard gets the operator's CA certificate.
+const CAVariable = "EVALATCH_CA"
+
+const (
+	callTimeout = 10 * time.Second
+	// Waits stay well under the lease's term, so that an operator that comes back hears from its shards in time.
+	firstWait, longestWait = 100 * time.Millisecond, 2 * time.Second
+)
+
+// ClientConfig says how a shard reaches its run.
+type ClientConfig struct {
+	Operator, RunUID string
+	// TokenFile is read for each call, because the kubelet rotates it.
+	TokenFile string
+	CA        []byte
+	Log       *slog.Logger
+}
+
+// Client is a shard's engine.Syncer. It repeats a call for as long as the operator is away.
+type Client struct {
+	config    ClientConfig
+	transport *http.Transport
+}
+
+// NewClient returns a Client that trusts only the given CA.
+func NewClient(config ClientConfig) (*Client, error) {
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM(config.CA) {
+		return nil, errors.New(CAVariable + " holds no certificate")
+	}
+	return &Client{config, &http.Transport{
+		DialContext:     (&net.Dialer{Timeout: 3 * time.Second}).DialContext,
+		TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS13},
+		WriteBufferSize: 64 << 10, ReadBufferSize: 64 << 10,
+	}}, nil
+}
+
+// refusedError is an answer that calling again would not change.
+type refusedError struct{ error }
+
+// Sync implements engine.Syncer.
+func (c *Client) Sync(ctx context.Context, request *engine.SyncRequest) (*engine.SyncReply, error) {
+	body, err := json.Marshal(request)
+	if err != nil {
+		return nil, err
+	}
+	for wait := firstWait; ; wait = min(2*wait, longestWait) {
+		reply, err := c.call(ctx, body)
+		if _, refused := errors.AsType[refusedError](err); err == nil || refused || ctx.Err() != nil {
+			return reply, err
+		}
+		c.config.Log.Warn("the operator did not answer", "cause", err, "retryIn", wait)
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func (c *Client) call(ctx context.Context, body []byte) (*engine.SyncReply, error) {
+	token, err := os.ReadFile(c.config.TokenFile)
+	if err != nil {
+		return nil, refusedError{err}
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.config.Operator+syncPath(c.config.RunUID), bytes.NewReader(body))
+	if err != nil {
+		return nil, refusedError{err}
+	}
+	request.Header.Set("Authorization", "Bearer "+string(bytes.TrimSpace(token)))
+	request.Header.Set("Content-Type", "application/json")
+
+	response, err := c.transport.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode == http.StatusOK {
+		var reply engine.SyncReply
+		return &reply, json.UnmarshalRead(response.Body, &reply)
+	}
+	message, _ := io.ReadAll(io.LimitReader(response.Body, 500))
+	err = fmt.Errorf("the operator answered %s: %s", response.Status, message)
+	if response.StatusCode/100 == 4 {
+		return nil, refusedError{err}
+	}
+	return nil, err
+}

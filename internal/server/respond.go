@@ -1,0 +1,29 @@
+// Package server is the operator's HTTP side: the call that shards make, with its client, and the routes that
+// deployment tools poll. It knows Kubernetes only through the interfaces that it declares.
+package server
+
+import (
+	"net/http"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+)
+
+// respond encodes before it writes the status line, because Argo takes an empty 200 for a success.
+func respond[T any](w http.ResponseWriter, status int, value T) {
+	body, err := json.Marshal(value)
+	if err != nil {
+		http.Error(w, "the reply cannot be encoded", http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // a caller that has gone will call again
+}
+
+type refusal struct {
+	Error string `json:"error"`
+}
+
+func refuse(w http.ResponseWriter, status int, message string) { respond(w, status, refusal{message}) }

@@ -1,0 +1,149 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/evalatch/evalatch/internal/engine"
+)
+
+var _ engine.Journal = (*Store)(nil)
+
+const attemptColumns = `scenario, trial, trace_id, outcome, final, cause, message, worker, pod, pod_crashes, started_at, duration`
+
+// Recover implements engine.Journal.
+func (s *Store) Recover(ctx context.Context, runUID string, visit func(*engine.Record)) (recovered engine.Recovered, err error) {
+	err = s.writer.QueryRowContext(ctx, `UPDATE runs SET epoch = epoch + 1 WHERE uid = $1 AND verdict IS NULL RETURNING epoch, reissued`, runUID).
+		Scan(&recovered.Epoch, &recovered.Reissued)
+	if errors.Is(err, sql.ErrNoRows) {
+		run, err := s.Run(ctx, runUID)
+		if err != nil {
+			return recovered, err
+		}
+		return engine.Recovered{Result: run.Result}, nil
+	} else if err != nil {
+		return recovered, err
+	}
+
+	var r engine.Record
+	err = s.eachRow(ctx, `SELECT `+attemptColumns+` FROM attempts WHERE run_uid = $1`, []any{runUID},
+		[]any{
+			&r.Scenario, &r.Trial, &r.TraceID, &r.Outcome, &r.Final, &r.Cause, &r.Message, &r.Worker, &r.Pod, &r.Crashes,
+			&r.StartedMicros, &r.DurationMicros,
+		}, func() error {
+			visit(&r)
+			return nil
+		})
+	if err != nil {
+		return recovered, err
+	}
+
+	var lease engine.Lease
+	var trials []byte
+	err = s.eachRow(ctx, `SELECT worker, sequence, slots, trials FROM leases WHERE run_uid = $1 ORDER BY worker`, []any{runUID},
+		[]any{&lease.Worker, &lease.Sequence, &lease.Slots, &trials}, func() error {
+			recovered.Leases = append(recovered.Leases, lease)
+			return json.Unmarshal(trials, &recovered.Leases[len(recovered.Leases)-1].Trials)
+		})
+	return recovered, err
+}
+
+// Commit implements engine.Journal.
+func (s *Store) Commit(ctx context.Context, change *engine.Change) error {
+	return s.transact(ctx, func(tx *sql.Tx) error {
+		for _, write := range [...]func(context.Context, *sql.Tx, *engine.Change) error{
+			holdEpoch, insertAttempts, insertCriticalFailures, updateLeases, saveResult,
+		} {
+			if err := write(ctx, tx, change); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func holdEpoch(ctx context.Context, tx *sql.Tx, change *engine.Change) error {
+	result, err := tx.ExecContext(ctx, `UPDATE runs SET reissued = $1 WHERE uid = $2 AND epoch = $3 AND verdict IS NULL`,
+		change.Reissued, change.Run.UID, change.Epoch)
+	if err != nil {
+		return err
+	}
+	updated, err := result.RowsAffected()
+	if err == nil && updated == 0 {
+		return engine.ErrTakenOver
+	}
+	return err
+}
+
+func insertAttempts(ctx context.Context, tx *sql.Tx, change *engine.Change) error {
+	if len(change.Records) == 0 {
+		return nil
+	}
+	insert, err := tx.PrepareContext(ctx, `INSERT INTO attempts (run_uid, `+attemptColumns+`, scores, trace)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15) ON CONFLICT DO NOTHING`)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = insert.Close() }()
+	for i := range change.Records {
+		r := &change.Records[i]
+		_, err := insert.ExecContext(ctx, change.Run.UID, r.Scenario, int64(r.Trial), r.TraceID, string(r.Outcome), r.Final,
+			string(r.Cause), r.Message, r.Worker, r.Pod, int64(r.Crashes), r.StartedMicros, r.DurationMicros,
+			sql.NullString{String: string(r.Scores), Valid: len(r.Scores) > 0}, r.Trace)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func insertCriticalFailures(ctx context.Context, tx *sql.Tx, change *engine.Change) error {
+	for _, failure := range change.CriticalFailures {
+		_, err := tx.ExecContext(ctx, `INSERT INTO critical_failures (namespace, candidate, content, scenario, run, message)
+			VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
+			change.Run.Namespace, change.Run.Spec.Target.Candidate.Digest, failure.Content, failure.Scenario, failure.Run, failure.Message)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func updateLeases(ctx context.Context, tx *sql.Tx, change *engine.Change) error {
+	for _, worker := range change.EndedLeases {
+		if _, err := tx.ExecContext(ctx, `DELETE FROM leases WHERE run_uid = $1 AND worker = $2`, change.Run.UID, worker); err != nil {
+			return err
+		}
+	}
+	lease := change.Lease
+	if lease == nil {
+		return nil
+	}
+	trials, err := json.Marshal(lease.Trials)
+	if err != nil {
+		return err
+	}
+	_, err = tx.ExecContext(ctx, `INSERT INTO leases (run_uid, worker, sequence, slots, trials) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (run_uid, worker) DO UPDATE SET sequence = excluded.sequence, slots = excluded.slots, trials = excluded.trials`,
+		change.Run.UID, lease.Worker, lease.Sequence, lease.Slots, string(trials))
+	return err
+}
+
+func saveResult(ctx context.Context, tx *sql.Tx, change *engine.Change) error {
+	if change.Result == nil {
+		return nil
+	}
+	result, err := json.Marshal(change.Result)
+	if err != nil {
+		return err
+	}
+	_, err = tx.ExecContext(ctx, `UPDATE runs SET verdict = $1, result = $2 WHERE uid = $3`, change.Result.Verdict, string(result), change.Run.UID)
+	if err != nil {
+		return err
+	}
+	_, err = tx.ExecContext(ctx, `DELETE FROM leases WHERE run_uid = $1`, change.Run.UID)
+	return err
+}

@@ -1,0 +1,96 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"time"
+)
+
+const (
+	// Rows this young may belong to objects that the census has not seen yet.
+	sweepGrace = 10 * time.Minute
+	// An undecided revision's trials are kept this long after its EvalRun is gone, for its next run to continue from.
+	undecidedRetention = 30 * 24 * time.Hour
+)
+
+// Census lists the objects that existed at a moment.
+type Census struct {
+	Taken time.Time
+	// Runs and Pods hold UIDs, and Datasets holds namespace/name.
+	Runs, Pods, Datasets map[string]bool
+}
+
+// Sweep removes the rows of objects that are gone. A revision's verdict and a candidate's critical
+// failures stay, and so does a frozen version while any run refers to its dataset.
+func (s *Store) Sweep(ctx context.Context, census Census) error {
+	before := census.Taken.Add(-sweepGrace).UnixMicro()
+	for _, step := range []struct {
+		candidates string
+		alive      map[string]bool
+		remove     func(tx *sql.Tx, key string) error
+	}{
+		{
+			`SELECT uid FROM runs WHERE started_at < $1 AND (orphaned_at IS NULL OR verdict IS NULL OR verdict = 'Inconclusive')`,
+			census.Runs,
+			func(tx *sql.Tx, uid string) error { return sweepRun(ctx, tx, uid, census.Taken) },
+		},
+		{
+			`SELECT pod_uid FROM pod_configs WHERE seen_at < $1`,
+			census.Pods,
+			execWithKey(ctx, `DELETE FROM pod_configs WHERE pod_uid = $1`),
+		},
+		{
+			`SELECT namespace || '/' || name FROM dataset_versions v GROUP BY namespace, name
+			 HAVING max(frozen_at) < $1 AND NOT EXISTS (SELECT 1 FROM runs r WHERE r.namespace = v.namespace AND r.dataset_name = v.name)`,
+			census.Datasets,
+			execWithKey(ctx, `DELETE FROM dataset_versions WHERE namespace || '/' || name = $1`),
+		},
+	} {
+		var key string
+		var gone []string
+		err := s.eachRow(ctx, step.candidates, []any{before}, []any{&key}, func() error {
+			if !step.alive[key] {
+				gone = append(gone, key)
+			}
+			return nil
+		})
+		// One transaction each, so that running shards get their turn in between.
+		for i := 0; err == nil && i < len(gone); i++ {
+			err = s.transact(ctx, func(tx *sql.Tx) error { return step.remove(tx, gone[i]) })
+		}
+		if err != nil {
+			return err
+		}
+	}
+	_, err := s.writer.ExecContext(ctx, `DELETE FROM contents WHERE stored_at < $1
+		AND digest NOT IN (SELECT digest FROM dataset_versions UNION SELECT dataset_digest FROM runs)`, before)
+	return err
+}
+
+func execWithKey(ctx context.Context, statement string) func(*sql.Tx, string) error {
+	return func(tx *sql.Tx, key string) error {
+		_, err := tx.ExecContext(ctx, statement, key)
+		return err
+	}
+}
+
+func sweepRun(ctx context.Context, tx *sql.Tx, uid string, now time.Time) error {
+	var forGate, decided bool
+	var orphanedAt int64
+	err := tx.QueryRowContext(ctx, `UPDATE runs SET orphaned_at = coalesce(orphaned_at, $1) WHERE uid = $2
+		RETURNING revision <> '', coalesce(verdict, '') IN ('Passed', 'Failed'), orphaned_at`, now.UnixMicro(), uid).
+		Scan(&forGate, &decided, &orphanedAt)
+	if err != nil || (forGate && !decided && now.Sub(time.UnixMicro(orphanedAt)) < undecidedRetention) {
+		return err
+	}
+	statements := []string{`DELETE FROM attempts WHERE run_uid = $1`, `DELETE FROM leases WHERE run_uid = $1`}
+	if !forGate || !decided {
+		statements = append(statements, `DELETE FROM runs WHERE uid = $1`)
+	}
+	for _, statement := range statements {
+		if err := execWithKey(ctx, statement)(tx, uid); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,104 @@
+// Package target puts one trial to an agent and turns the answer into a trace.
+package target
+
+import (
+	"context"
+	"encoding/hex"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/trace"
+)
+
+// Protocol is one way of talking to an agent.
+type Protocol interface {
+	// Call returns a trace or a fault. It sends no request twice.
+	Call(ctx context.Context, call Call) (*trace.Trace, *Fault)
+}
+
+// For returns the named protocol.
+func For(name v1alpha1.Protocol, client *Client) (Protocol, error) {
+	if name == v1alpha1.ProtocolNative {
+		return native{client}, nil
+	}
+	return nil, fmt.Errorf("this evalatch does not speak the protocol %q", name)
+}
+
+// Call is one attempt at a trial. It has no room for the scenario's checks, so the agent cannot see them.
+type Call struct {
+	URL      string
+	Timeout  time.Duration
+	Session  Session
+	Run      string
+	Scenario string
+	Trial    int32
+	Input    string
+	Context  []byte
+}
+
+// Session identifies one attempt, both to the agent and in its telemetry.
+type Session uuid.UUID
+
+// NewSession returns a session that has never been used.
+func NewSession() Session { return Session(uuid.New()) }
+
+// ID is the session's id as the agent gets it.
+func (s Session) ID() string { return uuid.UUID(s).String() }
+
+// TraceID is the same id as a W3C trace id.
+func (s Session) TraceID() string { return hex.EncodeToString(s[:]) }
+
+func (s Session) traceparent() string {
+	// The UUID's variant bits keep the span id from being all zeros, which is invalid.
+	return "00-" + s.TraceID() + "-" + hex.EncodeToString(s[8:]) + "-01"
+}
+
+// Cause is why an attempt gave no trace.
+type Cause string
+
+// The causes.
+const (
+	// AgentError is a 500.
+	AgentError Cause = "AgentError"
+	// TimedOut means that the agent took the request and did not answer in time.
+	TimedOut Cause = "TimedOut"
+	// Crashed means that the agent's container ended while it had the request.
+	Crashed Cause = "Crashed"
+
+	// NoConnection means that the request never left.
+	NoConnection Cause = "NoConnection"
+	// Dropped means that the connection broke after the request had left.
+	Dropped Cause = "Dropped"
+	// Unavailable is a 502, 503 or 504, or a 408.
+	Unavailable Cause = "Unavailable"
+	// Throttled is a 429.
+	Throttled Cause = "Throttled"
+	// Unreadable is any other status, or a body that is no reply.
+	Unreadable Cause = "Unreadable"
+)
+
+// Outcome is Fail where the agent is to blame, since breaking down must not score better than answering wrongly.
+func (c Cause) Outcome() trace.Outcome {
+	if c == AgentError || c == TimedOut || c == Crashed {
+		return trace.Fail
+	}
+	return trace.TestError
+}
+
+// Transport says whether the way to the agent failed, so that another try may work.
+func (c Cause) Transport() bool { return c == NoConnection || c == Dropped || c == Unavailable }
+
+// Fault is an attempt that gave no trace.
+type Fault struct {
+	Cause   Cause
+	Message string
+	// RetryAfter is how long the agent asked us to wait.
+	RetryAfter time.Duration
+}
+
+func fault(cause Cause, format string, args ...any) *Fault {
+	return &Fault{Cause: cause, Message: fmt.Sprintf(format, args...)}
+}
