@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/check"
+	"github.com/evalatch/evalatch/internal/manifest"
+	"github.com/evalatch/evalatch/internal/store"
+	"github.com/evalatch/evalatch/internal/strict"
+)
+
+var defaultStore = filepath.Join(".evalatch", "store.db")
+
+// localNamespace is the one namespace of a local store.
+const localNamespace = ""
+
+// inputs are the flags that say where the manifests and the store are.
+type inputs struct {
+	files []string
+	store string
+}
+
+func (in *inputs) bind(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVarP(&in.files, "filename", "f", nil, "manifests or bare scenario files; a folder, or - for standard input")
+	cmd.Flags().StringVar(&in.store, "store", defaultStore, "the SQLite file that keeps frozen versions, runs and traces")
+}
+
+// load takes the arguments as more files, which is what a shell makes of -f *.yaml.
+func (in *inputs) load(cmd *cobra.Command, args []string, compiler *check.Compiler) (*manifest.Bundle, error) {
+	files := append(in.files, args...)
+	if len(files) == 0 {
+		return nil, errors.New("no file given; name the manifests with -f")
+	}
+	return manifest.Load(files, cmd.InOrStdin(), compiler)
+}
+
+func (in *inputs) openStore(ctx context.Context) (*store.Store, error) {
+	opened, err := store.Open(ctx, in.store)
+	if err == nil && in.store == defaultStore {
+		// Traces do not belong in a repository. Failing to say so is no reason to stop.
+		_ = os.WriteFile(filepath.Join(filepath.Dir(defaultStore), ".gitignore"), []byte("*\n"), 0o600)
+	}
+	return opened, err
+}
+
+// findDataset prefers the files, and looks in the store, which may be nil, for an earlier version.
+func findDataset(ctx context.Context, bundle *manifest.Bundle, stored *store.Store, namespace string, ref v1alpha1.DatasetReference) (*manifest.Dataset, error) {
+	given, inFiles := bundle.Dataset(namespace, ref.Name)
+	if inFiles && (ref.Version == "" || ref.Version == given.Version) {
+		return given, nil
+	}
+	if ref.Version != "" && stored != nil {
+		digest, err := stored.Version(ctx, localNamespace, ref)
+		if err == nil {
+			content, err := stored.Content(ctx, digest)
+			return &manifest.Dataset{DatasetIdentity: v1alpha1.DatasetIdentity{Name: ref.Name, Version: ref.Version, Digest: digest}, Content: content}, err
+		} else if !errors.Is(err, store.ErrNotFound) {
+			return nil, err
+		}
+	}
+
+	switch {
+	case inFiles && given.Version == "":
+		return nil, fmt.Errorf("dataset %s is a draft and has no version %s; set its spec.version, or leave the version out here", ref.Name, ref.Version)
+	case inFiles:
+		return nil, fmt.Errorf("dataset %s is at version %s, and the store has no version %s; use %[2]s", ref.Name, given.Version, ref.Version)
+	case len(bundle.Datasets) == 0:
+		return nil, fmt.Errorf("dataset %s is not in the files; add its file with -f", ref.Name)
+	}
+	names := make([]v1alpha1.ObjectName, len(bundle.Datasets))
+	for i, other := range bundle.Datasets {
+		names[i] = other.Name
+	}
+	return nil, fmt.Errorf("dataset %s is not in the files, or not in this namespace; add its file with -f, or %s", ref.Name, strict.Advise(ref.Name, names))
+}

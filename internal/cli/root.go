@@ -1,0 +1,77 @@
+// Package cli is the evalatch command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/evalatch/evalatch/internal/version"
+)
+
+// The exit codes.
+const (
+	exitOK           = 0
+	exitFailed       = 1
+	exitInconclusive = 2
+	exitBadInput     = 3
+)
+
+// exitError ends the command with a code of its own. Every other error is bad input or usage.
+type exitError struct {
+	code int
+	// cause is nil if the output has said it all.
+	cause error
+}
+
+func (e *exitError) Error() string { return fmt.Sprintf("exit %d: %v", e.code, e.cause) }
+
+// Main runs the command and returns its exit code.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+	root := &cobra.Command{
+		Use:           "evalatch",
+		Short:         "Evaluate an AI agent on what it did, and hold its release until the evidence clears it",
+		Long:          "Evaluate an AI agent on what it did.\n\nExit codes: 0 Passed or success, 1 Failed, 2 Inconclusive, 3 bad input or usage.",
+		Version:       version.String(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	root.AddCommand(newRunCommand(), newValidateCommand(), newShardCommand())
+
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return exitOK
+	}
+	code := exitBadInput
+	if exit, ok := errors.AsType[*exitError](err); ok {
+		code, err = exit.code, exit.cause
+	}
+	if err != nil {
+		for line := range strings.Lines(err.Error()) {
+			root.PrintErrln("error:", strings.TrimSuffix(line, "\n"))
+		}
+	}
+	return code
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+func wantsColour(w io.Writer) bool { return isTerminal(w) && os.Getenv("NO_COLOR") == "" }

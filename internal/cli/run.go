@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/check"
+	"github.com/evalatch/evalatch/internal/manifest"
+	"github.com/evalatch/evalatch/internal/report"
+	"github.com/evalatch/evalatch/internal/verdict"
+)
+
+type runOptions struct {
+	inputs
+	output string
+	target string
+	resume bool
+}
+
+func newRunCommand() *cobra.Command {
+	var options runOptions
+	cmd := &cobra.Command{
+		Use:   "run -f FILE...",
+		Short: "Run the EvalRun in the files here, with no cluster",
+		Example: "  evalatch run -f dataset.yaml -f run.yaml\n" +
+			"  evalatch run -f cases.jsonl --target http://localhost:8080/eval",
+		RunE: options.run,
+	}
+	options.bind(cmd)
+	cmd.Flags().StringVarP(&options.output, "output", "o", "", "print the finished EvalRun as json or yaml, and nothing else, on standard output")
+	cmd.Flags().StringVar(&options.target, "target", "", "the agent's URL, in place of the run's target; with it, one dataset needs no EvalRun")
+	cmd.Flags().BoolVar(&options.resume, "resume", false, "continue the unfinished run of that name")
+	return cmd
+}
+
+func (o *runOptions) run(cmd *cobra.Command, args []string) error {
+	if o.output != "" && o.output != "json" && o.output != "yaml" {
+		return fmt.Errorf("-o %s is not known; use json or yaml", o.output)
+	}
+	compiler := check.NewCompiler()
+	bundle, err := o.load(cmd, args, compiler)
+	if err != nil {
+		return err
+	}
+	chosen, err := o.choose(bundle)
+	if err != nil {
+		return err
+	}
+	// A signal ends the trials; what has to be stored is stored regardless.
+	ctx := context.WithoutCancel(cmd.Context())
+	stored, err := o.openStore(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = stored.Close() }()
+
+	local := localRun{store: stored, compiler: compiler, progress: cmd.ErrOrStderr()}
+	if err := local.prepare(ctx, bundle, chosen, o.resume); err != nil {
+		return err
+	}
+	status, err := local.execute(cmd.Context())
+	if err != nil {
+		return &exitError{exitInconclusive, err}
+	}
+	run := chosen.Object
+	run.Status = *status
+	run.Status.SetState(max(run.Generation, 1), verdict.State(status))
+	run.Generation = run.Status.ObservedGeneration
+	if err := o.print(cmd, run); err != nil {
+		return &exitError{exitInconclusive, err}
+	}
+	return exitFor(status.Verdict)
+}
+
+// choose finds the one run to make.
+func (o *runOptions) choose(bundle *manifest.Bundle) (chosen manifest.Placed[v1alpha1.EvalRun], err error) {
+	switch {
+	case len(bundle.Runs) == 1:
+		chosen = bundle.Runs[0]
+	case len(bundle.Runs) > 1:
+		var places []string
+		for _, run := range bundle.Runs {
+			places = append(places, run.Place)
+		}
+		return chosen, fmt.Errorf("the files hold several EvalRuns, at %s; give one at a time", strings.Join(places, " and "))
+	case len(bundle.Datasets) == 1 && o.target != "":
+		chosen = defaultRun(&bundle.Datasets[0])
+	default:
+		return chosen, errors.New("the files hold no EvalRun; add one with -f, or give one dataset and the agent's URL with --target")
+	}
+
+	target := &chosen.Object.Spec.Target
+	if o.target != "" {
+		if problems := manifest.ValidateURL(o.target); len(problems) > 0 {
+			return chosen, fmt.Errorf("--target %w", problems)
+		}
+		*target = v1alpha1.Target{URL: o.target, Protocol: target.Protocol}
+	}
+	if target.Candidate != nil {
+		return chosen, fmt.Errorf("%s: spec.target: a candidate's pods are on the cluster; give the agent's URL with --target", chosen.Place)
+	}
+	return chosen, nil
+}
+
+func defaultRun(of *manifest.Dataset) manifest.Placed[v1alpha1.EvalRun] {
+	run := &v1alpha1.EvalRun{
+		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.KindEvalRun},
+		ObjectMeta: metav1.ObjectMeta{Name: string(of.Name), Namespace: of.Namespace},
+		Spec:       v1alpha1.DefaultEvalRunSpec(),
+	}
+	run.Spec.Dataset = v1alpha1.DatasetReference{Name: of.Name, Version: of.Version}
+	return manifest.Placed[v1alpha1.EvalRun]{Object: run, Place: of.Place}
+}
+
+func (o *runOptions) print(cmd *cobra.Command, run *v1alpha1.EvalRun) error {
+	if o.output == "" {
+		return report.Summary(cmd.OutOrStdout(), run, wantsColour(cmd.OutOrStdout()))
+	}
+	return errors.Join(report.Summary(cmd.ErrOrStderr(), run, wantsColour(cmd.ErrOrStderr())), encode(cmd.OutOrStdout(), o.output, run))
+}
+
+func encode(w io.Writer, format string, run *v1alpha1.EvalRun) error {
+	if format == "json" {
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(run)
+	}
+	text, err := yaml.Marshal(run)
+	if err == nil {
+		_, err = w.Write(text)
+	}
+	return err
+}
+
+func exitFor(v v1alpha1.Verdict) error {
+	switch v {
+	case v1alpha1.VerdictPassed:
+		return nil
+	case v1alpha1.VerdictFailed:
+		return &exitError{code: exitFailed}
+	default:
+		return &exitError{code: exitInconclusive}
+	}
+}

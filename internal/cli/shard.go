@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"log/slog"
+	"os"
+
+	"github.com/google/uuid"
+	"github.com/spf13/cobra"
+
+	"github.com/evalatch/evalatch/internal/check"
+	"github.com/evalatch/evalatch/internal/engine"
+	"github.com/evalatch/evalatch/internal/server"
+)
+
+// newShardCommand is what a Job's pods run. It exits 0 whatever the verdict, since a Job
+// that retried on failed trials would give a flaky agent another roll.
+func newShardCommand() *cobra.Command {
+	var config server.ClientConfig
+	cmd := &cobra.Command{
+		Use:    "shard",
+		Short:  "Work for an operator's run",
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			config.CA = []byte(os.Getenv(server.CAVariable))
+			config.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+			client, err := server.NewClient(config)
+			if err != nil {
+				return err
+			}
+			runner := engine.NewRunner(check.NewCompiler())
+			defer runner.Close()
+			config.Log.Info("working", "run", config.RunUID)
+			if err := engine.Work(cmd.Context(), uuid.NewString()[:8], client, runner); err != nil {
+				return &exitError{exitInconclusive, err}
+			}
+			config.Log.Info("the run has ended")
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&config.Operator, "operator", "", "the operator's HTTPS address")
+	cmd.Flags().StringVar(&config.RunUID, "run-uid", "", "the EvalRun's UID")
+	cmd.Flags().StringVar(&config.TokenFile, "token-file", "", "the pod-bound token")
+	return cmd
+}

@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/check"
+	"github.com/evalatch/evalatch/internal/dataset"
+	"github.com/evalatch/evalatch/internal/manifest"
+	"github.com/evalatch/evalatch/internal/report"
+	"github.com/evalatch/evalatch/internal/store"
+	"github.com/evalatch/evalatch/internal/strict"
+	"github.com/evalatch/evalatch/internal/verdict"
+)
+
+func newValidateCommand() *cobra.Command {
+	var in inputs
+	cmd := &cobra.Command{
+		Use:   "validate -f FILE...",
+		Short: "Check everything that can be checked without calling the agent",
+		Long: "Check datasets, runs and gates as the API server and the operator would. If the store exists,\n" +
+			"versions are compared with those frozen in it. Nothing is frozen or created.",
+		Example: "  evalatch validate -f dataset.yaml -f run.yaml",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			bundle, err := in.load(cmd, args, check.NewCompiler())
+			if err != nil {
+				return err
+			}
+			v := validation{bundle: bundle}
+			if _, err := os.Stat(in.store); !errors.Is(err, os.ErrNotExist) {
+				if v.store, err = store.Open(cmd.Context(), in.store); err != nil {
+					return err
+				}
+				defer func() { _ = v.store.Close() }()
+			}
+			if err := v.all(cmd.Context()); err != nil {
+				return err
+			}
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), strings.Join(v.accepted, "\n"))
+			return err
+		},
+	}
+	in.bind(cmd)
+	return cmd
+}
+
+// validation holds the checks that need more than one object.
+type validation struct {
+	bundle   *manifest.Bundle
+	store    *store.Store // nil if there is none
+	accepted []string
+	problems strict.Problems
+}
+
+func (v *validation) all(ctx context.Context) error {
+	for i := range v.bundle.Datasets {
+		v.dataset(ctx, &v.bundle.Datasets[i])
+	}
+	for _, run := range v.bundle.Runs {
+		spec := &run.Object.Spec
+		v.run(ctx, run.Place+": spec.", "EvalRun "+run.Object.Name, run.Object.Namespace, &spec.RunSettings, spec.Target.Candidate != nil)
+	}
+	for _, gate := range v.bundle.Gates {
+		v.run(ctx, gate.Place+": spec.run.", "ReleaseGate "+gate.Object.Name, gate.Object.Namespace, &gate.Object.Spec.Run.RunSettings, true)
+	}
+	if len(v.accepted) == 0 && len(v.problems) == 0 {
+		return errors.New("the files hold no EvalDataset, EvalRun, ReleaseGate or scenario")
+	}
+	return v.problems.Err()
+}
+
+func (v *validation) dataset(ctx context.Context, given *manifest.Dataset) {
+	v.accepted = append(v.accepted, fmt.Sprintf("ok  EvalDataset %s: %d scenarios", report.Dataset(given.DatasetIdentity), len(given.Content.Scenarios)))
+	if v.store == nil || given.Version == "" {
+		return
+	}
+	frozen, err := v.store.Version(ctx, localNamespace, v1alpha1.DatasetReference{Name: given.Name, Version: given.Version})
+	if err == nil && frozen != given.Digest {
+		err = &store.FrozenError{Version: given.Version, Frozen: frozen, Now: given.Digest}
+	}
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		v.problems.Add(given.Place, "%v", err)
+	}
+}
+
+func (v *validation) run(ctx context.Context, in, name, namespace string, run *v1alpha1.RunSettings, forGate bool) {
+	found, err := findDataset(ctx, v.bundle, v.store, namespace, run.Dataset)
+	if err != nil {
+		v.problems.Add(in+"dataset", "%v", err)
+		return
+	}
+	if forGate && found.Version == "" {
+		v.problems.Add(in+"dataset", "%s is a draft, and gates refuse drafts; set its spec.version", found.Name)
+	}
+	selected := found.Content.Select(run.Select, forGate)
+	counted := func(e dataset.Entry) bool { return verdict.Counted(e.Risk, e.Tier, run.Policy) }
+	switch {
+	case len(selected.UnknownIDs) > 0:
+		v.problems.Add(in+"select.ids", "dataset %s has no scenario %s; correct or remove it", found.Name, strings.Join(selected.UnknownIDs, ", "))
+	case len(selected.UnknownTags) > 0:
+		v.problems.Add(in+"select.tags", "no scenario of %s has the tag %s; correct or remove it", found.Name, strings.Join(selected.UnknownTags, ", "))
+	case selected.MatchedNothing:
+		v.problems.Add(in+"select", "matches no scenario of %s, so the run could never pass; widen it", found.Name)
+	case !slices.ContainsFunc(selected.Scenarios, counted):
+		v.problems.Add(in+"select", "holds only low-risk scenarios, so the run could never pass; add one of medium or high risk")
+	}
+	scenarios := len(selected.Scenarios)
+	v.accepted = append(v.accepted, fmt.Sprintf("ok  %s: n=%d, k=%d, %d trials", name, scenarios, run.Trials, scenarios*int(run.Trials)))
+}

@@ -1,0 +1,117 @@
+// Package report words a run's status for people.
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/verdict"
+)
+
+// Summary writes the verdict, the numbers with their noise, what failed and why.
+func Summary(w io.Writer, run *v1alpha1.EvalRun, colour bool) error {
+	status := &run.Status
+	p := page{colour: colour}
+	p.line("%s  %s", p.paint(string(status.Verdict), strings.ToUpper(string(status.Verdict))), run.Name)
+	p.line("")
+	p.numbers(status)
+	p.findings(status)
+	p.failures(status)
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+type page struct {
+	strings.Builder
+	colour bool
+}
+
+func (p *page) line(format string, args ...any) { fmt.Fprintf(p, format+"\n", args...) }
+
+func (p *page) row(label, value string) { p.line("  %-12s %s", label, value) }
+
+// paint colours text by a verdict or an effect.
+func (p *page) paint(by, text string) string {
+	if !p.colour {
+		return text
+	}
+	code := "33"
+	switch v1alpha1.Verdict(by) {
+	case v1alpha1.VerdictPassed:
+		code = "32"
+	case v1alpha1.VerdictFailed:
+		code = "31"
+	default:
+	}
+	return "\x1b[1;" + code + "m" + text + "\x1b[0m"
+}
+
+func (p *page) numbers(status *v1alpha1.EvalRunStatus) {
+	p.row("dataset", Dataset(*status.Dataset))
+	p.row("trials", trials(status.Trials))
+	p.row("score", verdict.Describe(status.Score))
+	if curve := status.Score.PassHatK; len(curve) > 1 {
+		last := len(curve) - 1
+		p.row("reliability", fmt.Sprintf("pass^%d %.4f, pass@%d %.4f", len(curve), curve[last], len(curve), status.Score.PassAtK[last]))
+	}
+	if status.Counted.N != status.Score.N {
+		p.row("counted", verdict.Describe(status.Counted))
+	}
+	for _, risk := range v1alpha1.Risks {
+		if score, ok := status.ByRisk[risk]; ok && len(status.ByRisk) > 1 {
+			p.row(string(risk)+" risk", verdict.Describe(&score))
+		}
+	}
+}
+
+// Dataset words which content a run had.
+func Dataset(id v1alpha1.DatasetIdentity) string {
+	version := string(id.Version)
+	if version == "" {
+		version = "draft"
+	}
+	return fmt.Sprintf("%s %s (%s)", id.Name, version, id.Digest.Short())
+}
+
+func trials(counts *v1alpha1.TrialCounts) string {
+	text := fmt.Sprintf("%d of %d passed", counts.Passed, counts.Planned)
+	for _, part := range []struct {
+		count int32
+		what  string
+	}{
+		{counts.Failed, "failed"}, {counts.Errored, "could not be tested"}, {counts.NotRun, "did not run"},
+		{counts.Retried, "needed a retry"}, {counts.Reissued, "were cut off and issued again"},
+	} {
+		if part.count > 0 {
+			text += fmt.Sprintf(", %d %s", part.count, part.what)
+		}
+	}
+	return text
+}
+
+func (p *page) findings(status *v1alpha1.EvalRunStatus) {
+	if len(status.Findings) > 0 {
+		p.line("\nFindings")
+	}
+	for _, finding := range status.Findings {
+		p.line("  %s %s", p.paint(string(finding.Effect), string(finding.Effect)+":"), finding.Message)
+	}
+}
+
+func (p *page) failures(status *v1alpha1.EvalRunStatus) {
+	if len(status.Failures) > 0 {
+		p.line("\nFailing scenarios")
+	}
+	var listed int32
+	for _, failure := range status.Failures {
+		listed += failure.Trials - failure.Passed
+		p.line("  %s (%s risk) passed %d of %d, trace %s",
+			p.paint(string(v1alpha1.VerdictFailed), failure.Scenario), failure.Risk, failure.Passed, failure.Trials, failure.Trace)
+		p.line("    %s", failure.Message)
+	}
+	if rest := status.Trials.Failed - listed; rest > 0 {
+		p.line("  and %d failed trials in other scenarios", rest)
+	}
+}
