@@ -26,8 +26,8 @@ func exactNumber(text string) (json.Number, error) {
 	if hasExponent {
 		exponent, err = strconv.Atoi(exponentText)
 	}
-	if err != nil || exponent > maxExponent || exponent < -maxExponent || len(text) > maxNumberLength {
-		return "", fmt.Errorf("the number %.30s has more than %d digits or an exponent beyond %d", text, maxNumberLength, maxExponent)
+	if err != nil || outOfRange(text, exponent) {
+		return "", unwieldy(text)
 	}
 
 	sign := ""
@@ -40,7 +40,20 @@ func exactNumber(text string) (json.Number, error) {
 	if digits == "" {
 		return "0", nil
 	}
-	return json.Number(sign + place(digits, exponent-len(fraction)+len(padded)-len(digits))), nil
+	exponent += len(padded) - len(digits) - len(fraction)
+	exact := sign + place(digits, exponent)
+	if outOfRange(exact, exponent) { // what is written here must be readable again
+		return "", unwieldy(text)
+	}
+	return json.Number(exact), nil
+}
+
+func outOfRange(text string, exponent int) bool {
+	return len(text) > maxNumberLength || exponent > maxExponent || exponent < -maxExponent
+}
+
+func unwieldy(text string) error {
+	return fmt.Errorf("the number %.30s has more than %d digits or an exponent beyond %d", text, maxNumberLength, maxExponent)
 }
 
 // place writes digits × 10^exponent.

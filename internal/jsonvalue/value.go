@@ -6,6 +6,7 @@ package jsonvalue
 
 import (
 	stdjson "encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -18,6 +19,9 @@ import (
 func Parse(data []byte) (any, error) {
 	var root parsed
 	err := json.Unmarshal(data, &root, jsontext.AllowInvalidUTF8(true))
+	if inValue, ok := errors.AsType[*json.SemanticError](err); ok && inValue.Err != nil {
+		err = inValue.Err // without the name of a Go type
+	}
 	return root.value, err
 }
 

@@ -1,6 +1,7 @@
 package strict
 
 import (
+	"bytes"
 	"errors"
 	"reflect"
 	"strconv"
@@ -9,13 +10,18 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/evalatch/evalatch/internal/jsonvalue"
 )
 
 // Decode reads JSON into a struct, and reports every unknown field and every value of the wrong type.
-// A null counts as absent, except inside the fields named in noNullIn, where it would drop something unnoticed.
-func Decode[T any](data []byte, into *T, noNullIn ...string) Problems {
-	shape := shapeCheck{root: reflect.TypeFor[T](), noNullIn: noNullIn}
+// A null or an empty text counts as absent, except inside the fields named in noBlankIn, where it would drop something unnoticed.
+func Decode[T any](data []byte, into *T, noBlankIn ...string) Problems {
+	shape := shapeCheck{root: reflect.TypeFor[T](), noBlankIn: noBlankIn}
 	err := json.Unmarshal(data, &shape)
+	if err == nil && shape.respell {
+		data, err = jsonvalue.Canonical(data)
+	}
 	if err == nil && len(shape.problems) == 0 {
 		err = json.Unmarshal(data, into)
 	}
@@ -45,9 +51,11 @@ func Path(pointer jsontext.Pointer) string {
 
 // shapeCheck walks JSON beside a Go type. A decoder alone would stop at the first problem and name Go types.
 type shapeCheck struct {
-	root     reflect.Type
-	noNullIn []string
-	problems Problems
+	root      reflect.Type
+	noBlankIn []string
+	problems  Problems
+	// respell says that a whole number is written as 6.0 or 1e3, which the decoder would refuse.
+	respell bool
 }
 
 func (c *shapeCheck) UnmarshalJSONFrom(dec *jsontext.Decoder) error { return c.value(dec, c.root) }
@@ -69,9 +77,14 @@ func (c *shapeCheck) value(dec *jsontext.Decoder, goType reflect.Type) error {
 	}
 	switch {
 	case got == 'n':
-		c.null(dec.StackPointer())
-	case got == '0' && want.whole && strings.ContainsAny(string(raw), ".eE"):
-		c.problems.Add(Path(dec.StackPointer()), "must be a whole number, not %s", raw)
+		c.blank(dec.StackPointer(), "")
+	case string(raw) == `""` && (goType.Kind() == reflect.String || want.orString): // a pointer keeps an empty text
+		c.blank(dec.StackPointer(), ", and put text that starts with ! in quotes")
+	case got == '0' && want.whole && bytes.ContainsAny(raw, ".eE"):
+		c.respell = true
+		if exact, err := jsonvalue.Canonical(raw); err != nil || bytes.ContainsAny(exact, ".e") {
+			c.problems.Add(Path(dec.StackPointer()), "must be a whole number, not %.40s", raw)
+		}
 	case got == want.kind, want.kind == 0, got == '"' && want.orString:
 	case want.kind == '"' && (got == '0' || got == 't'):
 		c.problems.Add(Path(dec.StackPointer()), "must be text, but reads as %s; put it in quotes", raw)
@@ -85,10 +98,10 @@ var kindNames = map[jsontext.Kind]string{
 	'{': "a mapping of fields", '[': "a list", '"': "text", '0': "a number", 't': "true or false",
 }
 
-func (c *shapeCheck) null(pointer jsontext.Pointer) {
-	for _, field := range c.noNullIn {
+func (c *shapeCheck) blank(pointer jsontext.Pointer, advice string) {
+	for _, field := range c.noBlankIn {
 		if strings.HasPrefix(string(pointer), "/"+field+"/") {
-			c.problems.Add(Path(pointer), "is empty; fill it in or remove it")
+			c.problems.Add(Path(pointer), "is empty; fill it in or remove it%s", advice)
 		}
 	}
 }

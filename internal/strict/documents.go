@@ -1,7 +1,6 @@
 package strict
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -10,12 +9,10 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
-	yamlv3 "go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
-	"sigs.k8s.io/yaml"
 )
 
 // Document is one top-level value of a file, as JSON.
@@ -37,12 +34,17 @@ func Documents(name string, data []byte) ([]Document, error) {
 	case ".json", ".jsonl", ".ndjson":
 		return jsonDocuments(text)
 	}
-	if kubeyaml.IsJSONBuffer(text) {
-		if documents, err := jsonDocuments(text); err == nil {
-			return documents, nil
-		}
+	if !kubeyaml.IsJSONBuffer(text) {
+		return yamlDocuments(text)
 	}
-	return yamlDocuments(text)
+	documents, jsonErr := jsonDocuments(text)
+	if jsonErr == nil {
+		return documents, nil
+	}
+	if documents, err = yamlDocuments(text); errors.Is(err, errTrailingText) {
+		return nil, jsonErr // one value after another is JSON Lines, with a slip in a later line
+	}
+	return documents, err
 }
 
 func jsonDocuments(text []byte) ([]Document, error) {
@@ -64,43 +66,6 @@ func jsonDocuments(text []byte) ([]Document, error) {
 		line, counted = line+bytes.Count(text[counted:start], newline), start
 		documents = append(documents, Document{JSON: text[start:end], Line: line})
 	}
-}
-
-func yamlDocuments(text []byte) ([]Document, error) {
-	var documents []Document
-	reader := kubeyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
-	for line := 1; ; {
-		source, err := reader.Read()
-		if errors.Is(err, io.EOF) {
-			return documents, nil
-		} else if err != nil {
-			return nil, fmt.Errorf("after line %d: %w", line, err)
-		}
-		converted, err := yamlToJSON(source)
-		if err != nil {
-			// The parser counts from the document's start; padding makes it count from the file's.
-			_, err = yamlToJSON(append(bytes.Repeat(newline, line-1), source...))
-			return nil, errors.New(strings.Join(strings.Fields(err.Error()), " "))
-		}
-		if string(converted) != "null" {
-			documents = append(documents, Document{JSON: converted, Line: line, FromYAML: true})
-		}
-		line += bytes.Count(source, newline) + 1
-	}
-}
-
-// yamlToJSON refuses a repeated key, which would silently drop the first one's checks.
-func yamlToJSON(source []byte) ([]byte, error) {
-	converted, err := yaml.YAMLToJSONStrict(source)
-	if err == nil || !bytes.Contains(source, []byte("<<")) {
-		return converted, err
-	}
-	// The strict conversion also takes a key that overrides a merged one for a repeat; yaml/v3 tells them apart.
-	var discarded any
-	if err := yamlv3.Unmarshal(source, &discarded); err != nil {
-		return nil, err
-	}
-	return yaml.YAMLToJSON(source)
 }
 
 var newline = []byte("\n")

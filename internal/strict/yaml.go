@@ -1,0 +1,171 @@
+package strict
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	yamlv3 "go.yaml.in/yaml/v3"
+	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/yaml"
+)
+
+func yamlDocuments(text []byte) ([]Document, error) {
+	var documents []Document
+	// Without a final line break the reader loses a last line that fills its buffer exactly.
+	var ending []byte
+	if !bytes.HasSuffix(text, newline) {
+		ending = newline
+	}
+	reader := kubeyaml.NewYAMLReader(bufio.NewReader(io.MultiReader(bytes.NewReader(text), bytes.NewReader(ending))))
+	for line := 1; ; {
+		source, err := reader.Read()
+		if errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("after line %d: %w; put --- on a line of its own", line, err)
+		}
+		converted, err := yamlToJSON(source)
+		if err != nil {
+			// The parser counts from the document's start; padding makes it count from the file's.
+			_, err = yamlToJSON(append(bytes.Repeat(newline, line-1), source...))
+			return nil, err
+		}
+		if string(converted) != "null" {
+			documents = append(documents, Document{JSON: converted, Line: line, FromYAML: true})
+		}
+		line += bytes.Count(source, newline) + 1
+	}
+}
+
+var errTrailingText = errors.New("the document ends here, and the text after it would be ignored; " +
+	"check the indentation, and put --- between documents, on a line that ends in LF or CRLF")
+
+// yamlToJSON converts one document as kubectl does, after refusing what that conversion would silently drop.
+func yamlToJSON(source []byte) ([]byte, error) {
+	var root, next yamlv3.Node
+	parser := yamlv3.NewDecoder(bytes.NewReader(source))
+	if err := parser.Decode(&root); err != nil && !errors.Is(err, io.EOF) {
+		return nil, yamlError(err)
+	}
+	if err := parser.Decode(&next); !errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("line %d: %w", lastLine(&root), errTrailingText)
+	}
+	var audit yamlAudit
+	if bytes.ContainsRune(source, '!') {
+		audit.lines = strings.Split(string(source), "\n")
+	}
+	if err := audit.node(&root); err != nil {
+		return nil, err
+	}
+
+	convert := yaml.YAMLToJSONStrict // also finds keys that are equal only once read, such as 1 and 01
+	if audit.merges {
+		convert = yaml.YAMLToJSON // the strict one takes a key that overrides a merged one for a repeat
+	}
+	converted, err := convert(source)
+	if err != nil {
+		return nil, yamlError(err)
+	}
+	return converted, nil
+}
+
+func lastLine(node *yamlv3.Node) int {
+	for len(node.Content) > 0 {
+		node = node.Content[len(node.Content)-1]
+	}
+	return node.Line
+}
+
+func yamlError(err error) error {
+	message := strings.Join(strings.Fields(err.Error()), " ")
+	switch {
+	case strings.Contains(message, "cannot start any token"):
+		message += "; indent with spaces, not tabs, and put text that starts with @, % or ` in quotes"
+	case strings.Contains(message, "already set in map"):
+		message += "; keep one, or put the keys in quotes"
+	}
+	return errors.New(message)
+}
+
+// yamlAudit finds YAML that is valid and does not mean what it seems to.
+type yamlAudit struct {
+	// lines are nil for a document that cannot have a tag.
+	lines  []string
+	merges bool
+}
+
+func (a *yamlAudit) node(node *yamlv3.Node) error {
+	if a.losesNegation(node) {
+		return fmt.Errorf("line %d: YAML takes a leading ! for a tag and drops it; put the text in quotes", node.Line)
+	}
+	if node.Kind == yamlv3.MappingNode {
+		if err := a.keys(node); err != nil {
+			return err
+		}
+	}
+	for _, child := range node.Content {
+		if err := a.node(child); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// losesNegation looks at the source, since a node keeps no trace of the lone ! in `! result.ok`.
+func (a *yamlAudit) losesNegation(node *yamlv3.Node) bool {
+	if node.Kind != yamlv3.ScalarNode || node.Line > len(a.lines) {
+		return false
+	}
+	column := 0
+	for at := range a.lines[node.Line-1] {
+		if column++; column == node.Column {
+			rest := a.lines[node.Line-1][at:]
+			return strings.HasPrefix(rest, "!") && !strings.HasPrefix(rest, "!!")
+		}
+	}
+	return false
+}
+
+func (a *yamlAudit) keys(mapping *yamlv3.Node) error {
+	seen := make(map[string]int, len(mapping.Content)/2)
+	for i := 0; i < len(mapping.Content); i += 2 {
+		key := mapping.Content[i]
+		if key.Kind != yamlv3.ScalarNode {
+			continue
+		}
+		if first, repeated := seen[key.Value]; repeated {
+			return fmt.Errorf("line %d: the key %.80q is already at line %d, and one would be dropped; keep one", key.Line, key.Value, first)
+		}
+		if key.Tag == "!!merge" {
+			a.merges = true
+			if err := refuseLateMerge(mapping, i); err != nil {
+				return err
+			}
+		}
+		seen[key.Value] = key.Line
+	}
+	return nil
+}
+
+// refuseLateMerge refuses a merge that comes after a key which it also holds: against the YAML
+// specification, kubectl then keeps the merged value.
+func refuseLateMerge(mapping *yamlv3.Node, at int) error {
+	if at == 0 {
+		return nil
+	}
+	var merged map[string]yamlv3.Node
+	if err := (&yamlv3.Node{Kind: yamlv3.MappingNode, Content: mapping.Content[at : at+2]}).Decode(&merged); err != nil {
+		return yamlError(err)
+	}
+	for i := 0; i < at; i += 2 {
+		key := mapping.Content[i]
+		if _, overridden := merged[key.Value]; overridden {
+			return fmt.Errorf("line %d: the << at line %d would override %.80q; move << to the top of the mapping", key.Line, mapping.Content[at].Line, key.Value)
+		}
+	}
+	return nil
+}
