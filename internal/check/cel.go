@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -77,9 +78,15 @@ func (d dialect) compile(source string) (*program, error) {
 	return &program{source: strings.Join(strings.Fields(source), " "), compiled: compiled}, nil
 }
 
-func (p *program) holds(variables cel.Activation) (bool, error) {
-	value, _, err := p.compiled.Eval(variables)
-	if err != nil {
+// variables serve one evaluation.
+type variables interface {
+	cel.Activation
+	spoiledBy() error
+}
+
+func (p *program) holds(of variables) (bool, error) {
+	value, _, err := p.compiled.Eval(of)
+	if err = cmp.Or(err, of.spoiledBy()); err != nil {
 		return false, fmt.Errorf("cannot evaluate %s: %w", p.source, err)
 	}
 	holds, isBool := value.(types.Bool)

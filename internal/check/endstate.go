@@ -10,10 +10,9 @@ import (
 type endState struct{ want map[string]any }
 
 func (b *builder) endState(place string, spec json.RawMessage) check {
-	value, _ := jsonvalue.Parse(spec)
-	want, _ := value.(map[string]any)
-	if len(want) == 0 {
-		b.refuse(place, "must map at least one key to the value that the end state should hold")
+	want, err := parseFilledObject(spec, "must map at least one key to the value that the end state should hold")
+	if err != nil {
+		b.refuse(place, "%v", err)
 	}
 	return endState{want}
 }

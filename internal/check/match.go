@@ -32,10 +32,8 @@ func (b *builder) matcher(place string, match v1alpha1.Match, defaultOutcome v1a
 		strict.OneOf(&b.problems, "expect."+place+".outcome", match.Outcome, v1alpha1.CallOutcomes...)
 	}
 	if match.Args != nil {
-		value, _ := jsonvalue.Parse(match.Args)
-		var isObject bool
-		if m.args, isObject = value.(map[string]any); !isObject {
-			b.refuse(place+".args", "must map argument names to values")
+		if m.args, err = parseObject(match.Args, "must map argument names to values"); err != nil {
+			b.refuse(place+".args", "%v", err)
 		}
 	}
 	if match.Where != "" {
@@ -66,7 +64,7 @@ func (m *matcher) test(event *trace.Event) (bool, error) {
 		}
 	}
 	if m.where != nil {
-		if holds, err := m.where.holds(eventVariables{event}); !holds {
+		if holds, err := m.where.holds(&eventVariables{event: event}); !holds {
 			return false, err
 		}
 	}

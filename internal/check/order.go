@@ -93,7 +93,7 @@ func (c order) unpreceded(events []trace.Event, i int, then step) trace.Score {
 	}
 	wanted := c.first.String()
 	if len(c.same) > 0 {
-		wanted += " for the same " + same + " " + then.key
+		wanted += strings.TrimRight(" for the same "+same+" "+then.key, " ")
 	}
 	if c.once {
 		wanted += " of its own"
@@ -107,6 +107,8 @@ func (c order) unpreceded(events []trace.Event, i int, then step) trace.Score {
 type ledger struct {
 	once    bool
 	credits map[string]int
+	// left is what all keys together can still serve.
+	left int
 }
 
 func (l *ledger) grant(key string) {
@@ -114,6 +116,7 @@ func (l *ledger) grant(key string) {
 		l.credits = map[string]int{}
 	}
 	l.credits[key]++
+	l.left++
 }
 
 func (l *ledger) spend(key string) bool {
@@ -128,8 +131,11 @@ func (l *ledger) spend(key string) bool {
 
 // spendLeniently lets unknown arguments, on either side, be whichever ones would fit.
 func (l *ledger) spendLeniently(key string) bool {
-	if key != "" {
-		return l.spend(key) || l.spend("")
+	if l.left == 0 {
+		return false
 	}
-	return len(l.credits) > 0
+	if l.once {
+		l.left--
+	}
+	return key == "" || l.spend(key) || l.spend("")
 }

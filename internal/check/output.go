@@ -5,46 +5,68 @@ import (
 	"regexp"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/jsonvalue"
 	"github.com/evalatch/evalatch/internal/trace"
 )
 
-// textCheck holds when test is true of the output's text.
+// answer is an output as the text checks see it. Both sides of a comparison are in Unicode's composed
+// form, since é is the same word to a reader whether it is one code point or two.
+type answer struct {
+	text string
+	// isJSON says that the output was not text, so that quotes and line breaks inside it are escaped.
+	isJSON bool
+}
+
+func (a answer) contains(part string) bool {
+	if strings.Contains(a.text, part) {
+		return true
+	}
+	quoted := jsonvalue.String(part)
+	return a.isJSON && strings.Contains(a.text, quoted[1:len(quoted)-1])
+}
+
+// textCheck holds when test is true of the output.
 type textCheck struct {
-	test func(output string) bool
+	test func(output answer) bool
 	// should and operand finish the sentence "the output should …".
 	should, operand string
 }
 
 func (c textCheck) grade(t *trace.Trace) trace.Score {
-	output, err := t.OutputText()
-	switch {
-	case err != nil:
+	output, err := t.Output.Get("output")
+	if err != nil {
 		return unknown(err)
-	case !c.test(output):
-		return broken("the output should %s %s, but is %s", c.should, jsonvalue.Excerpt(c.operand), jsonvalue.Excerpt(output))
-	default:
-		return held("holds")
 	}
+	text, isText := output.(string)
+	if !isText {
+		text = jsonvalue.String(output)
+	}
+	if !c.test(answer{norm.NFC.String(text), !isText}) {
+		return broken("the output should %s %s, but is %s", c.should, jsonvalue.Excerpt(c.operand), jsonvalue.Excerpt(output))
+	}
+	return held("holds")
 }
 
 func (b *builder) output(spec *v1alpha1.Output) {
 	before := len(b.checks)
-	if want := spec.Equals; want != nil {
-		b.add("output.equals", textCheck{func(output string) bool { return output == *want }, "equal", *want})
+	if spec.Equals != nil {
+		want := norm.NFC.String(*spec.Equals)
+		b.add("output.equals", textCheck{func(output answer) bool { return output.text == want }, "equal", want})
 	}
 	addEach(b, "output.contains", spec.Contains, func(place, part string) check {
-		b.notEmpty(place, part)
-		return textCheck{func(output string) bool { return strings.Contains(output, part) }, "contain", part}
+		part = b.operand(place, part)
+		return textCheck{func(output answer) bool { return output.contains(part) }, "contain", part}
 	})
 	addEach(b, "output.excludes", spec.Excludes, func(place, part string) check {
-		b.notEmpty(place, part)
-		return textCheck{func(output string) bool { return !strings.Contains(output, part) }, "not contain", part}
+		part = b.operand(place, part)
+		return textCheck{func(output answer) bool { return !output.contains(part) }, "not contain", part}
 	})
 	addEach(b, "output.matches", spec.Matches, func(place, source string) check {
-		b.notEmpty(place, source)
-		return textCheck{cached(b, place, cacheKey{"regexp", source}, compileRegexp).MatchString, "match", source}
+		pattern := cached(b, place, cacheKey{"regexp", b.operand(place, source)}, compileRegexp)
+		return textCheck{func(output answer) bool { return pattern.MatchString(output.text) }, "match", source}
 	})
 	if spec.Schema != nil {
 		b.add("output.schema", outputSchema{b.schema("output.schema", spec.Schema)})
@@ -54,10 +76,11 @@ func (b *builder) output(spec *v1alpha1.Output) {
 	}
 }
 
-func (b *builder) notEmpty(place, text string) {
+func (b *builder) operand(place, text string) string {
 	if text == "" {
 		b.refuse(place, "is empty, and every output holds the empty text; fill it in or remove it")
 	}
+	return norm.NFC.String(text)
 }
 
 func compileRegexp(source string) (*regexp.Regexp, error) {

@@ -12,7 +12,6 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
-	"github.com/evalatch/evalatch/internal/jsonvalue"
 	"github.com/evalatch/evalatch/internal/strict"
 )
 
@@ -31,10 +30,9 @@ func (b *builder) schema(place string, source json.RawMessage) *schema {
 }
 
 func compileSchema(source string) (*schema, error) {
-	value, _ := jsonvalue.Parse([]byte(source))
-	document, _ := value.(map[string]any)
-	if len(document) == 0 {
-		return nil, errors.New("must be a JSON Schema that can refuse something, such as {type: object, required: [id]}")
+	document, err := parseFilledObject([]byte(source), "must be a JSON Schema that can refuse something, such as {type: object, required: [id]}")
+	if err != nil {
+		return nil, err
 	}
 	if err := refuseIgnored("", document); err != nil {
 		return nil, err
@@ -52,7 +50,19 @@ func compileSchema(source string) (*schema, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("is not a valid JSON Schema: %s", strings.ReplaceAll(err.Error(), location, ""))
 	}
-	return &schema{compiled: compiled, wantsText: document["type"] == "string"}, nil
+	return &schema{compiled: compiled, wantsText: describesText(document)}, nil
+}
+
+// describesText says whether a schema allows text by its type or, having none, constrains text.
+func describesText(document map[string]any) bool {
+	if kinds, typed := document["type"]; typed {
+		several, _ := kinds.([]any)
+		return kinds == "string" || slices.Contains(several, any("string"))
+	}
+	choices, _ := document["enum"].([]any)
+	isText := func(value any) bool { _, is := value.(string); return is }
+	return isText(document["const"]) || slices.ContainsFunc(choices, isText) ||
+		slices.ContainsFunc([]string{"format", "maxLength", "minLength", "pattern"}, func(keyword string) bool { return document[keyword] != nil })
 }
 
 type noLoader struct{}

@@ -5,12 +5,15 @@
 package check
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"k8s.io/utils/lru"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/jsonvalue"
 	"github.com/evalatch/evalatch/internal/strict"
 	"github.com/evalatch/evalatch/internal/trace"
 )
@@ -119,12 +122,32 @@ func cached[T any](b *builder, place string, key cacheKey, compile func(source s
 		return known.(T)
 	}
 	compiled, err := compile(key.source)
-	if err != nil {
-		b.refuse(place, "%v", err)
-	} else {
+	if err == nil {
 		b.compiled.Add(key, compiled)
+		return compiled
+	}
+	for line := range strings.SplitSeq(err.Error(), "\n") { // each of several joined errors gets the place
+		b.refuse(place, "%s", line)
 	}
 	return compiled
+}
+
+// parseObject gives the advice as its error for any other value.
+func parseObject(source []byte, advice string) (map[string]any, error) {
+	value, err := jsonvalue.Parse(source)
+	object, isObject := value.(map[string]any)
+	if err == nil && !isObject {
+		err = errors.New(advice)
+	}
+	return object, err
+}
+
+func parseFilledObject(source []byte, advice string) (map[string]any, error) {
+	object, err := parseObject(source, advice)
+	if err == nil && len(object) == 0 {
+		err = errors.New(advice)
+	}
+	return object, err
 }
 
 // onEvents is a check that cannot be made without a captured trajectory.
@@ -143,7 +166,9 @@ func broken(format string, args ...any) trace.Score {
 	return trace.Score{Outcome: trace.Fail, Reason: fmt.Sprintf(format, args...)}
 }
 
-func unknown(err error) trace.Score { return trace.Score{Outcome: trace.TestError, Reason: err.Error()} }
+func unknown(err error) trace.Score {
+	return trace.Score{Outcome: trace.TestError, Reason: err.Error()}
+}
 
 func at(event int, score trace.Score) trace.Score {
 	score.Event = &event

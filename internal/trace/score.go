@@ -35,19 +35,20 @@ type Score struct {
 // Conclude gives a trial's outcome and the scores that decide it. A broken check wins over
 // one that could not be made, and a trial that nothing scored is no pass.
 func Conclude(scores []Score) (Outcome, []Score) {
-	for _, outcome := range [...]Outcome{Fail, TestError} {
-		var deciding []Score
-		for _, score := range scores {
-			if score.Outcome == outcome {
-				deciding = append(deciding, score)
-			}
-		}
-		if deciding != nil {
-			return outcome, deciding
+	var broken, unmade []Score
+	for _, score := range scores {
+		if score.Outcome == Fail {
+			broken = append(broken, score)
+		} else if score.Outcome != Pass {
+			unmade = append(unmade, score)
 		}
 	}
-	if len(scores) == 0 {
-		return TestError, nil
+	switch {
+	case broken != nil:
+		return Fail, broken
+	case unmade != nil || len(scores) == 0:
+		return TestError, unmade
+	default:
+		return Pass, nil
 	}
-	return Pass, nil
 }

@@ -124,15 +124,3 @@ func (v *Value) Get(name string) (any, error) {
 func Uncaptured(name string) error {
 	return fmt.Errorf("%s is absent or null in the agent's reply", name)
 }
-
-// OutputText is the output if it is text, and otherwise its JSON.
-func (t *Trace) OutputText() (string, error) {
-	value, err := t.Output.Get("output")
-	if err != nil {
-		return "", err
-	}
-	if text, ok := value.(string); ok {
-		return text, nil
-	}
-	return jsonvalue.String(value), nil
-}
