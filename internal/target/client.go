@@ -16,8 +16,9 @@ import (
 // MaxReplyBytes is the largest reply that is read.
 const MaxReplyBytes = 8 << 20
 
-// Client is the HTTP side of every protocol. It keeps no cookies and follows no redirects:
-// the first would tie trials together, and the second would send a request twice.
+// Client is the HTTP side of every protocol. It keeps no cookies, which would tie trials together.
+// It follows no redirects and speaks no HTTP/2, whose transport repeats a request after some stream resets:
+// either would send a request twice.
 type Client struct{ transport *http.Transport }
 
 // NewClient returns a client with its own connections.
@@ -26,7 +27,6 @@ func NewClient() *Client {
 		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
 		TLSHandshakeTimeout: 10 * time.Second,
-		ForceAttemptHTTP2:   true,
 		MaxIdleConnsPerHost: 10_000,
 		// Common servers close an idle connection after 2 to 5 seconds. A request that crosses
 		// that close looks like a dropped one, so give connections up first.
@@ -42,14 +42,25 @@ type reply struct {
 	took time.Duration
 }
 
-var errTooLarge = errors.New("too large")
+var (
+	errTooLarge = errors.New("too large")
+	errTimeout  = errors.New("trialTimeout passed")
+)
 
 func (c *Client) post(ctx context.Context, call Call, body []byte) (reply, *Fault) {
-	ctx, cancel := context.WithTimeout(ctx, call.Timeout)
-	defer cancel()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	timeout := time.AfterFunc(call.Timeout, func() { cancel(errTimeout) })
+	defer timeout.Stop()
+	var start time.Time
 	var sent atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		GetConn:      func(string) { sent.Store(false) },
+		GetConn: func(string) { sent.Store(false) },
+		// The agent's time starts here, so that a slow network fails no trial.
+		GotConn: func(httptrace.GotConnInfo) {
+			start = time.Now()
+			timeout.Reset(call.Timeout)
+		},
 		WroteRequest: func(info httptrace.WroteRequestInfo) { sent.Store(info.Err == nil) },
 	})
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, call.URL, bytes.NewReader(body))
@@ -63,7 +74,6 @@ func (c *Client) post(ctx context.Context, call Call, body []byte) (reply, *Faul
 		"Traceparent":  {call.Session.traceparent()},
 	}
 
-	start := time.Now()
 	response, err := c.transport.RoundTrip(request)
 	if err != nil {
 		return reply{}, connectionFault(ctx, call, sent.Load(), err)
@@ -98,7 +108,7 @@ func connectionFault(ctx context.Context, call Call, sent bool, err error) *Faul
 	switch {
 	case !sent:
 		return fault(NoConnection, "no connection to the agent: %v", err)
-	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+	case errors.Is(context.Cause(ctx), errTimeout):
 		return fault(TimedOut, "the agent took the request and did not answer within trialTimeout (%s)", call.Timeout)
 	default:
 		return fault(Dropped, "the connection broke before the agent had answered: %v", err)
@@ -121,7 +131,12 @@ func statusFault(response *http.Response, body []byte) *Fault {
 	} else if body = bytes.TrimSpace(body); len(body) > 0 {
 		failed.Message += ": " + strconv.Quote(string(body[:min(len(body), 200)]))
 	}
-	failed.RetryAfter = retryAfter(response.Header.Get("Retry-After"), time.Now())
+	// A date is by the agent's clock, which need not agree with ours.
+	now, err := http.ParseTime(response.Header.Get("Date"))
+	if err != nil {
+		now = time.Now()
+	}
+	failed.RetryAfter = retryAfter(response.Header.Get("Retry-After"), now)
 	return failed
 }
 
