@@ -3,16 +3,13 @@ package store
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"errors"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/evalatch/evalatch/internal/engine"
 )
 
 var _ engine.Journal = (*Store)(nil)
-
-const attemptColumns = `scenario, trial, trace_id, outcome, final, cause, message, worker, pod, pod_crashes, started_at, duration`
 
 // Recover implements engine.Journal.
 func (s *Store) Recover(ctx context.Context, runUID string, visit func(*engine.Record)) (recovered engine.Recovered, err error) {
@@ -29,14 +26,10 @@ func (s *Store) Recover(ctx context.Context, runUID string, visit func(*engine.R
 	}
 
 	var r engine.Record
-	err = s.eachRow(ctx, `SELECT `+attemptColumns+` FROM attempts WHERE run_uid = $1`, []any{runUID},
-		[]any{
-			&r.Scenario, &r.Trial, &r.TraceID, &r.Outcome, &r.Final, &r.Cause, &r.Message, &r.Worker, &r.Pod, &r.Crashes,
-			&r.StartedMicros, &r.DurationMicros,
-		}, func() error {
-			visit(&r)
-			return nil
-		})
+	err = s.eachRow(ctx, `SELECT `+attemptColumns+` FROM attempts WHERE run_uid = $1`, []any{runUID}, attemptFields(&r), func() error {
+		visit(&r)
+		return nil
+	})
 	if err != nil {
 		return recovered, err
 	}

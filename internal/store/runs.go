@@ -10,6 +10,7 @@ import (
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/dataset"
 	"github.com/evalatch/evalatch/internal/engine"
+	"github.com/evalatch/evalatch/internal/target"
 )
 
 // StoredRun is a run with its result, which is nil until it has a verdict.
@@ -18,8 +19,8 @@ type StoredRun struct {
 	Result *v1alpha1.EvalRunStatus
 }
 
-// CreateRun stores a new run with its content. A run for a revision starts with the passed and failed
-// trials of that revision's earlier runs, so that deleting or interrupting one erases nothing.
+// CreateRun stores a new run with its content. A run for a revision starts with the failures and clean
+// passes of that revision's earlier runs, so that deleting or interrupting one erases nothing.
 func (s *Store) CreateRun(ctx context.Context, run *engine.Run, content *dataset.Content) error {
 	spec, specErr := json.Marshal(run.Spec)
 	harness, harnessErr := json.Marshal(run.Harness)
@@ -38,13 +39,22 @@ func (s *Store) CreateRun(ctx context.Context, run *engine.Run, content *dataset
 		if err != nil || run.Revision == "" {
 			return err
 		}
-		_, err = tx.ExecContext(ctx, `
-			INSERT INTO attempts (run_uid, `+attemptColumns+`, scores, trace)
-			SELECT CAST($1 AS TEXT), `+attemptColumns+`, scores, trace FROM attempts
-			WHERE outcome IN ('Pass', 'Fail') AND run_uid IN (SELECT uid FROM runs WHERE namespace = $2 AND revision = $3 AND uid <> $1)
-			ON CONFLICT DO NOTHING`, run.UID, run.Namespace, run.Revision)
-		return err
+		return inherit(ctx, tx, run)
 	})
+}
+
+// inherit leaves out a Pass that followed a TestError. Without the error it would clear a run
+// that had too many of them, and with it no later run could pass; so that trial is run again.
+func inherit(ctx context.Context, tx *sql.Tx, run *engine.Run) error {
+	_, err := tx.ExecContext(ctx, `
+		INSERT INTO attempts (run_uid, `+attemptColumns+`, scores, trace)
+		SELECT CAST($1 AS TEXT), `+attemptColumns+`, scores, trace FROM attempts a
+		WHERE run_uid IN (SELECT uid FROM runs WHERE namespace = $2 AND revision = $3 AND uid <> $1)
+		AND (outcome = 'Fail' OR (outcome = 'Pass' AND NOT EXISTS (
+			SELECT 1 FROM attempts e WHERE e.run_uid = a.run_uid AND e.scenario = a.scenario AND e.trial = a.trial
+			AND e.outcome = 'TestError' AND (e.final OR e.cause <> $4))))
+		ON CONFLICT DO NOTHING`, run.UID, run.Namespace, run.Revision, target.Throttled)
+	return err
 }
 
 // Run returns the run with that UID.

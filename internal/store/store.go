@@ -15,7 +15,8 @@ import (
 	"time"
 
 	"github.com/pressly/goose/v3"
-	_ "modernc.org/sqlite" // the driver
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
 )
 
 //go:embed migrations/*.sql
@@ -24,7 +25,12 @@ var migrations embed.FS
 // ErrNotFound means that the store has no such row.
 var ErrNotFound = errors.New("not in the store")
 
-var errTooNew = errors.New("it was written by a newer evalatch; upgrade, or use another store")
+var (
+	errTooNew    = errors.New("it was written by a newer evalatch; upgrade, or use another store")
+	errNotAStore = errors.New("it is not an evalatch store; name one, or a file that does not exist yet")
+)
+
+const migrationTable = "evalatch_migrations"
 
 // Store is safe for concurrent use.
 type Store struct {
@@ -53,8 +59,7 @@ func open(ctx context.Context, path string) (*Store, error) {
 	// With synchronous(FULL) an acknowledged failure survives a power cut.
 	source := url.URL{
 		Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
-		RawQuery: "_txlock=immediate&_pragma=busy_timeout(30000)&_pragma=page_size(16384)&_pragma=journal_mode(WAL)" +
-			"&_pragma=synchronous(FULL)&_pragma=temp_store(MEMORY)",
+		RawQuery: "_txlock=immediate&_pragma=busy_timeout(30000)&_pragma=synchronous(FULL)&_pragma=temp_store(MEMORY)",
 	}
 	s := &Store{}
 	if s.writer, err = sql.Open("sqlite", source.String()); err != nil {
@@ -72,7 +77,7 @@ func open(ctx context.Context, path string) (*Store, error) {
 		if err = s.migrate(ctx); err == nil {
 			return s, nil
 		}
-		if attempt == 5 || errors.Is(err, errTooNew) {
+		if attempt == 5 || errors.Is(err, errTooNew) || errors.Is(err, errNotAStore) {
 			return nil, errors.Join(err, s.Close())
 		}
 		time.Sleep(time.Duration(attempt) * 20 * time.Millisecond)
@@ -82,6 +87,9 @@ func open(ctx context.Context, path string) (*Store, error) {
 // createPrivately makes the file before SQLite can, since traces hold what users told the agent.
 // It opens no file that exists: closing one would drop this process's SQLite locks on it.
 func createPrivately(path string) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return errNotAStore
+	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
@@ -94,12 +102,28 @@ func createPrivately(path string) error {
 	return file.Close()
 }
 
+// adopt looks before it writes, so that a mistyped path leaves another program's file as it is.
+func (s *Store) adopt(ctx context.Context) error {
+	var foreign bool
+	err := s.writer.QueryRowContext(ctx, `SELECT count(*) > 0 AND sum(name = $1) = 0 FROM sqlite_schema`, migrationTable).Scan(&foreign)
+	if failure, ok := errors.AsType[*sqlite.Error](err); foreign || (ok && failure.Code() == sqlite3.SQLITE_NOTADB) {
+		return errNotAStore
+	} else if err != nil {
+		return err
+	}
+	_, err = s.writer.ExecContext(ctx, `PRAGMA journal_mode = WAL`)
+	return err
+}
+
 func (s *Store) migrate(ctx context.Context) error {
+	if err := s.adopt(ctx); err != nil {
+		return err
+	}
 	files, err := fs.Sub(migrations, "migrations")
 	if err != nil {
 		return err
 	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, s.writer, files, goose.WithTableName("evalatch_migrations"))
+	provider, err := goose.NewProvider(goose.DialectSQLite3, s.writer, files, goose.WithTableName(migrationTable))
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,9 @@ const (
 	undecidedRetention = 30 * 24 * time.Hour
 )
 
+const unusedDatasets = `SELECT namespace || '/' || name FROM dataset_versions v GROUP BY namespace, name
+	HAVING max(frozen_at) < $1 AND NOT EXISTS (SELECT 1 FROM runs r WHERE r.namespace = v.namespace AND r.dataset_name = v.name)`
+
 // Census lists the objects that existed at a moment.
 type Census struct {
 	Taken time.Time
@@ -30,7 +33,8 @@ func (s *Store) Sweep(ctx context.Context, census Census) error {
 		remove     func(tx *sql.Tx, key string) error
 	}{
 		{
-			`SELECT uid FROM runs WHERE started_at < $1 AND (orphaned_at IS NULL OR verdict IS NULL OR verdict = 'Inconclusive')`,
+			`SELECT uid FROM runs WHERE started_at < $1 AND (orphaned_at IS NULL OR verdict IS NULL OR verdict = 'Inconclusive'
+			 OR EXISTS (SELECT 1 FROM attempts WHERE run_uid = uid))`,
 			census.Runs,
 			func(tx *sql.Tx, uid string) error { return sweepRun(ctx, tx, uid, census.Taken) },
 		},
@@ -40,10 +44,13 @@ func (s *Store) Sweep(ctx context.Context, census Census) error {
 			execWithKey(ctx, `DELETE FROM pod_configs WHERE pod_uid = $1`),
 		},
 		{
-			`SELECT namespace || '/' || name FROM dataset_versions v GROUP BY namespace, name
-			 HAVING max(frozen_at) < $1 AND NOT EXISTS (SELECT 1 FROM runs r WHERE r.namespace = v.namespace AND r.dataset_name = v.name)`,
+			unusedDatasets,
 			census.Datasets,
-			execWithKey(ctx, `DELETE FROM dataset_versions WHERE namespace || '/' || name = $1`),
+			// Asks again, because a run or a new version may have come since.
+			func(tx *sql.Tx, key string) error {
+				_, err := tx.ExecContext(ctx, `DELETE FROM dataset_versions WHERE $2 IN (`+unusedDatasets+`) AND namespace || '/' || name = $2`, before, key)
+				return err
+			},
 		},
 	} {
 		var key string
