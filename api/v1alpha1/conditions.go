@@ -34,6 +34,9 @@ const (
 	ReasonShardCannotStart Reason = "ShardCannotStart"
 )
 
+// ReasonBadRetention is that of an event on a run whose retention annotation cannot be read.
+const ReasonBadRetention Reason = "BadRetention"
+
 // Reasons that decide a verdict.
 const (
 	ReasonPassed          Reason = "Passed"
@@ -62,10 +65,12 @@ const (
 const (
 	ReasonWorkloadNotFound Reason = "WorkloadNotFound"
 	ReasonWaitingForPods   Reason = "WaitingForPods"
+	ReasonScaledToZero     Reason = "ScaledToZero"
 	ReasonConfigNotFound   Reason = "ConfigMapNotFound"
 	ReasonOutdatedPods     Reason = "OutdatedPods"
 	ReasonMixedImages      Reason = "MixedImages"
 	ReasonEvaluating       Reason = "Evaluating"
+	ReasonCannotStartRun   Reason = "CannotStartRun"
 )
 
 // Phase is one of the three states that kstatus tells apart.

@@ -1,0 +1,61 @@
+// Command evalatch-operator reconciles EvalDatasets, EvalRuns and ReleaseGates.
+package main
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
+	ctrl "sigs.k8s.io/controller-runtime"
+
+	"github.com/evalatch/evalatch/internal/operator"
+	"github.com/evalatch/evalatch/internal/version"
+)
+
+func main() {
+	log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
+	ctrl.SetLogger(logr.FromSlogHandler(log.Handler()))
+	klog.SetSlogLogger(log)
+	if err := run(log); err != nil {
+		log.Error("the operator has stopped", "cause", err)
+		os.Exit(1)
+	}
+}
+
+func run(log *slog.Logger) error {
+	options := operator.Options{Pod: os.Getenv("POD_NAME"), Log: log}
+	flag.StringVar(&options.Namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), "evalatch-system"), "the namespace of the operator's Service and CA")
+	flag.StringVar(&options.StorePath, "store", "/data/evalatch.db", "the SQLite file")
+	flag.StringVar(&options.ShardImage, "shard-image", "", "the shards' image (default: that of the pod $POD_NAME)")
+	flag.StringVar(&options.ShardURL, "shard-url", "", "where shards call (default https://evalatch.NAMESPACE.svc:8443)")
+	flag.StringVar(&options.HealthAddress, "health-address", ":8081", "where /healthz and /readyz are served")
+	flag.DurationVar(&options.Retention, "retention", 30*24*time.Hour, "how long an EvalRun is kept after it ends; 0 keeps all")
+	shardAddress := flag.String("shard-address", ":8443", "where shards are served, with TLS")
+	gateAddress := flag.String("gate-address", ":8080", "where deployment tools are served, without TLS")
+	flag.Parse()
+	if options.Retention < 0 {
+		return fmt.Errorf("--retention is %s; give 0 to keep all runs", options.Retention)
+	}
+	options.ShardURL = cmp.Or(options.ShardURL, fmt.Sprintf("https://evalatch.%s.svc:8443", options.Namespace))
+
+	api, err := ctrl.GetConfig()
+	if err != nil {
+		return err
+	}
+	ctx := ctrl.SetupSignalHandler()
+	var listen net.ListenConfig
+	if options.Shards, err = listen.Listen(ctx, "tcp", *shardAddress); err != nil {
+		return err
+	}
+	if options.Gates, err = listen.Listen(ctx, "tcp", *gateAddress); err != nil {
+		return err
+	}
+	log.Info("starting", "version", version.String())
+	return operator.Run(ctx, api, options)
+}

@@ -1,0 +1,104 @@
+package controllers
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/cluster"
+)
+
+const unfinishedRunsIndex = "unfinishedOfOwner"
+
+// SetupWithManager watches everything that a revision is made of.
+func (r *ReleaseGateReconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) error {
+	index := func(name string, names func(*v1alpha1.ReleaseGate) []string) (dependents[*v1alpha1.ReleaseGate], error) {
+		return indexDependents(ctx, mgr, &v1alpha1.ReleaseGate{}, &v1alpha1.ReleaseGateList{}, name, names)
+	}
+	ofWorkload, workloadErr := index("workload", func(g *v1alpha1.ReleaseGate) []string { return []string{string(g.Spec.Workload.Name)} })
+	ofDataset, datasetErr := index("dataset", func(g *v1alpha1.ReleaseGate) []string { return []string{string(g.Spec.Run.Dataset.Name)} })
+	ofConfigMap, configErr := index("configMaps", func(g *v1alpha1.ReleaseGate) []string {
+		if g.Status.Candidate == nil {
+			return nil
+		}
+		return g.Status.Candidate.ConfigMaps
+	})
+	runsErr := mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.EvalRun{}, unfinishedRunsIndex, func(object client.Object) []string {
+		if owner := metav1.GetControllerOf(object); owner != nil && object.(*v1alpha1.EvalRun).Status.Verdict == "" {
+			return []string{string(owner.UID)}
+		}
+		return nil
+	})
+	if err := errors.Join(workloadErr, datasetErr, configErr, runsErr); err != nil {
+		return err
+	}
+
+	gates, err := ctrl.NewControllerManagedBy(mgr).
+		For(&v1alpha1.ReleaseGate{}).
+		Watches(&v1alpha1.EvalDataset{}, ofDataset.byName()).
+		Watches(&v1alpha1.EvalRun{}, ofWorkload.by(workloadOfRun)).
+		Watches(&appsv1.ReplicaSet{}, ofWorkload.by(controllerName)).
+		Watches(&corev1.Pod{}, ofWorkload.by(r.workloadOfPod)).
+		WatchesMetadata(cluster.ConfigMapMetadata(), ofConfigMap.byName()).
+		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
+		Build(r)
+	r.rollouts = rolloutWatch{manager: mgr, gates: gates, handler: ofWorkload.byName()}
+	return err
+}
+
+func workloadOfRun(_ context.Context, run client.Object) string {
+	if candidate := run.(*v1alpha1.EvalRun).Spec.Target.Candidate; candidate != nil {
+		return string(candidate.Workload.Name)
+	}
+	return ""
+}
+
+func controllerName(_ context.Context, object client.Object) string {
+	if owner := metav1.GetControllerOf(object); owner != nil {
+		return owner.Name
+	}
+	return ""
+}
+
+// workloadOfPod finds none while the ReplicaSet is not cached, whose own event is then still to come.
+func (r *ReleaseGateReconciler) workloadOfPod(ctx context.Context, pod client.Object) string {
+	var replicaSet appsv1.ReplicaSet
+	_ = r.Get(ctx, client.ObjectKey{Namespace: pod.GetNamespace(), Name: controllerName(ctx, pod)}, &replicaSet)
+	return controllerName(ctx, &replicaSet)
+}
+
+// rolloutWatch starts once the cluster has Argo's CRDs. Any sooner, it would keep the operator from starting.
+type rolloutWatch struct {
+	manager ctrl.Manager
+	gates   controller.Controller
+	handler handler.EventHandler
+
+	mu      sync.Mutex
+	started bool
+}
+
+func (w *rolloutWatch) ensure() (started bool, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.started {
+		return true, nil
+	}
+	if _, err = w.manager.GetRESTMapper().RESTMapping(cluster.RolloutKind.GroupKind(), cluster.RolloutKind.Version); meta.IsNoMatchError(err) {
+		return false, nil
+	} else if err == nil {
+		err = w.gates.Watch(source.Kind[client.Object](w.manager.GetCache(), &cluster.Rollout{}, w.handler))
+	}
+	w.started = err == nil
+	return w.started, err
+}

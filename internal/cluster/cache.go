@@ -1,0 +1,69 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/selection"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/gate"
+)
+
+// NewScheme knows every kind that the operator reads.
+func NewScheme() (*runtime.Scheme, error) {
+	scheme := runtime.NewScheme()
+	scheme.AddKnownTypes(RolloutKind.GroupVersion(), &Rollout{}, &RolloutList{})
+	metav1.AddToGroupVersion(scheme, RolloutKind.GroupVersion())
+	return scheme, errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
+}
+
+// CacheOptions keep the operator's memory apart from the size of the cluster: it caches only Argo's
+// pods and ReplicaSets, its own Jobs, and of ConfigMaps no more than the metadata.
+func CacheOptions() cache.Options {
+	return cache.Options{
+		DefaultTransform: trim,
+		ByObject: map[client.Object]cache.ByObject{
+			&corev1.Pod{}:        {Label: having(gate.HashLabel)},
+			&appsv1.ReplicaSet{}: {Label: having(gate.HashLabel)},
+			&batchv1.Job{}:       {Label: having(RunUIDLabel)},
+		},
+	}
+}
+
+func having(label string) labels.Selector {
+	requirement, _ := labels.NewRequirement(label, selection.Exists, nil) // the labels are constants
+	return labels.NewSelector().Add(*requirement)
+}
+
+// trim drops what the operator never reads. Cached objects are therefore patched, never updated.
+func trim(cached any) (any, error) {
+	if object, ok := cached.(client.Object); ok {
+		object.SetManagedFields(nil)
+		delete(object.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
+	}
+	if pod, ok := cached.(*corev1.Pod); ok {
+		pod.Spec = corev1.PodSpec{NodeName: pod.Spec.NodeName}
+	}
+	return cached, nil
+}
+
+// ConfigMapMetadata is the form in which ConfigMaps are watched.
+func ConfigMapMetadata() *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}}
+}
+
+func configMapVersion(ctx context.Context, from client.Reader, key client.ObjectKey) (string, error) {
+	metadata := ConfigMapMetadata()
+	err := from.Get(ctx, key, metadata)
+	return metadata.ResourceVersion, err
+}

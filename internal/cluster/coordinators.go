@@ -1,0 +1,127 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/dataset"
+	"github.com/evalatch/evalatch/internal/engine"
+	"github.com/evalatch/evalatch/internal/gate"
+	"github.com/evalatch/evalatch/internal/store"
+	"github.com/evalatch/evalatch/internal/verdict"
+)
+
+// Coordinators holds the coordinator of each EvalRun in progress. Calls for one EvalRun must not overlap, but for Syncer.
+type Coordinators struct {
+	Store     *store.Store
+	Datasets  *Datasets
+	Workloads *Workloads
+	Cached    client.Reader
+	// Finished is told when a run has its verdict. It must not block.
+	Finished func(client.ObjectKey)
+
+	mu    sync.RWMutex
+	uids  map[client.ObjectKey]string
+	byUID map[string]*engine.Coordinator
+}
+
+// Resume returns the coordinator of a run that has started, or else store.ErrNotFound.
+func (c *Coordinators) Resume(ctx context.Context, object *v1alpha1.EvalRun) (*engine.Coordinator, error) {
+	if coordinator := c.find(string(object.UID)); coordinator != nil {
+		return coordinator, nil
+	}
+	// An EvalRun of the same name may have been deleted unseen, and the new one must start from its final trials.
+	if err := c.Release(ctx, client.ObjectKeyFromObject(object)); err != nil {
+		return nil, err
+	}
+	stored, err := c.Store.Run(ctx, string(object.UID))
+	if err != nil {
+		return nil, err
+	}
+	content, err := c.Store.Content(ctx, stored.Dataset.Digest)
+	if err != nil {
+		return nil, err
+	}
+	return c.open(ctx, &stored.Run, content)
+}
+
+// Start takes the run's dataset and stores the run. It is Blocked while the dataset is.
+func (c *Coordinators) Start(ctx context.Context, object *v1alpha1.EvalRun) (*engine.Coordinator, error) {
+	id, content, err := c.Datasets.Load(ctx, object.Namespace, object.Spec.Dataset)
+	if err != nil {
+		return nil, err
+	}
+	run := engine.NewRun(string(object.UID), object.Namespace, object.Name, &object.Spec, id)
+	run.Revision, run.Harness.Resources = gate.Revision(&object.Spec, id.Digest), ShardResources(object.Spec.Resources)
+	if err := c.Store.CreateRun(ctx, run, content); err != nil {
+		return nil, err
+	}
+	return c.open(ctx, run, content)
+}
+
+func (c *Coordinators) open(ctx context.Context, run *engine.Run, content *dataset.Content) (*engine.Coordinator, error) {
+	key := client.ObjectKey{Namespace: run.Namespace, Name: run.Name}
+	coordinator, err := engine.Open(ctx, engine.Config{
+		Run: run, Content: content, Journal: c.Store, Endpoints: c.Workloads.Endpoints(c.Cached, run),
+		Finished: func() { c.Finished(key) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.uids == nil {
+		c.uids, c.byUID = map[client.ObjectKey]string{}, map[string]*engine.Coordinator{}
+	}
+	c.uids[key], c.byUID[run.UID] = run.UID, coordinator
+	return coordinator, nil
+}
+
+func (c *Coordinators) find(uid string) *engine.Coordinator {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.byUID[uid]
+}
+
+// Release lets go of the run of that name. One without a verdict was deleted, and gets the one that its trials support.
+func (c *Coordinators) Release(ctx context.Context, key client.ObjectKey) error {
+	c.mu.RLock()
+	uid := c.uids[key]
+	c.mu.RUnlock()
+	coordinator := c.find(uid)
+	if coordinator == nil {
+		return nil
+	}
+	err := coordinator.End(ctx, verdict.Interruption{Reason: v1alpha1.ReasonCancelled, Message: "the EvalRun was deleted"})
+	if err != nil && !errors.Is(err, engine.ErrTakenOver) {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.uids, key)
+	delete(c.byUID, uid)
+	return nil
+}
+
+var errNotResumed = errors.New("the operator has not resumed this run yet")
+
+// Syncer implements server.Runs.
+func (c *Coordinators) Syncer(ctx context.Context, runUID string) (engine.Syncer, error) {
+	if coordinator := c.find(runUID); coordinator != nil {
+		return coordinator, nil
+	}
+	switch stored, err := c.Store.Run(ctx, runUID); {
+	case errors.Is(err, store.ErrNotFound):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case stored.Result != nil:
+		return nil, nil
+	default:
+		return nil, errNotResumed
+	}
+}

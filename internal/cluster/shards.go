@@ -1,0 +1,132 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/gate"
+)
+
+// +kubebuilder:rbac:groups=batch,resources=jobs,verbs=get;list;watch;create;delete
+// +kubebuilder:rbac:groups="",resources=events,verbs=list
+
+// A shard that has run this long without calling cannot reach the operator.
+const silenceLimit = 20 * time.Second
+
+// Shards keeps a run's Job going, and says what is wrong with it.
+type Shards struct {
+	Client   client.Client
+	Live     client.Reader
+	Template ShardTemplate
+}
+
+// ShardHealth is what can be told from a run's Job. The verdict never comes from it.
+type ShardHealth struct {
+	// Problem names what keeps a shard from working.
+	Problem string
+	// Gone says that no shard will come any more.
+	Gone bool
+}
+
+// Ensure creates the run's Job if there is none, and looks into it while fewer than all shards are working.
+func (s *Shards) Ensure(ctx context.Context, run *v1alpha1.EvalRun, working int32) (ShardHealth, error) {
+	job, err := s.job(ctx, run)
+	if apierrors.IsNotFound(err) {
+		return s.create(ctx, run)
+	} else if err != nil {
+		return ShardHealth{}, err
+	}
+	end := JobEnd(job)
+	if end == nil && working >= run.Spec.Shards {
+		return ShardHealth{}, nil
+	}
+	problem, err := s.diagnose(ctx, job, working)
+	if end != nil {
+		problem = fmt.Sprintf("Job %s ended before the run (%s) %s", job.Name, end.Reason, problem)
+	}
+	return ShardHealth{Problem: problem, Gone: end != nil}, err
+}
+
+func (s *Shards) job(ctx context.Context, run *v1alpha1.EvalRun) (*batchv1.Job, error) {
+	var job batchv1.Job
+	return &job, s.Client.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: JobName(run)}, &job)
+}
+
+func (s *Shards) create(ctx context.Context, run *v1alpha1.EvalRun) (ShardHealth, error) {
+	err := client.IgnoreAlreadyExists(s.Client.Create(ctx, s.Template.Job(run)))
+	if Refused(err) {
+		return ShardHealth{Problem: "the Job was refused: " + err.Error()}, nil
+	}
+	return ShardHealth{}, err
+}
+
+// diagnose reads past the cache, which holds no shard pod and no event.
+func (s *Shards) diagnose(ctx context.Context, job *batchv1.Job, working int32) (string, error) {
+	var pods corev1.PodList
+	if err := s.Live.List(ctx, &pods, client.InNamespace(job.Namespace), client.MatchingLabels{batchv1.ControllerUidLabel: string(job.UID)}); err != nil {
+		return "", err
+	}
+	// The newest come first, since the older ones may be failures that they replace.
+	slices.SortFunc(pods.Items, func(a, b corev1.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
+	var suspect client.Object
+	var running int32
+	for i := range pods.Items {
+		pod := &pods.Items[i]
+		switch holdup := gate.Holdup(pod); {
+		case running >= *job.Spec.Parallelism || pod.DeletionTimestamp != nil:
+		case holdup != "":
+			return fmt.Sprintf("pod %s: %s", pod.Name, holdup), nil
+		case pod.Status.Phase == corev1.PodPending:
+			suspect = pod
+		case working == 0 && runsSince(pod, time.Now().Add(-silenceLimit)):
+			return fmt.Sprintf("pod %s runs but has not reached the operator at %s; see its log, and check the network policies",
+				pod.Name, s.Template.OperatorURL), nil
+		default:
+			running++
+		}
+	}
+	if suspect == nil && running < *job.Spec.Parallelism {
+		suspect = job // quota and Pod Security refuse the pod, so only the Job's events tell
+	}
+	return s.lastWarning(ctx, suspect)
+}
+
+func runsSince(pod *corev1.Pod, moment time.Time) bool {
+	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool {
+		return status.State.Running != nil && status.State.Running.StartedAt.Time.Before(moment)
+	})
+}
+
+func (s *Shards) lastWarning(ctx context.Context, object client.Object) (string, error) {
+	if object == nil {
+		return "", nil
+	}
+	var events corev1.EventList
+	err := s.Live.List(ctx, &events, client.InNamespace(object.GetNamespace()),
+		client.MatchingFields{"involvedObject.uid": string(object.GetUID()), "type": corev1.EventTypeWarning})
+	// The scheduler's warnings are over once the pod has a node, and until then its condition says the same.
+	warnings := slices.DeleteFunc(events.Items, func(event corev1.Event) bool { return event.Reason == "FailedScheduling" })
+	if err != nil || len(warnings) == 0 {
+		return "", err
+	}
+	last := slices.MaxFunc(warnings, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
+	return fmt.Sprintf("%s %s: %s: %s", last.InvolvedObject.Kind, object.GetName(), last.Reason, last.Message), nil
+}
+
+// Stop deletes the Job of an ended run unless it has finished by itself.
+func (s *Shards) Stop(ctx context.Context, run *v1alpha1.EvalRun) error {
+	job, err := s.job(ctx, run)
+	if err == nil && JobEnd(job) == nil {
+		err = s.Client.Delete(ctx, job, client.PropagationPolicy(metav1.DeletePropagationBackground))
+	}
+	return client.IgnoreNotFound(err)
+}

@@ -1,0 +1,73 @@
+package gate
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+)
+
+// RunSpec is the run that a gate makes for a candidate.
+func RunSpec(gate *v1alpha1.ReleaseGateSpec, candidate v1alpha1.Digest, dataset v1alpha1.DatasetIdentity) *v1alpha1.EvalRunSpec {
+	run := gate.Run.DeepCopy()
+	run.Dataset.Version = dataset.Version
+	return &v1alpha1.EvalRunSpec{
+		RunSettings: run.RunSettings, StopEarly: run.StopEarly, Deadline: run.Deadline,
+		Target: v1alpha1.Target{
+			Candidate: &v1alpha1.CandidateReference{Workload: gate.Workload, Digest: candidate},
+			Port:      run.Target.Port, Path: run.Target.Path, Protocol: run.Target.Protocol,
+		},
+	}
+}
+
+// decisive is the form of a revision: what can change a verdict. How fast and on how many shards a run goes cannot.
+type decisive struct {
+	Candidate    v1alpha1.Digest     `json:"candidate"`
+	Dataset      v1alpha1.Digest     `json:"dataset"`
+	Select       *v1alpha1.Selection `json:"select"`
+	Port         v1alpha1.Port       `json:"port"`
+	Path         v1alpha1.Path       `json:"path"`
+	Protocol     v1alpha1.Protocol   `json:"protocol"`
+	Trials       int32               `json:"trials"`
+	TrialTimeout int64               `json:"trialTimeoutMicros"`
+	Policy       v1alpha1.Policy     `json:"policy"`
+}
+
+// Revision is what a run is evidence for; empty unless its target is a candidate. It follows from the
+// run's own spec, so no label or name can make a run count for a revision that it did not test.
+func Revision(run *v1alpha1.EvalRunSpec, dataset v1alpha1.Digest) v1alpha1.Digest {
+	if run.Target.Candidate == nil {
+		return ""
+	}
+	selection := run.Select.DeepCopy()
+	if selection != nil {
+		selection.Risks, selection.Tiers = asSet(selection.Risks), asSet(selection.Tiers)
+		selection.Tags, selection.IDs = asSet(selection.Tags), asSet(selection.IDs)
+	}
+	return digestOf(revisionForm, decisive{
+		Candidate: run.Target.Candidate.Digest, Dataset: dataset, Select: selection,
+		Port: run.Target.Port, Path: cmp.Or(run.Target.Path, "/"), Protocol: run.Target.Protocol,
+		Trials: run.Trials, TrialTimeout: int64(run.TrialTimeout.Value() / time.Microsecond), Policy: run.Policy,
+	})
+}
+
+func asSet[T cmp.Ordered](values []T) []T {
+	slices.Sort(values)
+	return slices.Compact(values)
+}
+
+// RunName is the name of a gate's EvalRun for a revision.
+func RunName(gate string, revision v1alpha1.Digest) string {
+	return strings.TrimRight(gate[:min(len(gate), 40)], "-.") + "-" + revision.Short()
+}
+
+// Superseded is the cancel annotation of a run whose candidate went away. Unlike a run that a
+// person cancelled, it is continued when the candidate comes back.
+const Superseded = "superseded: its candidate is no longer being released"
+
+// IsSuperseded says whether a gate cancelled the run.
+func IsSuperseded(run *v1alpha1.EvalRun) bool {
+	return run.Annotations[v1alpha1.AnnotationCancel] == Superseded
+}

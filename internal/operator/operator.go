@@ -1,0 +1,129 @@
+// Package operator joins the store, the controllers and the listeners into one process.
+package operator
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/rest"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/evalatch/evalatch/controllers"
+	"github.com/evalatch/evalatch/internal/cluster"
+	"github.com/evalatch/evalatch/internal/server"
+	"github.com/evalatch/evalatch/internal/store"
+)
+
+// Options configure an operator.
+type Options struct {
+	// Namespace and Pod are the operator's own.
+	Namespace, Pod string
+	StorePath      string
+	// ShardImage is taken from Pod if it is empty.
+	ShardImage string
+	// ShardURL leads from a shard's pod to Shards.
+	ShardURL string
+	// Shards and Gates are closed when Run returns.
+	Shards, Gates net.Listener
+	// HealthAddress serves /healthz and /readyz, unless it is empty.
+	HealthAddress string
+	Retention     time.Duration
+	Log           *slog.Logger
+}
+
+// Run runs the operator until ctx ends.
+func Run(ctx context.Context, api *rest.Config, options Options) (err error) {
+	defer func() { _, _ = options.Shards.Close(), options.Gates.Close() }()
+	records, err := store.Open(ctx, options.StorePath)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, records.Close()) }()
+
+	scheme, err := cluster.NewScheme()
+	if err != nil {
+		return err
+	}
+	mgr, err := ctrl.NewManager(api, ctrl.Options{
+		Scheme: scheme, Cache: cluster.CacheOptions(), Logger: logr.FromSlogHandler(options.Log.Handler()),
+		Metrics: metricsserver.Options{BindAddress: "0"}, HealthProbeBindAddress: options.HealthAddress,
+		// The names are unique in one manager, and tests start several in one process.
+		Controller: config.Controller{SkipNameValidation: new(true)},
+	})
+	if err != nil {
+		return err
+	}
+	if err := wire(ctx, mgr, records, &options); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+func wire(ctx context.Context, mgr ctrl.Manager, records *store.Store, options *Options) error {
+	cached, live := mgr.GetClient(), mgr.GetAPIReader()
+	authority, err := cluster.LoadAuthority(ctx, cached, live, options.Namespace)
+	if err != nil {
+		return err
+	}
+	shardListener, err := behindTLS(options, authority)
+	if err != nil {
+		return err
+	}
+	template, err := shardTemplate(ctx, live, options, authority)
+	if err != nil {
+		return err
+	}
+
+	api := controllers.API{Client: cached, Events: mgr.GetEventRecorder("evalatch")}
+	datasets, workloads := cluster.NewDatasets(live, records), cluster.NewWorkloads(live, records)
+	coordinators := &cluster.Coordinators{Store: records, Datasets: datasets, Workloads: workloads, Cached: cached}
+	gates := &cluster.Gates{Cached: cached, Live: live, Store: records, Datasets: datasets, Workloads: workloads}
+	shards := &cluster.Shards{Client: cached, Live: live, Template: template}
+	return errors.Join(
+		(&controllers.EvalDatasetReconciler{API: api, Datasets: datasets}).SetupWithManager(ctx, mgr),
+		(&controllers.EvalRunReconciler{API: api, Coordinators: coordinators, Shards: shards, Retention: options.Retention}).SetupWithManager(ctx, mgr),
+		(&controllers.ReleaseGateReconciler{API: api, Gates: gates}).SetupWithManager(ctx, mgr),
+		mgr.Add(serve(shardListener, server.ShardHandler(cluster.NewTokens(cached, live), coordinators, options.Log))),
+		mgr.Add(serve(options.Gates, server.GateHandler(gates, options.Log))),
+		mgr.Add(sweeper{cached, records, options.Log}),
+		mgr.AddHealthzCheck("ping", healthz.Ping),
+		mgr.AddReadyzCheck("started", started(mgr)),
+	)
+}
+
+func behindTLS(options *Options, authority *cluster.Authority) (net.Listener, error) {
+	address, err := url.Parse(options.ShardURL)
+	if err != nil || address.Scheme != "https" || address.Hostname() == "" {
+		return nil, fmt.Errorf("the shard URL %q must be like https://evalatch.evalatch-system.svc:8443", options.ShardURL)
+	}
+	certificate, err := authority.Issue(address.Hostname())
+	return tls.NewListener(options.Shards, &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS13}), err
+}
+
+func serve(listener net.Listener, handler http.Handler) manager.RunnableFunc {
+	return func(ctx context.Context) error { return server.Serve(ctx, listener, handler) }
+}
+
+// started holds once the caches have synced. With one replica and no election, that is when the manager counts as elected.
+func started(mgr ctrl.Manager) healthz.Checker {
+	return func(*http.Request) error {
+		select {
+		case <-mgr.Elected():
+			return nil
+		default:
+			return errors.New("the caches have not synced yet")
+		}
+	}
+}
