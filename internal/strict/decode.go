@@ -85,13 +85,18 @@ func (c *shapeCheck) value(dec *jsontext.Decoder, goType reflect.Type) error {
 		if exact, err := jsonvalue.Canonical(raw); err != nil || bytes.ContainsAny(exact, ".e") {
 			c.problems.Add(Path(dec.StackPointer()), "must be a whole number, not %.40s", raw)
 		}
-	case got == want.kind, want.kind == 0, got == '"' && want.orString:
+	case got == want.kind, want.kind == 0, got == '"' && want.orString, want.orInteger && isInteger(raw):
 	case want.kind == '"' && (got == '0' || got == 't'):
 		c.problems.Add(Path(dec.StackPointer()), "must be text, but reads as %s; put it in quotes", raw)
 	default:
 		c.problems.Add(Path(dec.StackPointer()), "must be %s, not %s", kindNames[want.kind], kindNames[got])
 	}
 	return nil
+}
+
+func isInteger(raw jsontext.Value) bool {
+	_, err := strconv.ParseInt(string(raw), 10, 64)
+	return err == nil
 }
 
 var kindNames = map[jsontext.Kind]string{
@@ -146,12 +151,13 @@ func (c *shapeCheck) list(dec *jsontext.Decoder, element reflect.Type) error {
 
 // shape is the JSON that a Go type takes.
 type shape struct {
-	kind     jsontext.Kind // zero for a type that decodes itself
-	whole    bool
-	orString bool
-	element  reflect.Type // of a list or a map
-	fields   map[string]reflect.Type
-	names    []string
+	kind      jsontext.Kind // zero for a type that decodes itself
+	whole     bool
+	orString  bool
+	orInteger bool
+	element   reflect.Type // of a list or a map
+	fields    map[string]reflect.Type
+	names     []string
 }
 
 var shapes sync.Map // reflect.Type to *shape
@@ -172,6 +178,8 @@ func describe(goType reflect.Type) *shape {
 		return shapeOf(goType.Elem())
 	case decodesItself && kind == reflect.Slice && goType.Elem().Kind() == reflect.String:
 		return &shape{kind: '[', element: goType.Elem(), orString: true}
+	case decodesItself && kind == reflect.String:
+		return &shape{kind: '"', orInteger: true}
 	case decodesItself:
 		return &shape{}
 	case kind == reflect.Struct:

@@ -30,6 +30,9 @@ func Documents(name string, data []byte) ([]Document, error) {
 	if err != nil {
 		return nil, fmt.Errorf("line %d is not UTF-8; save the file as UTF-8", lineAt(text, len(text)))
 	}
+	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")) {
+		return nil, errors.New("starts with a Markdown fence; remove the lines that start with ```")
+	}
 	switch strings.ToLower(path.Ext(name)) {
 	case ".json", ".jsonl", ".ndjson":
 		return jsonDocuments(text)

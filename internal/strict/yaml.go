@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	yamlv3 "go.yaml.in/yaml/v3"
@@ -44,11 +45,21 @@ func yamlDocuments(text []byte) ([]Document, error) {
 var errTrailingText = errors.New("the document ends here, and the text after it would be ignored; " +
 	"check the indentation, and put --- between documents, on a line that ends in LF or CRLF")
 
+var (
+	// noBreakSpace comes with text copied from a web page, and cannot be seen in an editor.
+	noBreakSpace  = regexp.MustCompile(`(?m)(^[ -]*|:)\x{A0}`)
+	numberComment = regexp.MustCompile(`^#[0-9]`)
+	curlyQuoted   = regexp.MustCompile(`^(“[^“”]*”|‘[^‘’]*’)$`)
+)
+
 // yamlToJSON converts one document as kubectl does, after refusing what that conversion would silently drop.
 func yamlToJSON(source []byte) ([]byte, error) {
 	var root, next yamlv3.Node
 	parser := yamlv3.NewDecoder(bytes.NewReader(source))
 	if err := parser.Decode(&root); err != nil && !errors.Is(err, io.EOF) {
+		if at := noBreakSpace.FindIndex(source); at != nil {
+			err = fmt.Errorf("%w; line %d has a no-break space where YAML needs an ordinary one", err, lineAt(source, at[0]))
+		}
 		return nil, yamlError(err)
 	}
 	if err := parser.Decode(&next); !errors.Is(err, io.EOF) {
@@ -85,6 +96,8 @@ func yamlError(err error) error {
 	switch {
 	case strings.Contains(message, "cannot start any token"):
 		message += "; indent with spaces, not tabs, and put text that starts with @, % or ` in quotes"
+	case strings.Contains(message, "expected alphabetic or numeric character"):
+		message += "; put text that starts with *, & or ! in quotes"
 	case strings.Contains(message, "already set in map"):
 		message += "; keep one, or put the keys in quotes"
 	}
@@ -102,6 +115,11 @@ func (a *yamlAudit) node(node *yamlv3.Node) error {
 	if a.losesNegation(node) {
 		return fmt.Errorf("line %d: YAML takes a leading ! for a tag and drops it; put the text in quotes", node.Line)
 	}
+	if node.Kind == yamlv3.ScalarNode && node.Style == 0 {
+		if err := refuseMisquoted(node); err != nil {
+			return err
+		}
+	}
 	if node.Kind == yamlv3.MappingNode {
 		if err := a.keys(node); err != nil {
 			return err
@@ -113,6 +131,18 @@ func (a *yamlAudit) node(node *yamlv3.Node) error {
 		}
 	}
 	return nil
+}
+
+// refuseMisquoted looks at text that has no quotes, as far as YAML is concerned.
+func refuseMisquoted(text *yamlv3.Node) error {
+	switch {
+	case strings.Contains(text.Value, " ") && numberComment.MatchString(text.LineComment):
+		return fmt.Errorf("line %d: YAML takes %.40q for a comment and drops it; put the text in quotes, or a space after the #", text.Line, text.LineComment)
+	case curlyQuoted.MatchString(text.Value):
+		return fmt.Errorf("line %d: curly quotes would be part of the text; write straight ones, or put straight ones around them", text.Line)
+	default:
+		return nil
+	}
 }
 
 // losesNegation looks at the source, since a node keeps no trace of the lone ! in `! result.ok`.
