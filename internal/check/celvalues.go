@@ -133,6 +133,12 @@ type partialEvent struct {
 
 func (e partialEvent) Equal(ref.Val) ref.Val { return e.adapter.spoil(e.unknown) }
 
+// Size is the first thing that another map asks when it is the one that compares.
+func (e partialEvent) Size() ref.Val {
+	e.adapter.spoil(e.unknown)
+	return e.Mapper.Size()
+}
+
 func usageObject(usage trace.Usage) (map[string]any, error) {
 	object := map[string]any{}
 	for name, tokens := range map[string]*float64{"inputTokens": usage.InputTokens, "outputTokens": usage.OutputTokens} {

@@ -10,9 +10,12 @@ import (
 type endState struct{ want map[string]any }
 
 func (b *builder) endState(place string, spec json.RawMessage) check {
-	want, err := parseFilledObject(spec, "must map at least one key to the value that the end state should hold")
+	const advice = "must map at least one key to the value that the end state should hold"
+	want, err := parseObject(spec, advice)
 	if err != nil {
 		b.refuse(place, "%v", err)
+	} else if len(want) == 0 {
+		b.refuse(place, advice)
 	}
 	return endState{want}
 }

@@ -30,9 +30,13 @@ func (b *builder) schema(place string, source json.RawMessage) *schema {
 }
 
 func compileSchema(source string) (*schema, error) {
-	document, err := parseFilledObject([]byte(source), "must be a JSON Schema that can refuse something, such as {type: object, required: [id]}")
+	const advice = "must be a JSON Schema that can refuse something, such as {type: object, required: [id]}"
+	document, err := parseObject([]byte(source), advice)
 	if err != nil {
 		return nil, err
+	}
+	if !slices.ContainsFunc(slices.Collect(maps.Keys(document)), constrains) {
+		return nil, errors.New(advice)
 	}
 	if err := refuseIgnored("", document); err != nil {
 		return nil, err
@@ -54,10 +58,18 @@ func compileSchema(source string) (*schema, error) {
 }
 
 // describesText says whether a schema allows text by its type or, having none, constrains text.
-func describesText(document map[string]any) bool {
+func describesText(schema any) bool {
+	document, _ := schema.(map[string]any)
 	if kinds, typed := document["type"]; typed {
 		several, _ := kinds.([]any)
 		return kinds == "string" || slices.Contains(several, any("string"))
+	}
+	for _, keyword := range []string{"anyOf", "oneOf", "allOf"} {
+		// Every branch must, since prose would pass one that only lists required properties.
+		branches, _ := document[keyword].([]any)
+		if len(branches) > 0 && !slices.ContainsFunc(branches, func(branch any) bool { return !describesText(branch) }) {
+			return true
+		}
 	}
 	choices, _ := document["enum"].([]any)
 	isText := func(value any) bool { _, is := value.(string); return is }
@@ -106,14 +118,20 @@ var (
 	keywordsOfSchemas = strings.Fields(`additionalItems additionalProperties allOf anyOf contains else if items not oneOf
 		prefixItems propertyNames then unevaluatedItems unevaluatedProperties`)
 	keywordsOfNamedSchemas = strings.Fields(`$defs definitions dependencies dependentSchemas patternProperties properties`)
-	keywords               = slices.Concat(keywordsOfSchemas, keywordsOfNamedSchemas, strings.Fields(`
-		$anchor $comment $dynamicAnchor $dynamicRef $id $recursiveAnchor $recursiveRef $ref $schema const contentEncoding
-		contentMediaType default dependentRequired deprecated description discriminator enum example examples
-		exclusiveMaximum exclusiveMinimum format maxContains maxItems maxLength maxProperties maximum minContains minItems
-		minLength minProperties minimum multipleOf pattern readOnly required title type uniqueItems writeOnly`))
+	// annotations refuse nothing by themselves.
+	annotations = strings.Fields(`$anchor $comment $defs $dynamicAnchor $id $recursiveAnchor $schema contentEncoding
+		contentMediaType default definitions deprecated description discriminator example examples readOnly title writeOnly`)
+	keywords = slices.Concat(keywordsOfSchemas, keywordsOfNamedSchemas, annotations, strings.Fields(`
+		$dynamicRef $recursiveRef $ref const dependentRequired enum exclusiveMaximum exclusiveMinimum format maxContains
+		maxItems maxLength maxProperties maximum minContains minItems minLength minProperties minimum multipleOf pattern
+		required type uniqueItems`))
 	formats = strings.Fields(`date date-time duration email hostname ipv4 ipv6 iri iri-reference json-pointer period regex
 		relative-json-pointer semver time uri uri-reference uri-template uuid`)
 )
+
+func constrains(keyword string) bool {
+	return !slices.Contains(annotations, keyword) && !strings.HasPrefix(keyword, "x-")
+}
 
 func refuseIgnored(path string, value any) error {
 	var errs []error

@@ -142,14 +142,6 @@ func parseObject(source []byte, advice string) (map[string]any, error) {
 	return object, err
 }
 
-func parseFilledObject(source []byte, advice string) (map[string]any, error) {
-	object, err := parseObject(source, advice)
-	if err == nil && len(object) == 0 {
-		err = errors.New(advice)
-	}
-	return object, err
-}
-
 // onEvents is a check that cannot be made without a captured trajectory.
 type onEvents func(events []trace.Event) trace.Score
 
