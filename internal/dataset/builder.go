@@ -41,7 +41,7 @@ func FilesOf(data map[string]string, binaryData map[string][]byte) Files {
 func FromSpec(spec *v1alpha1.EvalDatasetSpec, configMaps map[v1alpha1.ObjectName]Files, validator Validator) (*Content, error) {
 	var b builder
 	for i, scenario := range spec.Scenarios {
-		b.written = append(b.written, written{json: scenario.Raw, origin: "spec.scenarios", item: i, rounded: true})
+		b.written = append(b.written, written{json: scenario.Raw, origin: "spec.scenarios", item: i, converted: true})
 	}
 	for i, source := range spec.Sources {
 		b.addConfigMap(fmt.Sprintf("spec.sources[%d]", i), source.ConfigMap, configMaps)
@@ -62,8 +62,8 @@ type written struct {
 	origin string
 	// line is 0 for an item of a list, which item then numbers.
 	line, item int
-	// rounded says that the way here, through YAML or the API server, rounds numbers beyond 64 bits.
-	rounded bool
+	// converted says that it came through YAML or the API server, which round numbers beyond 64 bits.
+	converted bool
 }
 
 func (w written) place() string {
@@ -112,10 +112,10 @@ func (b *builder) addDocuments(name string, documents []strict.Document) {
 	for _, document := range documents {
 		var list []jsontext.Value
 		if jsontext.Value(document.JSON).Kind() != '[' || json.Unmarshal(document.JSON, &list) != nil {
-			b.written = append(b.written, written{json: document.JSON, origin: name, line: document.Line, rounded: document.FromYAML})
+			b.written = append(b.written, written{json: document.JSON, origin: name, line: document.Line, converted: document.FromYAML})
 		}
 		for i, item := range list {
-			b.written = append(b.written, written{json: item, origin: name, item: i, rounded: document.FromYAML})
+			b.written = append(b.written, written{json: item, origin: name, item: i, converted: document.FromYAML})
 		}
 	}
 }

@@ -56,7 +56,7 @@ func decode(source written, scenario *v1alpha1.Scenario) (problems strict.Proble
 	case jsontext.Value(source.json).Kind() != '{':
 		problems.Add("", "is not a scenario; write a mapping with id, input and expect")
 	default:
-		damage := conversionDamage{rounded: source.rounded}
+		damage := conversionDamage{converted: source.converted}
 		_ = json.Unmarshal(source.json, &damage) // Decode reports bad syntax
 		problems = append(damage.problems, strict.Decode(source.json, scenario, "expect")...)
 	}
@@ -65,8 +65,8 @@ func decode(source written, scenario *v1alpha1.Scenario) (problems strict.Proble
 
 // conversionDamage finds what the way from YAML to JSON may have changed, wherever in a scenario it stands.
 type conversionDamage struct {
-	rounded  bool
-	problems strict.Problems
+	converted bool
+	problems  strict.Problems
 }
 
 func (c *conversionDamage) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
@@ -92,15 +92,24 @@ func (c *conversionDamage) inspect(dec *jsontext.Decoder, raw jsontext.Value, is
 		c.problems.Add(strict.Path(dec.StackPointer()),
 			"YAML reads a bare y, n, yes, no, on or off as true or false; put the key in quotes")
 	}
-	if c.rounded && raw.Kind() == '0' {
-		if _, err := strconv.ParseInt(string(raw), 10, 64); err == nil {
-			return
-		}
-		if value, _ := strconv.ParseFloat(string(raw), 64); math.Abs(value) >= 1<<63 {
-			c.problems.Add(strict.Path(dec.StackPointer()),
-				"a number beyond 64 bits loses digits in YAML and in the API server; put the scenario in a JSON Lines file")
-		}
+	switch {
+	case !c.converted:
+	case raw.Kind() == '0' && beyond64Bits(string(raw)):
+		c.problems.Add(strict.Path(dec.StackPointer()),
+			"a number beyond 64 bits loses digits in YAML and in the API server; put the scenario in a JSON Lines file")
+	case isKey && bytes.ContainsRune(raw, ':') && dec.PeekKind() == 'n':
+		// As an argument of a forbidden call, {order:1042} would match nothing.
+		c.problems.Add(strict.Path(dec.StackPointer()),
+			"reads as one key with no value; put an ordinary space after the colon, or, if that is meant, the scenario in a JSON Lines file")
 	}
+}
+
+func beyond64Bits(number string) bool {
+	if _, err := strconv.ParseInt(number, 10, 64); err == nil {
+		return false
+	}
+	value, _ := strconv.ParseFloat(number, 64)
+	return math.Abs(value) >= 1<<63
 }
 
 func validateLabels(scenario *v1alpha1.Scenario) (problems strict.Problems) {
