@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 )
@@ -25,19 +26,29 @@ func Describe(score *v1alpha1.Score) string {
 }
 
 // Abandon gives a verdict to a run whose trials cannot be consulted, because it never started or
-// its store is gone. It is Failed if the status already shows a high-risk failure, and never Passed.
+// its store is gone. It is Failed if the status already says so, or shows a high-risk or golden failure, and never Passed.
 func Abandon(status *v1alpha1.EvalRunStatus, cause Interruption) {
+	if status.Verdict == v1alpha1.VerdictFailed {
+		return
+	}
 	status.Verdict, status.Partial = v1alpha1.VerdictInconclusive, true
 	status.Findings = nil
-	if len(status.Failures) > 0 && status.Failures[0].Risk == v1alpha1.RiskHigh {
-		failure := status.Failures[0]
+	if message := shownCriticalFailure(status); message != "" {
 		status.Verdict = v1alpha1.VerdictFailed
-		status.Findings = []v1alpha1.Finding{{
-			Effect: v1alpha1.EffectFailed, Reason: v1alpha1.ReasonCriticalFailure,
-			Message: fmt.Sprintf("critical scenario %s failed: %s", failure.Scenario, failure.Message),
-		}}
+		status.Findings = []v1alpha1.Finding{{Effect: v1alpha1.EffectFailed, Reason: v1alpha1.ReasonCriticalFailure, Message: message}}
 	}
 	status.Findings = append(status.Findings, v1alpha1.Finding{
 		Effect: v1alpha1.EffectInconclusive, Reason: cause.Reason, Message: v1alpha1.Truncate(cause.Message, maxFinding),
 	})
+}
+
+func shownCriticalFailure(status *v1alpha1.EvalRunStatus) string {
+	switch {
+	case len(status.Failures) > 0 && status.Failures[0].Risk == v1alpha1.RiskHigh:
+		return fmt.Sprintf("critical scenario %s failed: %s", status.Failures[0].Scenario, status.Failures[0].Message)
+	case slices.ContainsFunc(status.ByTier[v1alpha1.TierGolden].PassHatK, func(chance float64) bool { return chance < 1 }):
+		return "a trial of a golden scenario failed"
+	default:
+		return ""
+	}
 }
