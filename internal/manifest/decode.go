@@ -1,6 +1,10 @@
 package manifest
 
 import (
+	"bytes"
+
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/jsonvalue"
 	"github.com/evalatch/evalatch/internal/strict"
@@ -26,11 +30,27 @@ func DecodeReleaseGate(document []byte) (*v1alpha1.ReleaseGate, strict.Problems)
 
 // decode reads over the defaults that are already in object, so that a written zero stays one.
 func decode[T any](document []byte, object *T, validate func(*refusals)) (*T, strict.Problems) {
-	r := refusals{strict.Decode(document, object)}
+	r := refusals{strict.Decode(document, object), document}
 	if len(r.Problems) == 0 {
 		validate(&r)
 	}
 	return object, r.Problems
+}
+
+// holdsEmptyText tells "" from an absent field, as the API server does and a decoded string cannot.
+func holdsEmptyText(document []byte, place string) bool {
+	if !bytes.Contains(document, []byte(`""`)) {
+		return false
+	}
+	for dec := jsontext.NewDecoder(bytes.NewBuffer(document)); ; {
+		token, err := dec.ReadToken()
+		if err != nil {
+			return false
+		}
+		if token.Kind() == '"' && token.String() == "" && strict.Path(dec.StackPointer()) == place {
+			return true
+		}
+	}
 }
 
 // withoutNulls drops null fields, which the API server treats as absent and a decoder as zero.

@@ -168,9 +168,14 @@ func (l *loader) buildDataset(written Placed[v1alpha1.EvalDataset]) {
 	object := written.Object
 	files := map[v1alpha1.ObjectName]dataset.Files{}
 	for _, source := range object.Spec.Sources {
+		var first string
 		for _, candidate := range l.configMaps {
-			if candidate.Object.name == string(source.ConfigMap.Name) && sameNamespace(candidate.Object.namespace, object.Namespace) {
-				files[source.ConfigMap.Name] = l.filesOf(candidate)
+			switch {
+			case candidate.Object.name != string(source.ConfigMap.Name) || !sameNamespace(candidate.Object.namespace, object.Namespace):
+			case first != "":
+				l.problems.Add(candidate.Place, "is already at %s, and the scenarios of one would be dropped; merge them or rename one", first)
+			default:
+				first, files[source.ConfigMap.Name] = candidate.Place, l.filesOf(candidate)
 			}
 		}
 	}

@@ -17,7 +17,10 @@ import (
 )
 
 // refusals repeats the rules of the CRDs. A test against a real API server holds the two together.
-type refusals struct{ strict.Problems }
+type refusals struct {
+	strict.Problems
+	document []byte
+}
 
 // form is what a string must look like.
 type form struct {
@@ -51,6 +54,8 @@ func text[T ~string](r *refusals, place string, value T, f form) bool {
 func optionalText[T ~string](r *refusals, place string, value T, f form) {
 	if value != "" {
 		text(r, place, value, f)
+	} else if holdsEmptyText(r.document, place) {
+		r.Add(place, "is empty; remove it, or write %s", f.advice)
 	}
 }
 

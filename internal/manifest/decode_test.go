@@ -1,0 +1,106 @@
+package manifest_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/yaml"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/manifest"
+)
+
+const gateSpec = "workload: {kind: Rollout, name: a}, run: {dataset: {name: cases}, target: {port: 80}}"
+
+func toJSON(t *testing.T, document string) []byte {
+	t.Helper()
+	converted, err := yaml.YAMLToJSONStrict([]byte(document))
+	if err != nil {
+		t.Fatalf("%s: %v", document, err)
+	}
+	return converted
+}
+
+func TestDefaultsOfARun(t *testing.T) {
+	for settings, change := range map[string]func(*v1alpha1.EvalRunSpec){
+		"": func(*v1alpha1.EvalRunSpec) {},
+		"trials: null, stopEarly: null, policy: {minPassRate: null}": func(*v1alpha1.EvalRunSpec) {},
+		"policy: null":             func(*v1alpha1.EvalRunSpec) {},
+		"policy: {minPassRate: 0}": func(s *v1alpha1.EvalRunSpec) { s.Policy.MinPassRate = new(0.0) },
+		"subject: {agent: ''}":     func(s *v1alpha1.EvalRunSpec) { s.Subject = &v1alpha1.Subject{} },
+		"resources: {limits: {cpu: 2}}": func(s *v1alpha1.EvalRunSpec) {
+			s.Resources = &v1alpha1.Resources{Limits: v1alpha1.ResourceAmounts{CPU: "2"}}
+		},
+	} {
+		want := v1alpha1.DefaultEvalRunSpec()
+		want.Dataset.Name, want.Target.URL = "cases", "http://agent/eval"
+		change(&want)
+		run, problems := manifest.DecodeEvalRun(toJSON(t, object("EvalRun", "r", runSpec+", "+settings)))
+		if diff := cmp.Diff(want, run.Spec); diff != "" || problems != nil {
+			t.Errorf("%s: %v (-want +got):\n%s", settings, problems, diff)
+		}
+	}
+}
+
+func TestAGateStopsEarlyUnlessToldNotTo(t *testing.T) {
+	for spec, want := range map[string]bool{gateSpec: true, strings.Replace(gateSpec, "run: {", "run: {stopEarly: false, ", 1): false} {
+		if gate, problems := manifest.DecodeReleaseGate(toJSON(t, object("ReleaseGate", "g", spec))); problems != nil || *gate.Spec.Run.StopEarly != want {
+			t.Errorf("%s: stopEarly is %t, %v", spec, *gate.Spec.Run.StopEarly, problems)
+		}
+	}
+}
+
+func TestRefusalsOfTheAPIServer(t *testing.T) {
+	run := func(settings string) string { return object("EvalRun", "r", runSpec+", "+settings) }
+	target := func(fields string) string { return object("EvalRun", "r", "dataset: {name: a}, target: {"+fields+"}") }
+	gate := func(old, new string) string {
+		return object("ReleaseGate", "g", strings.Replace(gateSpec, old, new, 1))
+	}
+	for document, want := range map[string]string{
+		object("EvalRun", "Nightly", runSpec): "metadata.name: must be a name of lower-case letters",
+		object("EvalRun", "a..b", runSpec):    "metadata.name: must be a name",
+		object("EvalRun", "r", ""):            "spec.dataset.name: is required",
+
+		run("trials: 0"):                          "spec.trials: must be from 1 to 100, not 0",
+		run("shards: 101"):                        "spec.shards: must be from 1 to 100",
+		run("concurrency: 0"):                     "spec.concurrency: must be from 1",
+		run("trialTimeout: 2 minutes"):            "spec.trialTimeout: must be a length of time such as 500ms",
+		run("deadline: 0s"):                       "spec.deadline: must be longer than zero",
+		run("reducer: pass@3"):                    `spec.reducer: "pass@3" is not allowed; did you mean "pass@k"?`,
+		run("policy: {minPassRate: 90}"):          "spec.policy.minPassRate: must be from 0 to 1, not 90",
+		run("policy: {maxErrorRate: -1}"):         "spec.policy.maxErrorRate: must be from 0 to 1",
+		run("policy: {negative: fail}"):           "use one of warn, block",
+		run("select: {tags: []}"):                 "spec.select.tags: must list from 1 to 100 values, or be left out",
+		run("select: {risks: [hihg]}"):            `spec.select.risks[0]: "hihg" is not allowed`,
+		run("select: {sample: {seed: 1}}"):        "spec.select.sample.size: must be from 1",
+		run("rateLimit: {requests: 5}"):           "spec.rateLimit.per: is required",
+		run("resources: {limits: {memory: 1GB}}"): "spec.resources.limits.memory: must be an amount",
+		run("resources: {limits: {cpu: 0.5}}"):    "spec.resources.limits.cpu: must be text, but reads as 0.5; put it in quotes",
+
+		target(""):                                  "spec.target.url: is required",
+		target("url: 'agent:8080'"):                 "spec.target.url: must be a URL such as",
+		target("url: 'http://agent:port/'"):         "spec.target.url: must be a URL such as",
+		target("url: 'http://me:hunter2@agent/'"):   "with no user name or password",
+		target("url: 'http://agent', port: 80"):     "spec.target: port, path and candidate are for a ReleaseGate",
+		target("url: 'http://agent', protocol: a2"): `spec.target.protocol: "a2" is not allowed`,
+		target("port: 80, candidate: {}"):           "spec.target.candidate.digest: is required",
+
+		gate("Rollout", "Deployment"):           `spec.workload.kind: "Deployment" is not allowed`,
+		gate("port: 80", "port: 0"):             "spec.run.target.port: must be from 1 to 65535",
+		gate("port: 80", "port: 80, path: api"): "spec.run.target.path: must be a URL's path",
+		gate("port: 80", "url: 'http://a'"):     "spec.run.target.url: unknown field",
+
+		// A template's unset variable must not turn a frozen version into a draft.
+		object("EvalDataset", "d", "version: '', "+inline): "spec.version: is empty",
+		gate("name: cases", "name: cases, version: ''"):    "spec.run.dataset.version: is empty",
+		object("EvalDataset", "d", "version: v 1"):         "spec.version: must be a name of letters",
+	} {
+		t.Run(want, func(t *testing.T) {
+			_, err := files{"-": document}.load(t, "-")
+			if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+				t.Errorf("%s gave %v", document, err)
+			}
+		})
+	}
+}
