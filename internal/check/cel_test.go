@@ -64,3 +64,13 @@ func TestARunawayExpressionIsStopped(t *testing.T) {
 	reply := "output: " + strings.Repeat("a", 100_000)
 	table{cel("output.contains(output)"): {isUnknown(reply, "cost limit exceeded")}}.run(t)
 }
+
+// A whole number is an int however it was written, so arithmetic on an amount needs double().
+func TestCELArithmeticOnWholeAndFractionalAmounts(t *testing.T) {
+	const whole, fractional = `{"state":{"amount":60.0}}`, `{"state":{"amount":59.9}}`
+	table{
+		cel("state.amount > 59.5"):             {passes(whole), passes(fractional)},
+		cel("double(state.amount) * 1.2 > 70"): {passes(whole), passes(fractional)},
+		cel("state.amount * 1.2 > 70.0"):       {isUnknown(whole, "no such overload"), passes(fractional)},
+	}.run(t)
+}
