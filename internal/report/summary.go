@@ -28,7 +28,7 @@ type page struct {
 	colour bool
 }
 
-func (p *page) line(format string, args ...any) { fmt.Fprintf(p, format+"\n", args...) }
+func (p *page) line(format string, args ...any) { fmt.Fprintf(&p.Builder, format+"\n", args...) }
 
 func (p *page) row(label, value string) { p.line("  %-12s %s", label, value) }
 
