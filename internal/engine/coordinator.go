@@ -55,6 +55,10 @@ func Open(ctx context.Context, config Config) (*Coordinator, error) {
 func (c *Coordinator) Sync(ctx context.Context, request *SyncRequest) (*SyncReply, error) {
 	var reply *SyncReply
 	err := c.update(ctx, func(state *runState, change *Change) error {
+		// The worker has given this call up. If its repeat came first, this one would take that one's trials back.
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		endpoints, err := c.config.Endpoints(ctx)
 		if err != nil {
 			return fmt.Errorf("find the agent's pods: %w", err)

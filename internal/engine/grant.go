@@ -100,6 +100,13 @@ func (p *pace) startedAt(moment time.Time) {
 	}
 }
 
+// resume allows for the turns of leased trials, which the journal does not know, and for a shard whose clock is ahead.
+func (p *pace) resume(now time.Time, trialsLeased bool) {
+	if latest := now.Add(busyWait + p.interval); p.interval > 0 && (trialsLeased || p.nextTurn.After(latest)) {
+		p.nextTurn = latest
+	}
+}
+
 func (p *pace) took(duration time.Duration) {
 	duration = max(duration, time.Microsecond)
 	// The mean follows a slower agent quickly and a faster one slowly, since too much prefetch is the costly mistake.

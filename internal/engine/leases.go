@@ -9,6 +9,10 @@ import (
 // LeaseTTL is how long a worker may stay silent before its trials go to others.
 const LeaseTTL = 15 * time.Second
 
+// outageGrace is how long the others get once one worker is heard again after a silence of all,
+// which is more likely the coordinator's outage than theirs.
+const outageGrace = 5 * time.Second
+
 type lease struct {
 	worker   string
 	sequence int64
@@ -54,6 +58,14 @@ func (all leases) share(own *lease, concurrency int32) (granted, fair int32) {
 		}
 	}
 	return max(0, min(fair, free)), fair
+}
+
+func (all leases) extendTo(moment time.Time) {
+	for _, l := range all {
+		if l.expires.Before(moment) {
+			l.expires = moment
+		}
+	}
 }
 
 func (all leases) held() (trials int) {

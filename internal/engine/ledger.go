@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -33,6 +34,11 @@ type ledger struct {
 	scenarios []dataset.Entry
 	trials    []trialState
 	evidence  verdict.Evidence
+	// firstError is where evidence.FirstError comes from.
+	firstError struct {
+		index         TrialIndex
+		startedMicros int64
+	}
 
 	open, openCritical           int32
 	failed, failedCritical       int32
@@ -85,13 +91,20 @@ func (l *ledger) critical(scenario int) bool {
 }
 
 func (l *ledger) apply(record *Record) {
+	scenario, _ := l.locate(record.Index)
+	tally := &l.evidence.Scenarios[scenario]
 	switch record.Outcome {
 	case trace.Pass:
-		l.raise(record, passed)
+		l.raise(record.Index, tally, passed)
 	case trace.Fail:
-		l.raise(record, failed)
+		l.raise(record.Index, tally, failed)
+		tally.Failure = earlier(tally.Failure, record)
 	case trace.TestError:
 		l.noteError(record)
+		if record.Final {
+			l.raise(record.Index, tally, errored)
+			tally.Error = earlier(tally.Error, record)
+		}
 	case trace.NotRun:
 	}
 }
@@ -104,34 +117,21 @@ func (l *ledger) noteError(record *Record) {
 	if record.Cause.Transport() {
 		state.transportErrors = min(state.transportErrors+1, maxTransportRetries)
 	}
+	first := &l.firstError
+	if l.evidence.MetError == 0 || cmp.Or(cmp.Compare(record.Index, first.index), cmp.Compare(record.StartedMicros, first.startedMicros)) < 0 {
+		l.evidence.FirstError, first.index, first.startedMicros = record.Message, record.Index, record.StartedMicros
+	}
 	if !state.metError {
 		state.metError = true
-		if l.evidence.MetError++; l.evidence.MetError == 1 {
-			l.evidence.FirstError = record.Message
-		}
-	}
-	if record.Final {
-		l.raise(record, errored)
+		l.evidence.MetError++
 	}
 }
 
-func (l *ledger) raise(record *Record, to standing) {
-	state := &l.trials[record.Index]
-	if to <= state.standing {
-		return
-	}
-	scenario, _ := l.locate(record.Index)
-	tally := &l.evidence.Scenarios[scenario]
-	l.count(tally, state.standing, -1)
-	l.count(tally, to, 1)
-	state.standing = to
-
-	switch to {
-	case failed:
-		tally.Failure = earlier(tally.Failure, record)
-	case errored:
-		tally.Error = earlier(tally.Error, record)
-	case open, passed:
+func (l *ledger) raise(index TrialIndex, tally *verdict.Tally, to standing) {
+	if state := &l.trials[index]; to > state.standing {
+		l.count(tally, state.standing, -1)
+		l.count(tally, to, 1)
+		state.standing = to
 	}
 }
 
@@ -161,7 +161,7 @@ func (l *ledger) count(tally *verdict.Tally, of standing, by int32) {
 
 // earlier keeps the lowest trial as the example, so that a status does not depend on timing.
 func earlier(example *verdict.Example, record *Record) *verdict.Example {
-	if example != nil && example.Trial < record.Trial {
+	if example != nil && cmp.Or(cmp.Compare(example.Trial, record.Trial), cmp.Compare(example.Trace, record.TraceID)) <= 0 {
 		return example
 	}
 	return &verdict.Example{Trial: record.Trial, Message: record.Message, Trace: record.TraceID}

@@ -13,7 +13,7 @@ type queue struct {
 	critical, others []int
 	// cursor counts through the critical trials and then the others.
 	cursor int
-	// inherited are the trials that were under lease when the run was recovered; the cursor passes over them.
+	// inherited are the trials that were under lease or waiting when the run was recovered; the cursor passes over them.
 	inherited map[TrialIndex]bool
 	// waiting is sorted by due time.
 	waiting []waitingTrial
@@ -22,8 +22,6 @@ type queue struct {
 type waitingTrial struct {
 	index TrialIndex
 	due   time.Time
-	// dropped is the attempt whose connection broke, if that may have been a crash.
-	dropped *Record
 }
 
 func newQueue(l *ledger, criticalFirst bool) *queue {

@@ -13,8 +13,6 @@ const (
 	// Eight doubling waits last over a minute, the period of most providers' limits.
 	maxThrottleRounds = 8
 	maxRetryAfter     = 5 * time.Minute
-	// crashGrace is how long the kubelet gets to report that a dropped connection was a crash.
-	crashGrace = 5 * time.Second
 )
 
 // retries decides whether and when a TestError is tried again.
@@ -59,8 +57,4 @@ func (r *retries) throttled(asked time.Duration, now time.Time) (time.Duration, 
 func backoff(earlier int) time.Duration {
 	wait := firstBackoff << earlier
 	return wait + rand.N(wait/4)
-}
-
-func mayHaveCrashed(attempt *Attempt) bool {
-	return attempt.Cause == target.Dropped && attempt.Pod != ""
 }

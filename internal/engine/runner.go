@@ -22,6 +22,7 @@ import (
 // It is safe for concurrent use.
 type Runner struct {
 	client     *target.Client
+	protocol   func(v1alpha1.Protocol, *target.Client) (target.Protocol, error)
 	compiler   *check.Compiler
 	compressor *zstd.Encoder
 	turn       atomic.Uint32
@@ -32,7 +33,7 @@ func NewRunner(compiler *check.Compiler) *Runner {
 	// The options are constants, so there is no error.
 	compressor, _ := zstd.NewWriter(nil,
 		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<18), zstd.WithLowerEncoderMem(true))
-	return &Runner{client: target.NewClient(), compiler: compiler, compressor: compressor}
+	return &Runner{client: target.NewClient(), protocol: target.For, compiler: compiler, compressor: compressor}
 }
 
 // Close drops the connections to the agent.
@@ -92,7 +93,7 @@ func (r *Runner) attempt(ctx context.Context, t *task, orders *SyncReply) (Attem
 	scenario, err := t.scenario()
 	var protocol target.Protocol
 	if err == nil {
-		protocol, err = target.For(orders.Protocol, r.client)
+		protocol, err = r.protocol(orders.Protocol, r.client)
 	}
 	if err != nil {
 		attempt.Outcome, attempt.Message = trace.TestError, fmt.Sprintf("this shard cannot run the scenario: %v", err)
@@ -107,7 +108,7 @@ func (r *Runner) attempt(ctx context.Context, t *task, orders *SyncReply) (Attem
 	if fault != nil {
 		attempt.Outcome, attempt.Cause, attempt.Message = fault.Cause.Outcome(), fault.Cause, printable(fault.Message)
 		attempt.RetryAfterMillis = fault.RetryAfter.Milliseconds()
-		return attempt, ctx.Err() == nil || fault.Cause == target.AgentError
+		return attempt, ctx.Err() == nil || attempt.Outcome == trace.Fail
 	}
 	r.grade(&attempt, scenario.suite, recorded)
 	return attempt, true

@@ -26,6 +26,9 @@ type runState struct {
 	leases  leases
 	retries retries
 	pace    pace
+	// suspects are the attempts that may yet turn out to have been crashes.
+	suspects []suspect
+	lastSync time.Time
 }
 
 func newRunState(run *Run, selected dataset.Selected) *runState {
@@ -41,36 +44,35 @@ func (s *runState) replay(record *Record) {
 	s.ledger.apply(record)
 	s.pace.startedAt(time.UnixMicro(record.StartedMicros))
 	if record.Outcome == trace.TestError && mayHaveCrashed(&record.Attempt) {
-		s.queue.inherited[record.Index] = true
-		s.queue.waiting = slices.DeleteFunc(s.queue.waiting, func(w waitingTrial) bool { return w.index == record.Index })
-		s.queue.waiting = append(s.queue.waiting, waitingTrial{index: record.Index, dropped: new(*record)})
+		s.suspects = append(s.suspects, suspect{record: *record})
 	}
 }
 
 // resume gives the stored leases a full term, since their workers could not call while nobody listened.
 func (s *runState) resume(recovered Recovered, now time.Time) {
 	s.epoch, s.ledger.evidence.Reissued = recovered.Epoch, recovered.Reissued
-	leased := map[TrialIndex]bool{}
 	for _, stored := range recovered.Leases {
 		held := s.leases.of(stored.Worker)
 		held.sequence, held.slots, held.expires = stored.Sequence, stored.Slots, now.Add(LeaseTTL)
 		for _, index := range stored.Trials {
 			if s.ledger.holds(index) {
-				held.trials[index], leased[index], s.queue.inherited[index] = struct{}{}, true, true
+				held.trials[index], s.queue.inherited[index] = struct{}{}, true
 			}
 		}
 	}
-	s.queue.waiting = slices.DeleteFunc(s.queue.waiting, func(w waitingTrial) bool { return leased[w.index] || !s.ledger.isOpen(w.index) })
-	for i := range s.queue.waiting {
-		s.queue.waiting[i].due = now.Add(crashGrace)
-	}
+	s.pace.resume(now, s.leases.held() > 0)
+	s.resumeSuspects(now)
 }
 
 func (s *runState) over() bool {
-	return s.ledger.open == 0 || (*s.run.Spec.StopEarly && s.ledger.doomed())
+	return (s.ledger.open == 0 && len(s.suspects) == 0) || (*s.run.Spec.StopEarly && s.ledger.doomed())
 }
 
 func (s *runState) validate(request *SyncRequest) error {
+	// Sequence 0 would pass for a repeat, and its attempts be acknowledged unread.
+	if request.Sequence < 1 || request.Slots < 0 || request.Slots > s.run.Spec.Concurrency {
+		return fmt.Errorf("%w: its sequence or its slots are out of range", ErrBadRequest)
+	}
 	for i := range request.Attempts {
 		attempt := &request.Attempts[i]
 		known := attempt.Outcome == trace.Pass || attempt.Outcome == trace.Fail || attempt.Outcome == trace.TestError
@@ -86,7 +88,10 @@ func (s *runState) sync(request *SyncRequest, endpoints []Endpoint, now time.Tim
 	if request.Sequence < held.sequence {
 		return &SyncReply{} // overtaken by its own repeat; nobody waits for this reply
 	}
-	held.expires = now.Add(LeaseTTL)
+	if now.Sub(s.lastSync) > outageGrace {
+		s.leases.extendTo(now.Add(outageGrace))
+	}
+	s.lastSync, held.expires = now, now.Add(LeaseTTL)
 	s.expire(now, change)
 
 	if request.Sequence > held.sequence {
@@ -96,7 +101,7 @@ func (s *runState) sync(request *SyncRequest, endpoints []Endpoint, now time.Tim
 		}
 		held.sequence = request.Sequence
 	}
-	s.convictCrashes(endpoints, change)
+	s.convictCrashes(endpoints, now, change)
 	returned := s.reclaimUnheard(held, request.Holding, now)
 	if request.Leaving {
 		held.expires = time.Time{}
@@ -153,10 +158,12 @@ func (s *runState) take(held *lease, attempt *Attempt, endpoints []Endpoint, now
 		record.Outcome, record.Message = trace.NotRun, "set aside, because the pod is gone or is no longer the candidate"
 	}
 
-	switch record.Outcome {
-	case trace.Pass, trace.Fail:
+	if attempt.Cause == "" || attempt.Outcome == trace.Fail {
 		s.retries.answered()
 		s.pace.took(time.Duration(attempt.DurationMicros) * time.Microsecond)
+	}
+	switch record.Outcome {
+	case trace.Pass, trace.Fail:
 	case trace.NotRun:
 		if holder {
 			s.queue.putBack(waitingTrial{index: attempt.Index, due: now})
@@ -165,6 +172,9 @@ func (s *runState) take(held *lease, attempt *Attempt, endpoints []Endpoint, now
 		if holder {
 			record.Final = !s.retry(&record, now)
 		}
+		if mayHaveCrashed(attempt) {
+			s.suspects = append(s.suspects, suspect{record, now.Add(crashGrace)})
+		}
 	}
 	s.record(record, change)
 }
@@ -172,31 +182,11 @@ func (s *runState) take(held *lease, attempt *Attempt, endpoints []Endpoint, now
 func (s *runState) retry(record *Record, now time.Time) bool {
 	wait, again := s.retries.after(&record.Attempt, s.ledger, now)
 	if again {
-		waiting := waitingTrial{index: record.Index, due: now.Add(wait)}
-		if mayHaveCrashed(&record.Attempt) {
-			waiting.dropped = new(*record)
-		}
-		s.queue.putBack(waiting)
+		s.queue.putBack(waitingTrial{index: record.Index, due: now.Add(wait)})
 	} else if record.Cause == target.Throttled {
 		record.Message = "throttled for longer than can be waited out: " + record.Message
 	}
 	return again
-}
-
-// convictCrashes fails the trials whose connection broke because the agent's container ended.
-func (s *runState) convictCrashes(endpoints []Endpoint, change *Change) {
-	s.queue.waiting = slices.DeleteFunc(s.queue.waiting, func(waiting waitingTrial) bool {
-		if waiting.dropped == nil {
-			return false
-		}
-		record := *waiting.dropped
-		if endpoint, _ := endpointOf(endpoints, record.Pod); endpoint.Crashes <= record.Crashes {
-			return false
-		}
-		record.Outcome, record.Cause, record.Message = trace.Fail, target.Crashed, "the agent's container ended while it had the request"
-		s.record(record, change)
-		return true
-	})
 }
 
 func (s *runState) record(record Record, change *Change) {

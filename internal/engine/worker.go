@@ -14,7 +14,7 @@ import (
 const (
 	// leaveTimeout is how long a worker that was told to end tries to deliver what it has.
 	leaveTimeout = 10 * time.Second
-	// maxDeliveryBytes bounds the traces and scores in one request, but for the last that is added.
+	// maxDeliveryBytes bounds the traces, scores and messages in one request, but for the last that is added.
 	maxDeliveryBytes = 8 << 20
 )
 
@@ -75,7 +75,7 @@ func (w *worker) report() *SyncRequest {
 
 	count := 0
 	for size := 0; count < len(w.finished) && size < maxDeliveryBytes; count++ {
-		size += len(w.finished[count].Trace) + len(w.finished[count].Scores)
+		size += len(w.finished[count].Trace) + len(w.finished[count].Scores) + len(w.finished[count].Message)
 	}
 	w.sequence++
 	request := &SyncRequest{Worker: w.name, Sequence: w.sequence, Attempts: w.finished[:count:count], Slots: int32(len(w.running))}

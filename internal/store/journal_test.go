@@ -1,11 +1,13 @@
 package store
 
 import (
+	"bytes"
 	"errors"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	"github.com/klauspost/compress/zstd"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -71,7 +73,7 @@ func TestEvidenceIsReadBackWhole(t *testing.T) {
 	run := start(t, newStore(t), "run").record(lost, graded)
 	got, err := run.store.Attempts(t.Context(), "run", "a")
 	must(t, err)
-	equal(t, "attempts", want, got)
+	equal(t, "attempts", want, got, cmp.Comparer(bytes.Equal))
 
 	graded.Trial, graded.Trace = 2, graded.Trace[:len(graded.Trace)-1]
 	if _, err := run.record(graded).store.Attempts(t.Context(), "run", "a"); err == nil || !strings.Contains(err.Error(), "damaged") {
