@@ -99,13 +99,24 @@ func (c *Client) call(ctx context.Context, body []byte) (*engine.SyncReply, erro
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode == http.StatusOK {
-		var reply engine.SyncReply
-		return &reply, json.UnmarshalRead(response.Body, &reply)
+		return readReply(response.Body)
 	}
 	message, _ := io.ReadAll(io.LimitReader(response.Body, 500))
 	err = fmt.Errorf("the operator answered %s: %s", response.Status, message)
-	if response.StatusCode/100 == 4 {
+	if status := response.StatusCode; status/100 == 4 && status != http.StatusRequestTimeout && status != http.StatusTooManyRequests {
 		return nil, refusedError{err}
 	}
 	return nil, err
+}
+
+// readReply takes only a coordinator's answer as an acknowledgement, since the worker then forgets its attempts.
+func readReply(body io.Reader) (*engine.SyncReply, error) {
+	var reply engine.SyncReply
+	if err := json.UnmarshalRead(body, &reply); err != nil {
+		return nil, fmt.Errorf("the operator's reply cannot be read: %w", err)
+	}
+	if !reply.Stop && reply.WaitMillis <= 0 {
+		return nil, errors.New("the operator's reply says neither to stop nor when to call again")
+	}
+	return &reply, nil
 }

@@ -3,6 +3,8 @@ package server
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -38,6 +40,9 @@ type Runs interface {
 func ShardHandler(auth Authenticator, runs Runs, log *slog.Logger) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("POST "+syncPath("{uid}"), &shardHandler{auth, runs, log})
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		refuse(w, http.StatusNotFound, "this operator takes only POST "+syncPath("UID")+"; run shards and operator from the same release")
+	})
 	return mux
 }
 
@@ -52,15 +57,14 @@ func (h *shardHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if !ok {
 		return
 	}
-	var request engine.SyncRequest
-	if err := json.UnmarshalRead(http.MaxBytesReader(w, r.Body, maxSyncBytes), &request); err != nil || len(request.Worker) > 63 {
-		refuse(w, http.StatusBadRequest, "the body is not a sync request")
+	request, ok := readSync(w, r)
+	if !ok {
 		return
 	}
 	// The pod's name comes from the token, so no shard can speak for another's lease.
 	request.Worker = shard.Pod + "/" + request.Worker
 
-	reply, err := h.sync(r.Context(), shard.RunUID, &request)
+	reply, err := h.sync(r.Context(), shard.RunUID, request)
 	switch {
 	case errors.Is(err, engine.ErrBadRequest):
 		refuse(w, http.StatusBadRequest, err.Error())
@@ -91,6 +95,24 @@ func (h *shardHandler) admit(w http.ResponseWriter, r *http.Request) (Shard, boo
 		return shard, true
 	}
 	return Shard{}, false
+}
+
+// readSync tells a body that did not arrive from one that is wrong, because a shard gives up on the second.
+func readSync(w http.ResponseWriter, r *http.Request) (*engine.SyncRequest, bool) {
+	var request engine.SyncRequest
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxSyncBytes))
+	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
+	switch {
+	case tooLarge:
+		refuse(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is over the limit of %d MiB", maxSyncBytes>>20))
+	case err != nil:
+		refuse(w, http.StatusRequestTimeout, "the body did not arrive whole")
+	case json.Unmarshal(body, &request) != nil || len(request.Worker) > 63:
+		refuse(w, http.StatusBadRequest, "the body is not a sync request")
+	default:
+		return &request, true
+	}
+	return nil, false
 }
 
 func (h *shardHandler) sync(ctx context.Context, runUID string, request *engine.SyncRequest) (*engine.SyncReply, error) {
