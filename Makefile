@@ -1,0 +1,73 @@
+IMG ?= evalatch:dev
+DEMO_IMG ?= evalatch-demo-agent:dev
+ARCH ?= $(shell go env GOARCH)
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+TESTFLAGS ?=
+
+BUILD = CGO_ENABLED=0 go build -ldflags '-s -w -X github.com/evalatch/evalatch/internal/version.stamped=$(VERSION)'
+GENERATED = api/v1alpha1/zz_generated.deepcopy.go config/crd/bases config/rbac/role.yaml charts/evalatch/files
+
+.PHONY: build demo test e2e bench lint generate verify image demo-image linux help
+
+build: ## Build evalatch and the demo agent into bin/
+	$(BUILD) -o bin/ ./cmd/evalatch ./cmd/demo-agent
+
+demo: build ## Evaluate the good and the bad demo agent on this machine
+	@hack/demo.sh
+
+test: ## Run the unit, command line and API server tests
+	assets=$$(hack/envtest.sh) && KUBEBUILDER_ASSETS=$$assets go test $(TESTFLAGS) ./...
+
+e2e: linux bin/tools/image bin/linux/rollouts-controller ## Run the chart, real pods and Argo Rollouts on a throwaway cluster
+	hack/e2e.sh $(TESTFLAGS)
+
+bench: build ## Time evalatch against a bare HTTP loop
+	go run ./hack/bench -evalatch bin/evalatch
+
+lint: bin/tools/golangci-lint ## Run go vet and golangci-lint on all code
+	go vet -tags e2e ./...
+	bin/tools/golangci-lint run ./...
+	cd hack/tools && go vet ./... && ../../bin/tools/golangci-lint run ./...
+
+generate: bin/tools/controller-gen ## Regenerate deepcopy code, CRDs, RBAC and the chart's copies of them
+	rm -rf config/crd/bases charts/evalatch/files
+	bin/tools/controller-gen object crd:allowDangerousTypes=true paths=./api/... output:crd:dir=config/crd/bases
+	bin/tools/controller-gen rbac:roleName=evalatch paths='{./controllers/...,./internal/cluster/...}' output:rbac:dir=config/rbac
+	mkdir -p charts/evalatch/files
+	cp -R config/crd/bases charts/evalatch/files/crds
+	cp config/rbac/*.yaml config/argo/analysistemplate.yaml charts/evalatch/files
+	rm charts/evalatch/files/kustomization.yaml
+
+verify: ## Fail if generated files or go.mod are out of date
+	@before=$$(mktemp -d) && trap 'rm -rf "$$before"' EXIT && tar -cf - $(GENERATED) | tar -xf - -C "$$before" && \
+		$(MAKE) generate && for path in $(GENERATED); do \
+			diff -ru "$$before/$$path" "$$path" || { echo "$$path was out of date; commit what make generate wrote" >&2; exit 1; }; \
+		done
+	go mod tidy -diff
+
+image: linux bin/tools/image ## Write the image IMG to bin/image.tar
+	bin/tools/image -tag $(IMG) -arch $(ARCH) -output bin/image.tar bin/linux/evalatch-operator bin/linux/evalatch
+
+demo-image: linux bin/tools/image ## Write the demo agent's image DEMO_IMG to bin/demo-agent.tar
+	bin/tools/image -tag $(DEMO_IMG) -arch $(ARCH) -output bin/demo-agent.tar bin/linux/demo-agent
+
+linux:
+	GOOS=linux GOARCH=$(ARCH) $(BUILD) -o bin/linux/ ./cmd/...
+
+help: ## List the targets
+	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' Makefile
+
+TOOL = CGO_ENABLED=0 go build -C $(<D) -o $(CURDIR)/$@
+
+bin/tools/controller-gen: hack/tools/go.mod
+	$(TOOL) sigs.k8s.io/controller-tools/cmd/controller-gen
+bin/tools/setup-envtest: hack/tools/go.mod
+	$(TOOL) sigs.k8s.io/controller-runtime/tools/setup-envtest
+bin/tools/kind: hack/tools/go.mod
+	$(TOOL) sigs.k8s.io/kind
+bin/tools/image: hack/tools/go.mod hack/tools/image/main.go
+	$(TOOL) ./image
+bin/tools/golangci-lint: hack/golangci-lint/go.mod
+	$(TOOL) github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+bin/linux/rollouts-controller: hack/argo-rollouts/go.mod
+	GOOS=linux GOARCH=$(ARCH) $(TOOL) -ldflags '-s -w' github.com/argoproj/argo-rollouts/cmd/rollouts-controller

@@ -1,0 +1,225 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: evaldatasets.evalatch.dev
+spec:
+  group: evalatch.dev
+  names:
+    categories:
+    - evalatch
+    kind: EvalDataset
+    listKind: EvalDatasetList
+    plural: evaldatasets
+    singular: evaldataset
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.version
+      name: Version
+      type: string
+    - jsonPath: .status.scenarios
+      name: Scenarios
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: EvalDataset is a versioned set of scenarios.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: EvalDatasetSpec lists scenarios and may freeze them under
+              a version.
+            properties:
+              scenarios:
+                description: |-
+                  scenarios each have an id, an input and checks under expect (required, forbidden, allowed, order,
+                  arguments, firstCall, states, output, state, limits, cel), and optionally a risk, tier, provenance,
+                  tags and context. The API server keeps them as written, since a misspelt check that it pruned would
+                  pass for ever; the operator reads them strictly and reports what it refuses as Stalled.
+                items:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                maxItems: 100000
+                type: array
+                x-kubernetes-list-type: atomic
+              sources:
+                description: sources hold further scenarios.
+                items:
+                  description: Source is a place that holds scenarios.
+                  properties:
+                    configMap:
+                      description: |-
+                        configMap holds scenario files: JSON Lines or JSON under a key that ends in .jsonl, .ndjson
+                        or .json, YAML under any other.
+                      properties:
+                        key:
+                          description: key is the one file to read. Without it every
+                            key is read.
+                          maxLength: 253
+                          type: string
+                        name:
+                          description: name of the ConfigMap.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                  required:
+                  - configMap
+                  type: object
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: atomic
+              version:
+                description: |-
+                  version freezes the scenarios under this name: to change them, name a new version.
+                  Without it the dataset is a draft, which can be run but which gates refuse.
+                maxLength: 63
+                pattern: ^[A-Za-z0-9][-A-Za-z0-9_.+]*$
+                type: string
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: EvalDatasetStatus describes the dataset as it stands.
+            properties:
+              conditions:
+                description: 'conditions follow kstatus: Ready, and Reconciling or
+                  Stalled while Ready is not true.'
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              digest:
+                description: digest identifies the content, whatever its order and
+                  formatting.
+                maxLength: 71
+                pattern: ^sha256:[0-9a-f]{64}$
+                type: string
+              observedGeneration:
+                description: observedGeneration is the generation that this status
+                  describes; -1 until the operator has seen the object.
+                format: int64
+                type: integer
+              scenarios:
+                description: scenarios is how many there are.
+                format: int32
+                type: integer
+              versions:
+                description: versions are the latest frozen versions, oldest first.
+                items:
+                  description: FrozenVersion ties a version's name to its content.
+                  properties:
+                    digest:
+                      description: digest identifies the content.
+                      maxLength: 71
+                      pattern: ^sha256:[0-9a-f]{64}$
+                      type: string
+                    version:
+                      description: version is the name.
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9][-A-Za-z0-9_.+]*$
+                      type: string
+                  required:
+                  - digest
+                  - version
+                  type: object
+                maxItems: 200
+                type: array
+                x-kubernetes-list-type: atomic
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,931 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: evalruns.evalatch.dev
+spec:
+  group: evalatch.dev
+  names:
+    categories:
+    - evalatch
+    kind: EvalRun
+    listKind: EvalRunList
+    plural: evalruns
+    singular: evalrun
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.verdict
+      name: Verdict
+      type: string
+    - jsonPath: .status.score.n
+      name: "N"
+      type: integer
+    - jsonPath: .spec.trials
+      name: K
+      type: integer
+    - jsonPath: .status.score.rate
+      name: Rate
+      type: number
+    - jsonPath: .status.display.band
+      name: Band
+      type: string
+    - jsonPath: .status.display.progress
+      name: Trials
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: EvalRun is one evaluation of one agent on one dataset.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: EvalRunSpec says what to run against which agent.
+            properties:
+              concurrency:
+                default: 8
+                description: concurrency is the most trials in flight over all shards
+                  together.
+                format: int32
+                maximum: 10000
+                minimum: 1
+                type: integer
+              dataset:
+                description: dataset holds the scenarios.
+                properties:
+                  name:
+                    description: name of the EvalDataset.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  version:
+                    description: version is a frozen version, current or earlier.
+                      Without it the dataset is taken as it stands.
+                    maxLength: 63
+                    pattern: ^[A-Za-z0-9][-A-Za-z0-9_.+]*$
+                    type: string
+                required:
+                - name
+                type: object
+              deadline:
+                default: 24h
+                description: deadline is how long after its creation the run ends,
+                  whatever is left to do.
+                maxLength: 40
+                pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,3}$
+                type: string
+                x-kubernetes-validations:
+                - message: must be longer than zero
+                  rule: self.matches('[1-9]')
+              policy:
+                default: {}
+                description: policy sets the bar. No policy lets a critical failure
+                  pass.
+                properties:
+                  maxErrorRate:
+                    default: 0.05
+                    description: maxErrorRate is the share of trials that may meet
+                      a TestError, retried ones included.
+                    maximum: 1
+                    minimum: 0
+                    type: number
+                  minPassRate:
+                    default: 0.9
+                    description: minPassRate is the least mean pass share of the counted
+                      scenarios.
+                    maximum: 1
+                    minimum: 0
+                    type: number
+                  negative:
+                    default: warn
+                    description: negative is warn, or block to make every negative
+                      scenario critical.
+                    enum:
+                    - warn
+                    - block
+                    type: string
+                type: object
+              rateLimit:
+                description: rateLimit caps the requests to the agent over all shards
+                  together, retries included.
+                properties:
+                  per:
+                    description: per is the period.
+                    maxLength: 40
+                    pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,3}$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be longer than zero
+                      rule: self.matches('[1-9]')
+                  requests:
+                    description: requests is how many may start in each period.
+                    format: int32
+                    maximum: 1000000
+                    minimum: 1
+                    type: integer
+                required:
+                - per
+                - requests
+                type: object
+              reducer:
+                default: mean
+                description: reducer turns a scenario's trials into its share of the
+                  reported rate. It never changes the verdict.
+                enum:
+                - mean
+                - pass@k
+                - pass^k
+                type: string
+              resources:
+                description: resources of each shard pod. What is left out is 100m
+                  CPU and 64Mi requested, and a 512Mi limit.
+                properties:
+                  limits:
+                    description: limits are the most that it may use.
+                    properties:
+                      cpu:
+                        description: cpu in cores.
+                        pattern: ^[0-9]{1,15}(\.[0-9]{1,3})?(m|k|M|G|T|Ki|Mi|Gi|Ti)?$
+                        x-kubernetes-int-or-string: true
+                      memory:
+                        description: memory in bytes.
+                        pattern: ^[0-9]{1,15}(\.[0-9]{1,3})?(m|k|M|G|T|Ki|Mi|Gi|Ti)?$
+                        x-kubernetes-int-or-string: true
+                    type: object
+                  requests:
+                    description: requests are what the container is guaranteed.
+                    properties:
+                      cpu:
+                        description: cpu in cores.
+                        pattern: ^[0-9]{1,15}(\.[0-9]{1,3})?(m|k|M|G|T|Ki|Mi|Gi|Ti)?$
+                        x-kubernetes-int-or-string: true
+                      memory:
+                        description: memory in bytes.
+                        pattern: ^[0-9]{1,15}(\.[0-9]{1,3})?(m|k|M|G|T|Ki|Mi|Gi|Ti)?$
+                        x-kubernetes-int-or-string: true
+                    type: object
+                type: object
+              select:
+                description: select narrows the dataset. Fields are ANDed and their
+                  values ORed.
+                properties:
+                  ids:
+                    description: ids to keep. An id that the dataset lacks makes the
+                      run Inconclusive.
+                    items:
+                      maxLength: 200
+                      type: string
+                    maxItems: 1000
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  risks:
+                    description: risks to keep.
+                    items:
+                      description: Risk says how much a scenario's failure matters.
+                      enum:
+                      - high
+                      - medium
+                      - low
+                      type: string
+                    maxItems: 3
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  sample:
+                    description: sample keeps a repeatable random part of what the
+                      other fields select.
+                    properties:
+                      seed:
+                        description: seed decides which ones.
+                        format: int32
+                        maximum: 2147483647
+                        minimum: 0
+                        type: integer
+                      size:
+                        description: size is the most scenarios to keep.
+                        format: int32
+                        maximum: 1000000
+                        minimum: 1
+                        type: integer
+                    required:
+                    - size
+                    type: object
+                  tags:
+                    description: tags to keep.
+                    items:
+                      maxLength: 200
+                      type: string
+                    maxItems: 100
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  tiers:
+                    description: tiers to keep.
+                    items:
+                      description: Tier says what a scenario is for.
+                      enum:
+                      - golden
+                      - negative
+                      - edge
+                      type: string
+                    maxItems: 3
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+              shards:
+                default: 1
+                description: 'shards is how many workers share the trials: pods on
+                  a cluster.'
+                format: int32
+                maximum: 100
+                minimum: 1
+                type: integer
+              stopEarly:
+                default: false
+                description: |-
+                  stopEarly makes the other trials wait for the critical ones, and ends the run as soon as
+                  it would be Failed even if every outstanding trial passed.
+                type: boolean
+              subject:
+                description: subject says what is being tested. On a gate it is part
+                  of the candidate.
+                properties:
+                  agent:
+                    description: agent is the version of the agent's code.
+                    maxLength: 200
+                    type: string
+                  model:
+                    description: model is the model's name and version.
+                    maxLength: 200
+                    type: string
+                  prompt:
+                    description: prompt is the version of the prompt.
+                    maxLength: 200
+                    type: string
+                  toolSchema:
+                    description: toolSchema is the version of the tool definitions.
+                    maxLength: 200
+                    type: string
+                type: object
+              target:
+                description: target is the agent.
+                properties:
+                  candidate:
+                    description: |-
+                      candidate sends the trials to a workload's own pods, and only to those that are this candidate.
+                      Such a run always holds every high-risk scenario. A ReleaseGate sets it.
+                    properties:
+                      digest:
+                        description: digest identifies the candidate.
+                        maxLength: 71
+                        pattern: ^sha256:[0-9a-f]{64}$
+                        type: string
+                      workload:
+                        description: workload owns the pods.
+                        properties:
+                          kind:
+                            description: kind of the workload.
+                            enum:
+                            - Rollout
+                            type: string
+                          name:
+                            description: name of the workload.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        type: object
+                    required:
+                    - digest
+                    - workload
+                    type: object
+                  path:
+                    description: path on the candidate's pods.
+                    maxLength: 1024
+                    pattern: ^/([-A-Za-z0-9._~!$&'()*+,;=:@/?]|%[0-9A-Fa-f]{2})*$
+                    type: string
+                  port:
+                    description: port of the candidate's pods.
+                    format: int32
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
+                  protocol:
+                    default: native
+                    description: protocol that the agent speaks.
+                    enum:
+                    - native
+                    type: string
+                  url:
+                    description: url takes one POST for each trial. It may not hold
+                      a user name or password.
+                    maxLength: 2048
+                    pattern: ^https?://[^\s/?#@:][^\s/?#@]*([/?][^\s#]*)?$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a URL such as http://agent:8080/eval
+                      rule: isURL(self)
+                type: object
+                x-kubernetes-validations:
+                - message: set url to the agent's address; only a ReleaseGate sets
+                    candidate, in its place
+                  rule: has(self.url) != has(self.candidate)
+                - message: port and path go with candidate, which needs a port; a
+                    url holds its own
+                  rule: 'has(self.url) ? !has(self.port) && !has(self.path) : has(self.port)'
+              trialTimeout:
+                default: 2m
+                description: |-
+                  trialTimeout is how long the agent has to answer. An agent that takes the request and
+                  does not answer in time fails the trial.
+                maxLength: 40
+                pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,3}$
+                type: string
+                x-kubernetes-validations:
+                - message: must be longer than zero
+                  rule: self.matches('[1-9]')
+              trials:
+                default: 3
+                description: 'trials is k: how many times each scenario is run, each
+                  time in a fresh session.'
+                format: int32
+                maximum: 100
+                minimum: 1
+                type: integer
+            required:
+            - dataset
+            - target
+            type: object
+            x-kubernetes-validations:
+            - message: an EvalRun's spec is immutable; create another EvalRun
+              rule: self == oldSelf
+          status:
+            default:
+              observedGeneration: -1
+            description: EvalRunStatus is a bounded summary of a run. The trials themselves
+              are in the store.
+            properties:
+              byRisk:
+                additionalProperties:
+                  description: Score is a rate with its noise. All figures have four
+                    decimals.
+                  properties:
+                    k:
+                      description: k is the planned trials of each scenario.
+                      format: int32
+                      type: integer
+                    "n":
+                      description: n counts the scenarios with a valid trial, never
+                        trials.
+                      format: int32
+                      type: integer
+                    noiseBand:
+                      description: noiseBand is the 95% Wilson interval of the rate
+                        on n.
+                      properties:
+                        high:
+                          description: high end.
+                          type: number
+                        low:
+                          description: low end.
+                          type: number
+                      required:
+                      - high
+                      - low
+                      type: object
+                    passAtK:
+                      description: 'passAtK is pass@1 to pass@k: the chance that any
+                        of j trials passes.'
+                      items:
+                        type: number
+                      maxItems: 100
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    passHatK:
+                      description: 'passHatK is pass^1 to pass^k: the chance that
+                        all of j trials pass.'
+                      items:
+                        type: number
+                      maxItems: 100
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    rate:
+                      description: rate is the mean of those numbers; absent when
+                        n is 0.
+                      type: number
+                    reducer:
+                      description: reducer turned each scenario's trials into one
+                        number.
+                      enum:
+                      - mean
+                      - pass@k
+                      - pass^k
+                      type: string
+                  required:
+                  - k
+                  - "n"
+                  - noiseBand
+                  - reducer
+                  type: object
+                description: byRisk has a score for each risk that the run holds.
+                maxProperties: 3
+                type: object
+              byTier:
+                additionalProperties:
+                  description: Score is a rate with its noise. All figures have four
+                    decimals.
+                  properties:
+                    k:
+                      description: k is the planned trials of each scenario.
+                      format: int32
+                      type: integer
+                    "n":
+                      description: n counts the scenarios with a valid trial, never
+                        trials.
+                      format: int32
+                      type: integer
+                    noiseBand:
+                      description: noiseBand is the 95% Wilson interval of the rate
+                        on n.
+                      properties:
+                        high:
+                          description: high end.
+                          type: number
+                        low:
+                          description: low end.
+                          type: number
+                      required:
+                      - high
+                      - low
+                      type: object
+                    passAtK:
+                      description: 'passAtK is pass@1 to pass@k: the chance that any
+                        of j trials passes.'
+                      items:
+                        type: number
+                      maxItems: 100
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    passHatK:
+                      description: 'passHatK is pass^1 to pass^k: the chance that
+                        all of j trials pass.'
+                      items:
+                        type: number
+                      maxItems: 100
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    rate:
+                      description: rate is the mean of those numbers; absent when
+                        n is 0.
+                      type: number
+                    reducer:
+                      description: reducer turned each scenario's trials into one
+                        number.
+                      enum:
+                      - mean
+                      - pass@k
+                      - pass^k
+                      type: string
+                  required:
+                  - k
+                  - "n"
+                  - noiseBand
+                  - reducer
+                  type: object
+                description: byTier has a score for each tier that the run holds.
+                maxProperties: 3
+                type: object
+              completionTime:
+                description: completionTime is when it got its verdict.
+                format: date-time
+                type: string
+              conditions:
+                description: 'conditions follow kstatus: Ready, and Reconciling or
+                  Stalled while Ready is not true.'
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              counted:
+                description: counted covers the critical and medium-risk scenarios,
+                  to which minPassRate applies.
+                properties:
+                  k:
+                    description: k is the planned trials of each scenario.
+                    format: int32
+                    type: integer
+                  "n":
+                    description: n counts the scenarios with a valid trial, never
+                      trials.
+                    format: int32
+                    type: integer
+                  noiseBand:
+                    description: noiseBand is the 95% Wilson interval of the rate
+                      on n.
+                    properties:
+                      high:
+                        description: high end.
+                        type: number
+                      low:
+                        description: low end.
+                        type: number
+                    required:
+                    - high
+                    - low
+                    type: object
+                  passAtK:
+                    description: 'passAtK is pass@1 to pass@k: the chance that any
+                      of j trials passes.'
+                    items:
+                      type: number
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  passHatK:
+                    description: 'passHatK is pass^1 to pass^k: the chance that all
+                      of j trials pass.'
+                    items:
+                      type: number
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  rate:
+                    description: rate is the mean of those numbers; absent when n
+                      is 0.
+                    type: number
+                  reducer:
+                    description: reducer turned each scenario's trials into one number.
+                    enum:
+                    - mean
+                    - pass@k
+                    - pass^k
+                    type: string
+                required:
+                - k
+                - "n"
+                - noiseBand
+                - reducer
+                type: object
+              dataset:
+                description: dataset is the content that the run started with.
+                properties:
+                  digest:
+                    description: digest identifies the content.
+                    maxLength: 71
+                    pattern: ^sha256:[0-9a-f]{64}$
+                    type: string
+                  name:
+                    description: name of the EvalDataset.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  version:
+                    description: version is absent for a draft.
+                    maxLength: 63
+                    pattern: ^[A-Za-z0-9][-A-Za-z0-9_.+]*$
+                    type: string
+                required:
+                - digest
+                - name
+                type: object
+              display:
+                description: display holds text for kubectl's columns.
+                properties:
+                  band:
+                    description: band is the noise band of score.
+                    type: string
+                  progress:
+                    description: progress is the finished trials out of the planned
+                      ones.
+                    type: string
+                type: object
+              failures:
+                description: failures are the first 20 scenarios with a failed trial,
+                  high risk first.
+                items:
+                  description: Failure is a scenario with a failed trial.
+                  properties:
+                    message:
+                      description: message says what the first failed trial broke.
+                      type: string
+                    passed:
+                      description: passed is how many of its trials passed.
+                      format: int32
+                      type: integer
+                    risk:
+                      description: risk of the scenario.
+                      enum:
+                      - high
+                      - medium
+                      - low
+                      type: string
+                    scenario:
+                      description: scenario is its id.
+                      type: string
+                    trace:
+                      description: 'trace is that trial''s trace id: the key in the
+                        store, and the id in the traceparent that the agent got.'
+                      type: string
+                    trials:
+                      description: trials is how many passed or failed.
+                      format: int32
+                      type: integer
+                  required:
+                  - message
+                  - passed
+                  - risk
+                  - scenario
+                  - trace
+                  - trials
+                  type: object
+                maxItems: 20
+                type: array
+                x-kubernetes-list-type: atomic
+              findings:
+                description: findings are every rule that was broken, the deciding
+                  one first, and then the warnings.
+                items:
+                  description: Finding is a broken rule or a warning.
+                  properties:
+                    effect:
+                      description: effect is Failed, Inconclusive or Warning.
+                      type: string
+                    message:
+                      description: message says what happened.
+                      type: string
+                    reason:
+                      description: reason names the rule.
+                      type: string
+                  required:
+                  - effect
+                  - message
+                  - reason
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
+              harness:
+                description: harness is what took the measurement.
+                properties:
+                  concurrency:
+                    description: concurrency is the most trials in flight.
+                    format: int32
+                    type: integer
+                  resources:
+                    description: resources of each shard pod; absent for a run without
+                      a cluster.
+                    properties:
+                      limits:
+                        description: limits are the most that it may use.
+                        properties:
+                          cpu:
+                            description: cpu in cores.
+                            pattern: ^[0-9]{1,15}(\.[0-9]{1,3})?(m|k|M|G|T|Ki|Mi|Gi|Ti)?$
+                            x-kubernetes-int-or-string: true
+                          memory:
+                            description: memory in bytes.
+                            pattern: ^[0-9]{1,15}(\.[0-9]{1,3})?(m|k|M|G|T|Ki|Mi|Gi|Ti)?$
+                            x-kubernetes-int-or-string: true
+                        type: object
+                      requests:
+                        description: requests are what the container is guaranteed.
+                        properties:
+                          cpu:
+                            description: cpu in cores.
+                            pattern: ^[0-9]{1,15}(\.[0-9]{1,3})?(m|k|M|G|T|Ki|Mi|Gi|Ti)?$
+                            x-kubernetes-int-or-string: true
+                          memory:
+                            description: memory in bytes.
+                            pattern: ^[0-9]{1,15}(\.[0-9]{1,3})?(m|k|M|G|T|Ki|Mi|Gi|Ti)?$
+                            x-kubernetes-int-or-string: true
+                        type: object
+                    type: object
+                  shards:
+                    description: shards is the number of workers.
+                    format: int32
+                    type: integer
+                  version:
+                    description: version of evalatch.
+                    type: string
+                required:
+                - concurrency
+                - shards
+                - version
+                type: object
+              observedGeneration:
+                description: observedGeneration is the generation that this status
+                  describes; -1 until the operator has seen the object.
+                format: int64
+                type: integer
+              partial:
+                description: partial is true when the run ended before its last trial.
+                type: boolean
+              revision:
+                description: revision is what this run is evidence for, when its target
+                  is a candidate.
+                maxLength: 71
+                pattern: ^sha256:[0-9a-f]{64}$
+                type: string
+              score:
+                description: score covers all scenarios.
+                properties:
+                  k:
+                    description: k is the planned trials of each scenario.
+                    format: int32
+                    type: integer
+                  "n":
+                    description: n counts the scenarios with a valid trial, never
+                      trials.
+                    format: int32
+                    type: integer
+                  noiseBand:
+                    description: noiseBand is the 95% Wilson interval of the rate
+                      on n.
+                    properties:
+                      high:
+                        description: high end.
+                        type: number
+                      low:
+                        description: low end.
+                        type: number
+                    required:
+                    - high
+                    - low
+                    type: object
+                  passAtK:
+                    description: 'passAtK is pass@1 to pass@k: the chance that any
+                      of j trials passes.'
+                    items:
+                      type: number
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  passHatK:
+                    description: 'passHatK is pass^1 to pass^k: the chance that all
+                      of j trials pass.'
+                    items:
+                      type: number
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  rate:
+                    description: rate is the mean of those numbers; absent when n
+                      is 0.
+                    type: number
+                  reducer:
+                    description: reducer turned each scenario's trials into one number.
+                    enum:
+                    - mean
+                    - pass@k
+                    - pass^k
+                    type: string
+                required:
+                - k
+                - "n"
+                - noiseBand
+                - reducer
+                type: object
+              startTime:
+                description: startTime is when the run took its dataset.
+                format: date-time
+                type: string
+              trials:
+                description: trials counts the planned trials by outcome.
+                properties:
+                  errored:
+                    description: 'errored trials ended as TestError: what the agent
+                      did could not be known.'
+                    format: int32
+                    type: integer
+                  failed:
+                    description: failed trials broke a check, or the agent broke down.
+                    format: int32
+                    type: integer
+                  notRun:
+                    description: notRun trials have not finished.
+                    format: int32
+                    type: integer
+                  passed:
+                    description: passed trials held every check.
+                    format: int32
+                    type: integer
+                  planned:
+                    description: planned is the selected scenarios times k.
+                    format: int32
+                    type: integer
+                  reissued:
+                    description: reissued counts the trials handed out again because
+                      their shard was lost.
+                    format: int32
+                    type: integer
+                  retried:
+                    description: retried trials met a TestError and then got a result
+                      or were left unfinished.
+                    format: int32
+                    type: integer
+                required:
+                - errored
+                - failed
+                - notRun
+                - passed
+                - planned
+                type: object
+              verdict:
+                description: verdict is Passed, Failed or Inconclusive. It is absent
+                  until the run ends and never changes after.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

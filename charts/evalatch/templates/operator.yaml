@@ -1,0 +1,84 @@
+{{- if not .Values.persistence.existingClaim }}
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: evalatch
+  namespace: {{ .Release.Namespace | quote }}
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  accessModes: [ReadWriteOnce]
+  {{- with .Values.persistence.storageClass }}
+  storageClassName: {{ quote . }}
+  {{- end }}
+  resources:
+    requests:
+      storage: {{ quote .Values.persistence.size }}
+{{- end }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: evalatch
+  namespace: {{ .Release.Namespace | quote }}
+spec:
+  selector: {app.kubernetes.io/name: evalatch, app.kubernetes.io/component: operator}
+  ports:
+  - {name: http-gates, port: 8080, targetPort: gates}
+  - {name: https-shards, port: 8443, targetPort: shards}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: evalatch
+  namespace: {{ .Release.Namespace | quote }}
+spec:
+  # SQLite takes one operator at a time.
+  replicas: 1
+  strategy: {type: Recreate}
+  selector:
+    matchLabels: {app.kubernetes.io/name: evalatch, app.kubernetes.io/component: operator}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: evalatch, app.kubernetes.io/component: operator}
+    spec:
+      serviceAccountName: evalatch
+      securityContext: {{ toJson .Values.podSecurityContext }}
+      {{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" }}
+      {{- with get $.Values $field }}
+      {{ $field }}: {{ toJson . }}
+      {{- end }}
+      {{- end }}
+      containers:
+      - name: operator
+        image: {{ printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+        imagePullPolicy: {{ .Values.image.pullPolicy }}
+        args: [--retention={{ .Values.retention }}]
+        env:
+        - name: POD_NAME
+          valueFrom: {fieldRef: {fieldPath: metadata.name}}
+        - name: POD_NAMESPACE
+          valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+        ports:
+        - {name: gates, containerPort: 8080}
+        - {name: shards, containerPort: 8443}
+        - {name: health, containerPort: 8081}
+        livenessProbe:
+          httpGet: {path: /healthz, port: health}
+          timeoutSeconds: 5
+          failureThreshold: 6
+        readinessProbe:
+          httpGet: {path: /readyz, port: health}
+          timeoutSeconds: 5
+          periodSeconds: 2
+        resources: {{ toJson .Values.resources }}
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities: {drop: [ALL]}
+        volumeMounts:
+        - {name: store, mountPath: /data}
+      volumes:
+      - name: store
+        persistentVolumeClaim:
+          claimName: {{ .Values.persistence.existingClaim | default "evalatch" | quote }}

@@ -1,0 +1,4 @@
+{{- range list "role" "account" "users" }}
+---
+{{ $.Files.Get (printf "files/%s.yaml" .) | replace "evalatch-system" (quote $.Release.Namespace) }}
+{{- end }}

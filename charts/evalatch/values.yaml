@@ -1,0 +1,39 @@
+# The operator and its shard pods run the same image.
+image:
+  repository: evalatch
+  # Defaults to the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+
+# Shard pods name these too, so they must exist in each namespace that has runs.
+imagePullSecrets: []
+
+argoRollouts:
+  # Installs the ClusterAnalysisTemplate "evalatch". When null, it does so if the cluster has Argo's CRDs.
+  enabled: null
+
+# How long an EvalRun and its traces are kept after it ends; 0s keeps all.
+retention: 720h
+
+# The volume of the store. It is kept when the chart is uninstalled.
+persistence:
+  size: 10Gi
+  # Empty for the cluster's default class.
+  storageClass: ""
+  # A claim of your own, in place of a new one.
+  existingClaim: ""
+
+resources:
+  requests: {cpu: 100m, memory: 128Mi}
+  limits: {memory: 1Gi}
+
+# Set fsGroup to null where the platform assigns one, as OpenShift does.
+podSecurityContext:
+  runAsNonRoot: true
+  fsGroup: 65532
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: {type: RuntimeDefault}
+
+# Where the operator's pod runs.
+nodeSelector: {}
+tolerations: []

@@ -1,0 +1,76 @@
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: evalatch
+  namespace: evalatch-system
+spec:
+  accessModes: [ReadWriteOnce]
+  resources:
+    requests: {storage: 10Gi}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: evalatch
+  namespace: evalatch-system
+spec:
+  selector: {app.kubernetes.io/name: evalatch, app.kubernetes.io/component: operator}
+  ports:
+  - {name: http-gates, port: 8080, targetPort: gates}
+  - {name: https-shards, port: 8443, targetPort: shards}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: evalatch
+  namespace: evalatch-system
+spec:
+  # SQLite takes one operator at a time.
+  replicas: 1
+  strategy: {type: Recreate}
+  selector:
+    matchLabels: {app.kubernetes.io/name: evalatch, app.kubernetes.io/component: operator}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: evalatch, app.kubernetes.io/component: operator}
+    spec:
+      serviceAccountName: evalatch
+      securityContext:
+        runAsNonRoot: true
+        fsGroup: 65532
+        fsGroupChangePolicy: OnRootMismatch
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+      - name: operator
+        image: evalatch:dev
+        imagePullPolicy: IfNotPresent
+        args: [--retention=720h]
+        env:
+        - name: POD_NAME
+          valueFrom: {fieldRef: {fieldPath: metadata.name}}
+        - name: POD_NAMESPACE
+          valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+        ports:
+        - {name: gates, containerPort: 8080}
+        - {name: shards, containerPort: 8443}
+        - {name: health, containerPort: 8081}
+        livenessProbe:
+          httpGet: {path: /healthz, port: health}
+          timeoutSeconds: 5
+          failureThreshold: 6
+        readinessProbe:
+          httpGet: {path: /readyz, port: health}
+          timeoutSeconds: 5
+          periodSeconds: 2
+        resources:
+          requests: {cpu: 100m, memory: 128Mi}
+          limits: {memory: 1Gi}
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities: {drop: [ALL]}
+        volumeMounts:
+        - {name: store, mountPath: /data}
+      volumes:
+      - name: store
+        persistentVolumeClaim: {claimName: evalatch}

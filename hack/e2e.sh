@@ -1,0 +1,58 @@
+#!/usr/bin/env bash
+# Builds the images, loads them into a cluster and runs test/e2e there. Arguments go to the test binary.
+#
+# E2E_CLUSTER=kind      a throwaway kind cluster; the default where Docker works
+# E2E_CLUSTER=local     a throwaway cluster from hack/cluster; the default elsewhere
+# E2E_CLUSTER=existing  the empty cluster of KUBECONFIG; the command E2E_LOAD gets each image archive to its nodes
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+work=$(mktemp -d)
+stop() { :; }
+trap 'stop; rm -rf "$work"' EXIT
+
+if [[ -z ${E2E_CLUSTER:-} ]]; then
+  E2E_CLUSTER=local
+  ! docker info >/dev/null 2>&1 || E2E_CLUSTER=kind
+fi
+inside=()
+case $E2E_CLUSTER in
+kind)
+  make -s bin/tools/kind
+  export KUBECONFIG=$work/kubeconfig
+  bin/tools/kind create cluster --name evalatch-e2e --wait 2m
+  stop() { bin/tools/kind delete cluster --name evalatch-e2e; }
+  E2E_LOAD="bin/tools/kind load image-archive --name evalatch-e2e"
+  ;;
+local)
+  export CLUSTER_DIR=$work/cluster
+  stop() { hack/cluster/cluster.sh down; }
+  hack/cluster/cluster.sh up
+  E2E_LOAD="hack/cluster/cluster.sh load"
+  inside=(hack/cluster/cluster.sh run)
+  ;;
+existing) : "${E2E_LOAD:?name the command that loads an image archive into the cluster}" ;;
+*)
+  echo "E2E_CLUSTER must be kind, local or existing" >&2
+  exit 2
+  ;;
+esac
+
+# image NAME:TAG ENTRYPOINT [FILE...]
+image() {
+  bin/tools/image -output "$work/image.tar" -tag "$@"
+  $E2E_LOAD "$work/image.tar"
+}
+image evalatch:dev bin/linux/evalatch-operator bin/linux/evalatch
+image evalatch-demo-agent:dev bin/linux/demo-agent
+image argo-rollouts:dev bin/linux/rollouts-controller
+recording=../shared/data/tau-bench/gpt-4o-airline.json
+if [[ -f $recording ]]; then
+  CGO_ENABLED=0 GOOS=linux go build -o "$work/replay" ./test/taubench/replay
+  image taubench-replay:dev "$work/replay" "$recording"
+fi
+
+ARGO_ROLLOUTS_SOURCE=$(go list -C hack/argo-rollouts -m -f '{{.Dir}}' github.com/argoproj/argo-rollouts)
+export ARGO_ROLLOUTS_SOURCE
+CGO_ENABLED=0 go test -c -tags e2e -o "$work/e2e.test" ./test/e2e
+"${inside[@]}" "$work/e2e.test" -test.v -test.parallel 4 -test.timeout 20m "$@"
