@@ -111,7 +111,8 @@ func (s *Store) adopt(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	_, err = s.writer.ExecContext(ctx, `PRAGMA journal_mode = WAL`)
+	// Large pages take fewer writes for a batch of traces. WAL fixes the size, and the driver would reorder the two.
+	_, err = s.writer.ExecContext(ctx, `PRAGMA page_size = 16384; PRAGMA journal_mode = WAL`)
 	return err
 }
 

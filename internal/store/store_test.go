@@ -31,12 +31,12 @@ func TestOpenMigratesOnceAndKeepsWhatWasStored(t *testing.T) {
 	equal(t, "applied migrations", len(files), applied)
 }
 
-func TestCommitsAreDurableAndDoNotBlockReaders(t *testing.T) {
+func TestSettingsTakeEffect(t *testing.T) {
 	var mode string
-	var synchronous int
-	must(t, newStore(t).writer.QueryRow(`SELECT * FROM pragma_journal_mode, pragma_synchronous`).Scan(&mode, &synchronous))
-	if mode != "wal" || synchronous != 2 {
-		t.Errorf("journal_mode = %s and synchronous = %d, want wal and 2 (FULL)", mode, synchronous)
+	var synchronous, pageSize int
+	must(t, newStore(t).writer.QueryRow(`SELECT * FROM pragma_journal_mode, pragma_synchronous, pragma_page_size`).Scan(&mode, &synchronous, &pageSize))
+	if mode != "wal" || synchronous != 2 || pageSize != 16384 {
+		t.Errorf("journal_mode = %s, synchronous = %d, page_size = %d; want wal, 2 (FULL), 16384", mode, synchronous, pageSize)
 	}
 }
 
