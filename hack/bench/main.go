@@ -17,17 +17,20 @@ import (
 
 // workload is one row of the table.
 type workload struct {
-	name                   string
-	scenarios, concurrency int
-	latency                time.Duration
-	goal                   string
+	name                           string
+	scenarios, concurrency, shards int
+	// The agent's latency is log-normal, with this median and σ.
+	latency time.Duration
+	sigma   float64
+	goal    string
 }
 
 var workloads = []workload{
-	{"5", 5, 64, 0, "70 MB"},
-	{"10k", 10_000, 64, 0, "2.5 × floor, 100 MB"},
-	{"100k", 100_000, 64, 0, "11 × 10k, 200 MB"},
-	{"slow", 5_000, 500, time.Second, "1.05 × floor"},
+	{name: "5", scenarios: 5, concurrency: 64, shards: 1, goal: "70 MB"},
+	{name: "10k", scenarios: 10_000, concurrency: 64, shards: 1, goal: "2.5 × floor, 100 MB"},
+	{name: "100k", scenarios: 100_000, concurrency: 64, shards: 1, goal: "11 × 10k, 200 MB"},
+	{name: "slow", scenarios: 5_000, concurrency: 500, shards: 1, latency: time.Second, goal: "1.05 × floor"},
+	{name: "mixed", scenarios: 2_000, concurrency: 32, shards: 8, latency: 200 * time.Millisecond, sigma: 1, goal: "1.1 × floor"},
 }
 
 func main() {
@@ -39,7 +42,7 @@ func main() {
 
 func run() error {
 	evalatch := flag.String("evalatch", "bin/evalatch", "the binary to time")
-	cases := flag.String("cases", "5,10k,100k,slow", "the cases to run")
+	cases := flag.String("cases", "5,10k,100k,slow,mixed", "the cases to run")
 	rounds := flag.Int("rounds", 3, "how often to run each side; the round with the median wall time is shown")
 	role := flag.String("role", "", "agent or floor, in the processes that bench starts")
 	url := flag.String("url", "", "the agent's address, for the floor")
@@ -52,7 +55,7 @@ func run() error {
 	case *rounds < 1:
 		return errors.New("-rounds must be at least 1")
 	case *role == "agent":
-		return serveAgent(chosen[0].latency)
+		return serveAgent(chosen[0])
 	case *role == "floor":
 		return floor(*url, chosen[0])
 	default:

@@ -5,11 +5,13 @@ package main
 import (
 	"bufio"
 	"bytes"
-	"crypto/rand"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
@@ -17,6 +19,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -33,6 +36,7 @@ spec:
   target: {url: %q}
   trials: 1
   concurrency: %d
+  shards: %d
 `
 
 // request is what evalatch sends for a scenario.
@@ -62,10 +66,19 @@ func writeScenarios(path string, w workload) error {
 }
 
 func writeRun(path, url string, w workload) error {
-	return os.WriteFile(path, fmt.Appendf(nil, manifest, url, w.concurrency), 0o600)
+	return os.WriteFile(path, fmt.Appendf(nil, manifest, url, w.concurrency, w.shards), 0o600)
 }
 
-func serveAgent(latency time.Duration) error {
+// latencyOf is seeded by the order, so that both sides meet the same slow trials.
+func (w workload) latencyOf(order string) time.Duration {
+	if w.sigma == 0 {
+		return w.latency
+	}
+	normal := rand.New(rand.NewChaCha8(sha256.Sum256([]byte(order)))).NormFloat64()
+	return time.Duration(float64(w.latency) * math.Exp(w.sigma*normal))
+}
+
+func serveAgent(load workload) error {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
@@ -81,7 +94,7 @@ func serveAgent(latency time.Duration) error {
 				http.Error(w, err.Error(), http.StatusBadRequest)
 				return
 			}
-			time.Sleep(latency)
+			time.Sleep(load.latencyOf(asked.Context.Order))
 			w.Header().Set("Content-Type", "application/json")
 			_, _ = io.WriteString(w, strings.ReplaceAll(strings.ReplaceAll(reply, "$ORDER", asked.Context.Order), "$SESSION", asked.SessionID))
 		}))
@@ -98,7 +111,7 @@ func floor(url string, w workload) error {
 	for range w.concurrency {
 		group.Go(func() error {
 			for i := calls.Add(1) - 1; i < int64(w.scenarios); i = calls.Add(1) - 1 {
-				if err := call(client, url, fmt.Appendf(nil, request, i, rand.Text())); err != nil {
+				if err := call(client, url, fmt.Appendf(nil, request, i, uuid.NewString())); err != nil {
 					return err
 				}
 			}
