@@ -70,7 +70,7 @@ func (s *Sighting) Obstacle(candidate *v1alpha1.Candidate) *v1alpha1.State {
 	name := s.ReplicaSet.Name
 	if replicas := s.ReplicaSet.Spec.Replicas; replicas != nil && *replicas == 0 {
 		return waiting(v1alpha1.ReasonScaledToZero,
-			"ReplicaSet %s is scaled to zero; the analysis must follow a step that starts its pods", name)
+			"ReplicaSet %s is scaled to zero; the gate waits for a step before the analysis to start its pods", name)
 	}
 	if configMap, missing := s.Config.missing(); missing {
 		return waiting(v1alpha1.ReasonConfigNotFound, "ConfigMap %s, which the pods need, does not exist", configMap)

@@ -46,7 +46,8 @@ func newNamespace(t *testing.T) *kube.Namespace {
 	n := kube.NewNamespace(t, api)
 	t.Cleanup(func() {
 		if t.Failed() {
-			show(t, "kubectl", "-n", n.Name, "get", "evalatch,jobs,replicasets,pods,events", "-o", "wide")
+			show(t, "kubectl", "-n", n.Name, "get", "evalatch,pods", "-o", "wide")
+			show(t, "kubectl", "-n", n.Name, "events", "--types=Warning")
 		}
 		if err := api.Delete(context.Background(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: n.Name}}); err != nil {
 			t.Error(err)
@@ -79,7 +80,7 @@ func show(t *testing.T, name string, args ...string) {
 
 func showOperatorLog(t *testing.T) {
 	if t.Failed() {
-		show(t, "kubectl", "-n", chartNamespace, "logs", "deployment/evalatch", "--tail=100")
+		show(t, "kubectl", "-n", chartNamespace, "logs", "deployment/evalatch", "--tail=10")
 	}
 }
 

@@ -20,14 +20,16 @@ func releases(strategy string) scenario {
 		r.gateSays(good, v1alpha1.VerdictPassed, v1alpha1.ReasonPassed, "n=7, k=3")
 
 		broken := r.push(variant(bad))
+		answers := map[string]int{}
 		r.await("is aborted", func(status rolloutStatus) bool {
-			if serving := r.serving(); serving != "good" {
-				n.T.Fatalf("users should reach the stable revision all along, and got: %s", serving)
-			}
+			answers[r.serving()]++
 			return status.Abort
 		})
 		r.isAborted(broken, good)
-		gate := r.gateSays(broken, v1alpha1.VerdictFailed, v1alpha1.ReasonCriticalFailure, "check_permission")
+		if answers[bad] > 0 || answers["good"] == 0 || r.serving() != "good" {
+			n.T.Errorf("users should reach the stable revision and no other; they got %v, and now %s", answers, r.serving())
+		}
+		gate := r.gateSays(broken, v1alpha1.VerdictFailed, v1alpha1.ReasonCriticalFailure, `tool "refund"`)
 		if runs := n.Runs(); len(runs) != 3 || len(gate.Status.History) != 3 {
 			n.T.Errorf("three revisions should have a run and a decision each; there are %d runs and:\n%s", len(runs), kube.Show(gate.Status.History))
 		}

@@ -2,9 +2,7 @@
 package kube
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"testing"
 
@@ -12,10 +10,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/strict"
 )
 
 // Namespace is a test with a client that is bound to its namespace.
@@ -51,27 +49,20 @@ func (n *Namespace) Apply(manifests string, args ...any) {
 	if len(args) > 0 {
 		manifests = fmt.Sprintf(manifests, args...)
 	}
-	_, err := n.TryApply(manifests)
-	n.Must(err)
+	n.Must(n.TryApply(manifests))
 }
 
-// TryApply returns the last object as the API server stored it, or the first refusal.
-func (n *Namespace) TryApply(manifests string) (last *unstructured.Unstructured, err error) {
-	documents := yaml.NewYAMLOrJSONDecoder(strings.NewReader(manifests), 4096)
-	for {
+// TryApply returns the first refusal.
+func (n *Namespace) TryApply(manifests string) error {
+	documents, err := strict.Documents("manifests.yaml", []byte(strings.ReplaceAll(manifests, "\t", " ")))
+	for i := 0; err == nil && i < len(documents); i++ {
 		object := &unstructured.Unstructured{}
-		if err := documents.Decode(object); errors.Is(err, io.EOF) {
-			return last, nil
-		} else if err != nil {
-			return nil, err
-		}
-		last = object
-		object.SetNamespace(n.Name)
-		err := n.Client.Apply(n.T.Context(), client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("test"), client.ForceOwnership)
-		if err != nil {
-			return nil, err
+		if err = object.UnmarshalJSON(documents[i].JSON); err == nil {
+			object.SetNamespace(n.Name)
+			err = n.Client.Apply(n.T.Context(), client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("test"), client.ForceOwnership)
 		}
 	}
+	return err
 }
 
 // Patch applies a JSON merge patch.

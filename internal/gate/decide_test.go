@@ -1,0 +1,151 @@
+package gate_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/gate"
+)
+
+const (
+	pending      = v1alpha1.VerdictPending
+	passed       = v1alpha1.VerdictPassed
+	failed       = v1alpha1.VerdictFailed
+	inconclusive = v1alpha1.VerdictInconclusive
+)
+
+type fact func(*gate.Facts)
+
+func facts(each ...fact) *gate.Facts {
+	f := &gate.Facts{
+		Gate: &v1alpha1.ReleaseGate{ObjectMeta: metav1.ObjectMeta{Name: "support", Generation: 1}, Spec: v1alpha1.DefaultReleaseGateSpec()},
+		Now:  epoch, Revision: "r1", Candidate: &v1alpha1.Candidate{Hash: "abc", Digest: "c1"},
+	}
+	for _, add := range each {
+		add(f)
+	}
+	return f
+}
+
+func result(verdict v1alpha1.Verdict, revision v1alpha1.Digest) *v1alpha1.EvalRunStatus {
+	return &v1alpha1.EvalRunStatus{Verdict: verdict, Revision: revision, Score: &v1alpha1.Score{}, Findings: []v1alpha1.Finding{{Reason: "Finding"}}}
+}
+
+func run(verdict v1alpha1.Verdict) fact {
+	return func(f *gate.Facts) { f.Run = &v1alpha1.EvalRun{Status: *result(verdict, f.Revision)} }
+}
+
+func stored(verdict v1alpha1.Verdict) fact {
+	return func(f *gate.Facts) { f.Stored = &gate.Result{Status: result(verdict, f.Revision)} }
+}
+
+func onRecord(verdict v1alpha1.Verdict, revision v1alpha1.Digest) fact {
+	return func(f *gate.Facts) {
+		f.Gate.Status.History = append(f.Gate.Status.History, v1alpha1.Decision{Revision: revision, Verdict: verdict, Reason: "Past"})
+	}
+}
+
+func obstacle(reason v1alpha1.Reason) fact {
+	return func(f *gate.Facts) { f.Obstacle = new(v1alpha1.Reconciling(reason, "")) }
+}
+
+func sticking(f *gate.Facts) { f.Sticking = []gate.Failure{{Content: "content"}} }
+
+func superseded(f *gate.Facts) {
+	f.Run.Annotations = map[string]string{v1alpha1.AnnotationCancel: gate.Superseded}
+}
+
+func after(plan gate.Plan, elapsed time.Duration) fact {
+	return func(f *gate.Facts) { f.Gate.Status, f.Now = plan.Status, epoch.Add(elapsed) }
+}
+
+func TestDecide(t *testing.T) {
+	outdated := obstacle(v1alpha1.ReasonOutdatedPods)
+	for name, test := range map[string]struct {
+		facts    *gate.Facts
+		verdict  v1alpha1.Verdict
+		startRun bool
+	}{
+		"a new revision gets a run":                   {facts(), pending, true},
+		"a run in progress is awaited":                {facts(run("")), pending, false},
+		"its own passed run clears it":                {facts(run(passed)), passed, false},
+		"so does the store's record of a deleted run": {facts(stored(passed)), passed, false},
+		"and the history, with the store lost":        {facts(onRecord(passed, "r1")), passed, false},
+		"another revision's pass does not":            {facts(onRecord(passed, "r0")), pending, true},
+		"nor a run that tested something else":        {facts(run(passed), func(f *gate.Facts) { f.Run.Status.Revision = "r0" }), pending, false},
+		"nor a pass while pods are outdated":          {facts(run(passed), stored(passed), outdated), pending, false},
+		"an unknown revision matches no record":       {facts(onRecord(passed, ""), outdated, func(f *gate.Facts) { f.Revision = "" }), pending, false},
+		"Failed in the store beats a passed run":      {facts(stored(failed), run(passed)), failed, false},
+		"a failed run beats the store":                {facts(stored(passed), run(failed)), failed, false},
+		"Failed in the history beats both":            {facts(stored(passed), run(passed), onRecord(failed, "r1")), failed, false},
+		"a sticking failure beats both":               {facts(stored(passed), run(passed), sticking), failed, false},
+		"a sticking failure gets no run":              {facts(sticking), failed, false},
+		"Failed outlasts the pods":                    {facts(stored(failed), obstacle(v1alpha1.ReasonScaledToZero)), failed, false},
+		"so does Inconclusive, with its cause":        {facts(run(inconclusive), obstacle(v1alpha1.ReasonScaledToZero)), inconclusive, false},
+		"deleting an inconclusive run continues it":   {facts(onRecord(inconclusive, "r1")), pending, true},
+		"a superseded run is continued":               {facts(run(inconclusive), superseded), pending, true},
+		"unless it had already failed":                {facts(run(failed), superseded), failed, false},
+		"no run starts while something is in the way": {facts(outdated), pending, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			plan := gate.Decide(test.facts)
+			if plan.Status.Verdict != test.verdict || plan.StartRun != test.startRun {
+				t.Errorf("the verdict is %s, and StartRun is %t", plan.Status.Verdict, plan.StartRun)
+			}
+			if state := plan.Status.State(); (state.Phase == v1alpha1.PhaseReady) != (test.verdict == passed) ||
+				(state.Phase == v1alpha1.PhaseReconciling) != (test.verdict == pending) {
+				t.Errorf("the conditions say %+v", state)
+			}
+			after(plan, time.Minute)(test.facts)
+			if diff := cmp.Diff(plan.Status, gate.Decide(test.facts).Status); diff != "" {
+				t.Errorf("the same facts should cause no write:\n%s", diff)
+			}
+		})
+	}
+}
+
+func TestTheStartDeadline(t *testing.T) {
+	noPods := obstacle(v1alpha1.ReasonScaledToZero)
+	waiting := gate.Decide(facts(noPods))
+	if plan := gate.Decide(facts(noPods, after(waiting, 14*time.Minute))); plan.Status.Verdict != pending || plan.Recheck != time.Minute {
+		t.Errorf("a minute before it, the plan is %+v", plan)
+	}
+	expired := gate.Decide(facts(noPods, after(waiting, 15*time.Minute)))
+	if expired.Status.Verdict != inconclusive {
+		t.Errorf("at the deadline the verdict is %s", expired.Status.Verdict)
+	}
+	for name, next := range map[string]*gate.Facts{
+		"pods that have come":        facts(after(expired, time.Hour)),
+		"pods that are on their way": facts(after(expired, time.Hour), obstacle(v1alpha1.ReasonWaitingForPods)),
+		"another template":           facts(after(expired, time.Hour), noPods, func(f *gate.Facts) { f.Candidate.Hash = "def" }),
+	} {
+		if verdict := gate.Decide(next).Status.Verdict; verdict != pending {
+			t.Errorf("%s: the verdict is %s", name, verdict)
+		}
+	}
+}
+
+func TestTheHistoryKeepsTheLatestDecisionsOnceEach(t *testing.T) {
+	var plan gate.Plan
+	decide := func(revision int, each ...fact) {
+		name := func(f *gate.Facts) { f.Revision = v1alpha1.Digest(fmt.Sprint(revision)) }
+		plan = gate.Decide(facts(append([]fact{name, after(plan, 0)}, each...)...))
+	}
+	for revision := range 60 {
+		decide(revision, run(passed))
+	}
+	decide(30)
+	decide(60, sticking)
+	history := plan.Status.History
+	if len(history) != v1alpha1.MaxDecisions || history[1].Revision != "30" || history[49].Revision != "11" {
+		t.Errorf("the history is %+v", history)
+	}
+	if remembered := gate.FailuresOnRecord(history, "c1"); len(remembered) != 1 || remembered[0].Content != "content" {
+		t.Errorf("the failures on record are %+v", remembered)
+	}
+}

@@ -1,0 +1,77 @@
+package gate_test
+
+import (
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/gate"
+)
+
+func revision(change func(*v1alpha1.GateRun)) v1alpha1.Digest {
+	spec := v1alpha1.DefaultReleaseGateSpec()
+	spec.Run.Target.Port, spec.Run.Select = 8080, &v1alpha1.Selection{Tags: []string{"a", "b"}}
+	change(&spec.Run)
+	return gate.Revision(gate.RunSpec(&spec, "sha256:candidate", v1alpha1.DatasetIdentity{}), "sha256:dataset")
+}
+
+// A digest that changes with an upgrade frees every failure that stuck to it.
+func TestDigestsStayAsTheyAre(t *testing.T) {
+	for want, got := range map[v1alpha1.Digest]v1alpha1.Digest{
+		"sha256:972203f4f98ebf0f056244346e27c7a5ec643a1128c31cfbfa8b66ed1d7a0911": sighting().Candidate(&v1alpha1.Subject{Model: "m1"}, nil).Digest,
+		"sha256:4debe8b676a87209e25b4ca53996f1f1359bd968de559934eab7137598842901": revision(func(*v1alpha1.GateRun) {}),
+		"sha256:ae08dc304a11ee4620c7b2e90d44eefdefc57bc8d5b5050314cdc44639dd315c": gate.ContentOf(&corev1.ConfigMap{Data: map[string]string{"prompt": "Be kind."}}, epoch).Digest,
+	} {
+		if got != want {
+			t.Errorf("%s has become %s", want, got)
+		}
+	}
+}
+
+func TestOnlyWhatCanChangeAVerdictMakesAnotherRevision(t *testing.T) {
+	plain := revision(func(*v1alpha1.GateRun) {})
+	for name, change := range map[string]func(*v1alpha1.GateRun){
+		"pace": func(r *v1alpha1.GateRun) {
+			r.Shards, r.Concurrency, r.RateLimit = 9, 9, &v1alpha1.RateLimit{Requests: 1, Per: "1s"}
+		},
+		"deadline and stopEarly": func(r *v1alpha1.GateRun) { r.Deadline, r.StopEarly = "9h", new(false) },
+		"reducer":                func(r *v1alpha1.GateRun) { r.Reducer = v1alpha1.ReducerPassAtK },
+		"spelling": func(r *v1alpha1.GateRun) {
+			r.TrialTimeout, r.Target.Path, r.Select.Tags = "120s", "/", []string{"b", "a", "b"}
+		},
+	} {
+		if revision(change) != plain {
+			t.Errorf("%s makes another revision", name)
+		}
+	}
+	for name, change := range map[string]func(*v1alpha1.GateRun){
+		"trials":       func(r *v1alpha1.GateRun) { r.Trials = 9 },
+		"trialTimeout": func(r *v1alpha1.GateRun) { r.TrialTimeout = "9s" },
+		"select":       func(r *v1alpha1.GateRun) { r.Select = nil },
+		"port":         func(r *v1alpha1.GateRun) { r.Target.Port = 9 },
+		"path":         func(r *v1alpha1.GateRun) { r.Target.Path = "/other" },
+		"minPassRate":  func(r *v1alpha1.GateRun) { r.Policy.MinPassRate = new(0.0) },
+		"negative":     func(r *v1alpha1.GateRun) { r.Policy.Negative = v1alpha1.NegativeBlock },
+	} {
+		if revision(change) == plain {
+			t.Errorf("%s does not make another revision", name)
+		}
+	}
+}
+
+func TestARunOfAURLIsEvidenceForNoRevision(t *testing.T) {
+	if got := gate.Revision(&v1alpha1.EvalRunSpec{Target: v1alpha1.Target{URL: "http://agent"}}, "sha256:dataset"); got != "" {
+		t.Errorf("its revision is %s", got)
+	}
+}
+
+func TestEveryGateNameMakesAValidRunName(t *testing.T) {
+	for _, name := range []string{"a", strings.Repeat("a", 253), strings.Repeat("a", 39) + ".b"} {
+		if problems := validation.IsDNS1123Subdomain(gate.RunName(name, revision(func(*v1alpha1.GateRun) {}))); problems != nil {
+			t.Errorf("%s: %v", name, problems)
+		}
+	}
+}

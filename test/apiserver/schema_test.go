@@ -1,0 +1,102 @@
+package apiserver
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/manifest"
+	"github.com/evalatch/evalatch/internal/strict"
+	"github.com/evalatch/evalatch/test/kube"
+)
+
+// runSettings are tried in an EvalRun and in a gate's run: each field at its limits and beyond them.
+var runSettings = []string{
+	"", "trials: 0", "trials: 1", "trials: 100", "trials: 101", `trials: "3"`, "trials: 1.5", "trials: null", "trails: 3", "Trials: 3",
+	"shards: 0", "shards: 100", "shards: 101", "concurrency: 0", "concurrency: 10000", "concurrency: 10001",
+	"trialTimeout: 1h30m", "trialTimeout: 0s", "trialTimeout: 90", "trialTimeout: 1d", "trialTimeout: -1s", `trialTimeout: ""`, "trialTimeout: 1.5s",
+	"deadline: 99999h", "deadline: 999999h", "stopEarly: false", "stopEarly: true", `stopEarly: "yes"`,
+	"reducer: pass@k", "reducer: pass^k", "reducer: max", `reducer: ""`,
+	"policy: {}", "policy: null", "policy: {minPassRate: 0}", "policy: {minPassRate: 1.01}", "policy: {maxErrorRate: -0.1}",
+	"policy: {minPassRate: 90%}", "policy: {negative: block}", "policy: {negative: ignore}",
+	"rateLimit: {requests: 5, per: 1s}", "rateLimit: {requests: 5}", "rateLimit: {per: 1s}", "rateLimit: {requests: 1000001, per: 1s}",
+	"select: {}", "select: {tags: []}", "select: {risks: [High]}", "select: {risks: [high], tiers: [edge], tags: [a], ids: [b]}",
+	"select: {tiers: [gold]}", "select: {sample: {size: 0}}", "select: {sample: {size: 5, seed: -1}}", "select: {sample: {size: 5, seed: 7}}",
+	"subject: {model: m1}", "subject: {agent: 1.8}", "subject: {prompt: " + strings.Repeat("é", 200) + "}", "subject: {prompt: " + strings.Repeat("p", 201) + "}",
+	"resources: {requests: {cpu: 2, memory: 1Gi}}", "resources: {limits: {cpu: 0.5}}", `resources: {limits: {cpu: "0.5"}}`,
+	"resources: {limits: {memory: 1GB}}", "resources: {limits: {gpu: 1}}",
+}
+
+// sameAsAPIServer holds the command line to the API server's refusals and defaults.
+func sameAsAPIServer[T any](n *kube.Namespace, kind, spec string, decode func([]byte) (*T, strict.Problems), specOf func(*T) any) {
+	n.T.Helper()
+	document, err := yaml.YAMLToJSON(fmt.Appendf(nil, "{apiVersion: evalatch.dev/v1alpha1, kind: %s, metadata: {name: a}, spec: {%s}}", kind, spec))
+	n.Must(err)
+	object := &unstructured.Unstructured{}
+	n.Must(object.UnmarshalJSON(document))
+	refusal := n.Client.Create(n.T.Context(), object, client.DryRunAll, client.FieldValidation("Strict"))
+	local, problems := decode(document)
+	if (refusal == nil) != (problems == nil) {
+		n.T.Errorf("%s {%s}:\nthe API server says %v\nthe command line says %v", kind, spec, refusal, problems.Err())
+	}
+	if refusal != nil || problems != nil {
+		return
+	}
+	var stored T
+	answer, err := object.MarshalJSON()
+	n.Must(errors.Join(err, json.Unmarshal(answer, &stored)))
+	if diff := cmp.Diff(specOf(&stored), specOf(local)); diff != "" {
+		n.T.Errorf("%s {%s} (-API server +command line):\n%s", kind, spec, diff)
+	}
+	if generation, _, _ := unstructured.NestedInt64(object.Object, "status", "observedGeneration"); generation != -1 {
+		n.T.Errorf("a new %s would look healthy to kstatus: %v", kind, object.Object["status"])
+	}
+}
+
+func TestTheCommandLineReadsManifestsAsTheAPIServerDoes(t *testing.T) {
+	n := inParallel(t)
+	run := func(spec string) {
+		sameAsAPIServer(n, v1alpha1.KindEvalRun, spec, manifest.DecodeEvalRun, func(o *v1alpha1.EvalRun) any { return o.Spec })
+	}
+	gate := func(spec string) {
+		sameAsAPIServer(n, v1alpha1.KindReleaseGate, spec, manifest.DecodeReleaseGate, func(o *v1alpha1.ReleaseGate) any { return o.Spec })
+	}
+	const workload = "workload: {kind: Rollout, name: a}"
+	for _, fields := range runSettings {
+		run(`dataset: {name: a}, target: {url: "http://a"}, ` + fields)
+		gate(workload + ", run: {dataset: {name: a}, target: {port: 80}, " + fields + "}")
+	}
+	for _, target := range []string{
+		"", `url: "https://a:8/b?c"`, `url: "a:80"`, `url: "http://user:key@a"`, `url: "http://a/#b"`, `url: "http://a:b"`, `url: "http://a", port: 80`,
+		`url: "http://a", protocol: smtp`, "port: 80", "port: 0", "port: 65536", "port: 80, path: eval", `port: 80, path: "/a?b=%20"`, `port: 80, path: "/a b"`,
+	} {
+		run("dataset: {name: a}, target: {" + target + "}")
+		gate(workload + ", run: {dataset: {name: a}, target: {" + target + "}}")
+	}
+	for _, dataset := range []string{"", "name: A", "name: a, version: 3", "name: a, version: v1.2+b", `name: a, version: "v 1"`, `name: a, version: ""`} {
+		run(`target: {url: "http://a"}, dataset: {` + dataset + "}")
+	}
+	for _, fields := range []string{"", "workload: {kind: Pod, name: a}", "workload: {kind: Rollout}", workload + ", startDeadline: 0m", workload + ", startDeadline: 1h"} {
+		gate("run: {dataset: {name: a}, target: {port: 80}}, " + fields)
+	}
+	for _, spec := range []string{"", "version: v1", "version: 1", "version: .v", "scenario: []", "scenarios: [text]", "sources: [{}]", "sources: [{configMap: {name: a, key: b}}]"} {
+		sameAsAPIServer(n, v1alpha1.KindEvalDataset, spec, manifest.DecodeEvalDataset, func(o *v1alpha1.EvalDataset) any { return o.Spec })
+	}
+}
+
+func TestARunsSpecIsImmutable(t *testing.T) {
+	n := inParallel(t)
+	applyRun(n, "run", "http://a", "dataset: {name: a}")
+	err := n.TryApply(`{apiVersion: evalatch.dev/v1alpha1, kind: EvalRun, metadata: {name: run}, spec: {dataset: {name: a}, target: {url: "http://b"}}}`)
+	if err == nil || !strings.Contains(err.Error(), "create another EvalRun") {
+		t.Errorf("the API server says %v", err)
+	}
+}
