@@ -5,6 +5,8 @@ linters:
   default: standard
   enable: [bodyclose, copyloopvar, depguard, errorlint, gocritic, misspell, nilnesserr, nolintlint, revive, rowserrcheck, unconvert, usestdlibvars, wastedassign]
   settings:
+    misspell:
+      ignore-rules: [forbiden] # the slip that tests make on purpose
     depguard:
       # Each layer names the first-party packages that it may import; a test may import any.
       rules:

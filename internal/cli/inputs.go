@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -34,7 +35,7 @@ func (in *inputs) bind(cmd *cobra.Command) {
 
 // load takes the arguments as more files, which is what a shell makes of -f *.yaml.
 func (in *inputs) load(cmd *cobra.Command, args []string, compiler *check.Compiler) (*manifest.Bundle, error) {
-	files := append(in.files, args...)
+	files := slices.Concat(in.files, args)
 	if len(files) == 0 {
 		return nil, errors.New("no file given; name the manifests with -f")
 	}

@@ -58,7 +58,7 @@ func decode(source written, scenario *v1alpha1.Scenario) (problems strict.Proble
 	default:
 		damage := conversionDamage{converted: source.converted}
 		_ = json.Unmarshal(source.json, &damage) // Decode reports bad syntax
-		problems = append(damage.problems, strict.Decode(source.json, scenario, "expect")...)
+		problems = slices.Concat(damage.problems, strict.Decode(source.json, scenario, "expect"))
 	}
 	return problems
 }

@@ -54,8 +54,8 @@ func TestAGateStopsEarlyUnlessToldNotTo(t *testing.T) {
 func TestRefusalsOfTheAPIServer(t *testing.T) {
 	run := func(settings string) string { return object("EvalRun", "r", runSpec+", "+settings) }
 	target := func(fields string) string { return object("EvalRun", "r", "dataset: {name: a}, target: {"+fields+"}") }
-	gate := func(old, new string) string {
-		return object("ReleaseGate", "g", strings.Replace(gateSpec, old, new, 1))
+	gate := func(from, to string) string {
+		return object("ReleaseGate", "g", strings.Replace(gateSpec, from, to, 1))
 	}
 	for document, want := range map[string]string{
 		object("EvalRun", "Nightly", runSpec): "metadata.name: must be a name of lower-case letters",

@@ -67,7 +67,7 @@ func TestTheErrorOfAnEvent(t *testing.T) {
 
 func TestUnreadableReplies(t *testing.T) {
 	for reply, want := range map[string]string{
-		" \n":                                     "it is empty",
+		"\r\n":                                    "it is empty",
 		"<html>":                                  `it is not a JSON object: "<html>"`,
 		"null":                                    "it is not a JSON object",
 		`{"events":[{"tool":"a"}`:                 "EOF",

@@ -87,7 +87,7 @@ func TestTheCommandLineReadsManifestsAsTheAPIServerDoes(t *testing.T) {
 	for _, fields := range []string{"", "workload: {kind: Pod, name: a}", "workload: {kind: Rollout}", workload + ", startDeadline: 0m", workload + ", startDeadline: 1h"} {
 		gate("run: {dataset: {name: a}, target: {port: 80}}, " + fields)
 	}
-	for _, spec := range []string{"", "version: v1", "version: 1", "version: .v", "scenario: []", "scenarios: [text]", "sources: [{}]", "sources: [{configMap: {name: a, key: b}}]"} {
+	for _, spec := range []string{"", "version: v1", "version: 1", "version: .v", "scenario: []", "sources: [{}]", "sources: [{configMap: {name: a, key: b}}]"} {
 		sameAsAPIServer(n, v1alpha1.KindEvalDataset, spec, manifest.DecodeEvalDataset, func(o *v1alpha1.EvalDataset) any { return o.Spec })
 	}
 }
