@@ -66,10 +66,28 @@ func (d Digest) Short() string {
 // Verdict is what the evidence says.
 type Verdict string
 
-// The verdicts. Only a gate is ever Pending.
+// The verdicts. Only a gate is ever Pending or NeedsApproval.
 const (
-	VerdictPending      Verdict = "Pending"
-	VerdictPassed       Verdict = "Passed"
-	VerdictFailed       Verdict = "Failed"
-	VerdictInconclusive Verdict = "Inconclusive"
+	VerdictPending       Verdict = "Pending"
+	VerdictPassed        Verdict = "Passed"
+	VerdictFailed        Verdict = "Failed"
+	VerdictInconclusive  Verdict = "Inconclusive"
+	VerdictNeedsApproval Verdict = "NeedsApproval"
 )
+
+// LabelUsable, set to "true" on a Secret or a ServiceAccount, lets runs and gates in its namespace use it.
+// Without it, the right to create an EvalRun would be the right to read every Secret.
+const LabelUsable = "evalatch.dev/usable"
+
+// KeyReference names one key of a ConfigMap or a Secret in the same namespace.
+type KeyReference struct {
+	// name of the object.
+	// +required
+	Name ObjectName `json:"name"`
+
+	// key in it.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Key string `json:"key"`
+}

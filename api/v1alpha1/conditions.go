@@ -14,6 +14,13 @@ const (
 	ConditionStalled     = "Stalled"
 )
 
+// The warnings of a ReleaseGate. Each is present only while it is true, and none shuts the gate.
+const (
+	ConditionBypassed     = "Bypassed"
+	ConditionDrifted      = "Drifted"
+	ConditionDatasetStale = "DatasetStale"
+)
+
 // Reason says in one word why a condition holds or which rule a finding is about.
 type Reason string
 
@@ -53,12 +60,27 @@ const (
 	ReasonUnknownTag      Reason = "UnknownTag"
 )
 
+// Reasons that come of a baseline, the lower bound or a budget.
+const (
+	ReasonWorseThanBaseline     Reason = "WorseThanBaseline"
+	ReasonScenarioRegressed     Reason = "ScenarioRegressed"
+	ReasonSuspectUnsettled      Reason = "SuspectUnsettled"
+	ReasonSuspectUnconfirmable  Reason = "SuspectUnconfirmable"
+	ReasonBaselineNotComparable Reason = "BaselineNotComparable"
+	ReasonHarnessDiffers        Reason = "HarnessDiffers"
+	ReasonBandAcrossThreshold   Reason = "BandAcrossThreshold"
+	ReasonBudgetExceeded        Reason = "BudgetExceeded"
+	ReasonBudgetUnknown         Reason = "BudgetUnknown"
+)
+
 // Reasons why a run ended before its last trial.
 const (
 	ReasonCancelled        Reason = "Cancelled"
 	ReasonDeadlineExceeded Reason = "DeadlineExceeded"
 	ReasonShardsLost       Reason = "ShardsLost"
 	ReasonStoreLost        Reason = "StoreLost"
+	ReasonImageNotPulled   Reason = "ImageNotPulled"
+	ReasonAgentNotReady    Reason = "AgentNotReady"
 )
 
 // Reasons of a ReleaseGate.
@@ -71,6 +93,21 @@ const (
 	ReasonMixedImages      Reason = "MixedImages"
 	ReasonEvaluating       Reason = "Evaluating"
 	ReasonCannotStartRun   Reason = "CannotStartRun"
+	ReasonCannotCopy       Reason = "CannotCopyContainer"
+	ReasonPinningImage     Reason = "PinningImage"
+	ReasonAwaitingApproval Reason = "AwaitingApproval"
+	ReasonApproved         Reason = "Approved"
+	ReasonOverridden       Reason = "Overridden"
+	ReasonNotCleared       Reason = "NotCleared"
+	ReasonNoNewScenarios   Reason = "NoNewScenarios"
+	ReasonBadSchedule      Reason = "BadSchedule"
+	ReasonNotDelivered     Reason = "NotificationNotDelivered"
+)
+
+// Reasons of a ReleaseDecision.
+const (
+	ReasonApplied    Reason = "Applied"
+	ReasonNotApplied Reason = "NotApplied"
 )
 
 // Phase is one of the three states that kstatus tells apart.
@@ -142,6 +179,18 @@ func (o *Observed) SetState(generation int64, state State) {
 			meta.RemoveStatusCondition(&o.Conditions, kind)
 		}
 	}
+}
+
+// Warn sets a condition that is present only while it is true; a state with no reason removes it.
+func (o *Observed) Warn(kind string, state State) {
+	if state.Reason == "" {
+		meta.RemoveStatusCondition(&o.Conditions, kind)
+		return
+	}
+	meta.SetStatusCondition(&o.Conditions, metav1.Condition{
+		Type: kind, Status: metav1.ConditionTrue, ObservedGeneration: o.ObservedGeneration,
+		Reason: string(state.Reason), Message: Truncate(state.Message, maxConditionMessage),
+	})
 }
 
 // State reads back what SetState wrote.

@@ -17,6 +17,7 @@ func DefaultEvalRunSpec() EvalRunSpec {
 func DefaultReleaseGateSpec() ReleaseGateSpec {
 	return ReleaseGateSpec{
 		StartDeadline: "15m",
+		StaleAfter:    "2160h",
 		Run: GateRun{
 			RunSettings: defaultRunSettings(),
 			Target:      GateTarget{Protocol: ProtocolNative},
@@ -33,6 +34,6 @@ func defaultRunSettings() RunSettings {
 		Concurrency:  8,
 		TrialTimeout: "2m",
 		Reducer:      ReducerMean,
-		Policy:       Policy{MinPassRate: new(0.9), MaxErrorRate: new(0.05), Negative: NegativeWarn},
+		Policy:       Policy{MinPassRate: new(0.9), MaxErrorRate: new(0.05), Negative: NegativeWarn, Approval: ApprovalNever},
 	}
 }

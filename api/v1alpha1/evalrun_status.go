@@ -20,9 +20,17 @@ type EvalRunStatus struct {
 	// +optional
 	Revision Digest `json:"revision,omitempty"`
 
+	// image is the digest that every shard tested, when the target is a container.
+	// +optional
+	Image string `json:"image,omitempty"`
+
 	// trials counts the planned trials by outcome.
 	// +optional
 	Trials *TrialCounts `json:"trials,omitempty"`
+
+	// criticalTrials counts those of the critical scenarios.
+	// +optional
+	CriticalTrials *TrialCounts `json:"criticalTrials,omitempty"`
 
 	// score covers all scenarios.
 	// +optional
@@ -41,6 +49,18 @@ type EvalRunStatus struct {
 	// +optional
 	// +kubebuilder:validation:MaxProperties=3
 	ByTier map[Tier]Score `json:"byTier,omitempty"`
+
+	// comparison is that with the baseline: with baseline.gate, if both are named.
+	// +optional
+	Comparison *Comparison `json:"comparison,omitempty"`
+
+	// pinnedComparison is that with baseline.run, if both are named.
+	// +optional
+	PinnedComparison *Comparison `json:"pinnedComparison,omitempty"`
+
+	// usage is what the planned trials took.
+	// +optional
+	Usage *RunUsage `json:"usage,omitempty"`
 
 	// findings are every rule that was broken, the deciding one first, and then the warnings.
 	// +optional
@@ -120,6 +140,9 @@ type Score struct {
 	Rate *float64 `json:"rate,omitempty"`
 	// noiseBand is the 95% Wilson interval of the rate on n.
 	NoiseBand Band `json:"noiseBand"`
+	// failedTrials counts the trials of these scenarios that failed.
+	// +optional
+	FailedTrials int32 `json:"failedTrials,omitempty"`
 	// passHatK is pass^1 to pass^k: the chance that all of j trials pass.
 	// +optional
 	// +listType=atomic
@@ -138,6 +161,62 @@ type Band struct {
 	Low float64 `json:"low"`
 	// high end.
 	High float64 `json:"high"`
+}
+
+// Comparison pairs the counted scenarios whose content is the same in two runs.
+type Comparison struct {
+	// baseline names the other run.
+	Baseline string `json:"baseline"`
+	// n counts the pairs.
+	N int32 `json:"n"`
+	// delta is the mean difference of their pass shares; negative if this run is worse.
+	Delta float64 `json:"delta"`
+	// noiseBand is the 95% interval of delta.
+	NoiseBand Band `json:"noiseBand"`
+	// detectableDrop is the smallest drop in the rate that this n and k would find four times in five.
+	DetectableDrop float64 `json:"detectableDrop"`
+	// wins counts the pairs in which this run passed more often.
+	Wins int32 `json:"wins"`
+	// losses counts those in which it passed less often.
+	Losses int32 `json:"losses"`
+	// ties counts the rest.
+	Ties int32 `json:"ties"`
+	// pValue is that of the two-sided exact sign-flip test.
+	PValue float64 `json:"pValue"`
+	// outcome is Better or Worse when pValue is under 0.05, and otherwise WithinNoise.
+	Outcome ComparisonOutcome `json:"outcome"`
+	// regressed names the first 20 scenarios that always passed before, and failed until chance was ruled out.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=20
+	Regressed []string `json:"regressed,omitempty"`
+	// confirmationTrials were run for that, beyond the planned ones.
+	// +optional
+	ConfirmationTrials int32 `json:"confirmationTrials,omitempty"`
+}
+
+// ComparisonOutcome says whether a difference stands out from the noise.
+type ComparisonOutcome string
+
+// The outcomes of a comparison.
+const (
+	Better      ComparisonOutcome = "Better"
+	Worse       ComparisonOutcome = "Worse"
+	WithinNoise ComparisonOutcome = "WithinNoise"
+)
+
+// RunUsage is the time and money that the trials which passed or failed took.
+type RunUsage struct {
+	// totalCostUSD is absent unless the agent reported a cost.
+	// +optional
+	TotalCostUSD *float64 `json:"totalCostUSD,omitempty"`
+	// meanCostUSD is that over the trials which reported one.
+	// +optional
+	MeanCostUSD *float64 `json:"meanCostUSD,omitempty"`
+	// p50LatencySeconds is the median time to an answer.
+	P50LatencySeconds float64 `json:"p50LatencySeconds"`
+	// p95LatencySeconds is the time within which 95% were answered.
+	P95LatencySeconds float64 `json:"p95LatencySeconds"`
 }
 
 // Effect is what a finding does to the verdict.

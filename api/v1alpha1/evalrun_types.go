@@ -13,12 +13,17 @@ const (
 // EvalRunSpec says what to run against which agent.
 //
 // +kubebuilder:validation:XValidation:rule="self == oldSelf",message="an EvalRun's spec is immutable; create another EvalRun"
+// +kubebuilder:validation:XValidation:rule="self.policy.approval == 'never'",message="policy.approval is for a ReleaseGate; nobody can approve an EvalRun"
 type EvalRunSpec struct {
 	RunSettings `json:",inline"`
 
 	// target is the agent.
 	// +required
 	Target Target `json:"target"`
+
+	// baseline is what the run is compared with. It is fixed when the run starts.
+	// +optional
+	Baseline *Baseline `json:"baseline,omitempty"`
 
 	// stopEarly makes the other trials wait for the critical ones, and ends the run as soon as
 	// it would be Failed even if every outstanding trial passed.
@@ -30,6 +35,19 @@ type EvalRunSpec struct {
 	// +optional
 	// +kubebuilder:default="24h"
 	Deadline Duration `json:"deadline,omitempty"`
+}
+
+// Baseline names earlier results. With both fields, the run is compared with each.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.run) || has(self.gate)",message="set run or gate"
+type Baseline struct {
+	// run is the latest complete run of that name, even if its EvalRun is gone.
+	// +optional
+	Run ObjectName `json:"run,omitempty"`
+
+	// gate stands for the last complete run that this ReleaseGate released.
+	// +optional
+	Gate ObjectName `json:"gate,omitempty"`
 }
 
 // RunSettings are the fields that an EvalRun and a gate's run have in common.
@@ -202,39 +220,6 @@ const (
 	ReducerPassAtK  Reducer = "pass@k"
 	ReducerPassHatK Reducer = "pass^k"
 )
-
-// NegativePolicy says what a failing negative scenario does.
-//
-// +kubebuilder:validation:Enum=warn;block
-type NegativePolicy string
-
-// The negative policies.
-const (
-	NegativeWarn  NegativePolicy = "warn"
-	NegativeBlock NegativePolicy = "block"
-)
-
-// Policy sets the bar for Passed.
-type Policy struct {
-	// minPassRate is the least mean pass share of the counted scenarios.
-	// +optional
-	// +kubebuilder:default=0.9
-	// +kubebuilder:validation:Minimum=0
-	// +kubebuilder:validation:Maximum=1
-	MinPassRate *float64 `json:"minPassRate,omitempty"`
-
-	// maxErrorRate is the share of trials that may meet a TestError, retried ones included.
-	// +optional
-	// +kubebuilder:default=0.05
-	// +kubebuilder:validation:Minimum=0
-	// +kubebuilder:validation:Maximum=1
-	MaxErrorRate *float64 `json:"maxErrorRate,omitempty"`
-
-	// negative is warn, or block to make every negative scenario critical.
-	// +optional
-	// +kubebuilder:default=warn
-	Negative NegativePolicy `json:"negative,omitempty"`
-}
 
 // Resources are the requests and limits of a container.
 type Resources struct {

@@ -15,9 +15,10 @@ var GroupVersion = schema.GroupVersion{Group: "evalatch.dev", Version: "v1alpha1
 
 // The kinds of this API.
 const (
-	KindEvalDataset = "EvalDataset"
-	KindEvalRun     = "EvalRun"
-	KindReleaseGate = "ReleaseGate"
+	KindEvalDataset     = "EvalDataset"
+	KindEvalRun         = "EvalRun"
+	KindReleaseGate     = "ReleaseGate"
+	KindReleaseDecision = "ReleaseDecision"
 )
 
 // AddToScheme registers the kinds. It is written out, so that the CLI need not link controller-runtime.
@@ -26,6 +27,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&EvalDataset{}, &EvalDatasetList{},
 		&EvalRun{}, &EvalRunList{},
 		&ReleaseGate{}, &ReleaseGateList{},
+		&ReleaseDecision{}, &ReleaseDecisionList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

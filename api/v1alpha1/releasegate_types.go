@@ -3,10 +3,13 @@ package v1alpha1
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // ReleaseGateSpec ties a workload to the evaluation that each of its revisions must pass.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.workload) || (has(self.run.target.container) && has(self.run.target.container.image))",message="set workload, or run.target.container.image"
 type ReleaseGateSpec struct {
-	// workload is what the gate holds.
-	// +required
-	Workload WorkloadReference `json:"workload"`
+	// workload is what the gate holds. With run.target.container.image it is optional, and only
+	// tells the gate what is live.
+	// +optional
+	Workload *WorkloadReference `json:"workload,omitempty"`
 
 	// run is made once for each revision, always with every high-risk scenario in it.
 	// +required
@@ -17,7 +20,65 @@ type ReleaseGateSpec struct {
 	// +optional
 	// +kubebuilder:default="15m"
 	StartDeadline Duration `json:"startDeadline,omitempty"`
+
+	// schedule runs what is live again, to catch a model that drifts. It warns and never blocks.
+	// +optional
+	Schedule *Schedule `json:"schedule,omitempty"`
+
+	// staleAfter is the age at which the dataset's content is flagged as stale.
+	// +optional
+	// +kubebuilder:default="2160h"
+	StaleAfter Duration `json:"staleAfter,omitempty"`
+
+	// notifications are sent on a block and on a warning.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=5
+	Notifications []Notification `json:"notifications,omitempty"`
 }
+
+// Schedule says when and how what is live is run again. The other fields are those of the gate's run.
+type Schedule struct {
+	// cron has five fields or is a name such as @weekly. It is in UTC unless it starts with CRON_TZ=ZONE.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=200
+	Cron string `json:"cron"`
+
+	// select narrows the dataset. Without it every scenario is run, whatever run.select says.
+	// +optional
+	Select *Selection `json:"select,omitempty"`
+}
+
+// Notification is a webhook. The operator calls only hosts that its administrator has allowed.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.url) != has(self.urlSecret)",message="set url or urlSecret"
+type Notification struct {
+	// format is json, the default, or slack.
+	// +optional
+	Format NotificationFormat `json:"format,omitempty"`
+
+	// url takes one POST for each notification. It may not hold a user name or password.
+	// +optional
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:Pattern=`^https?://[^\s/?#@:][^\s/?#@]*([/?][^\s#]*)?$`
+	URL string `json:"url,omitempty"`
+
+	// urlSecret holds a URL that is itself a credential, as Slack's are.
+	// +optional
+	URLSecret *KeyReference `json:"urlSecret,omitempty"`
+}
+
+// NotificationFormat is the shape of a notification's body.
+//
+// +kubebuilder:validation:Enum=json;slack
+type NotificationFormat string
+
+// The notification formats.
+const (
+	FormatJSON  NotificationFormat = "json"
+	FormatSlack NotificationFormat = "slack"
+)
 
 // GateRun is the spec of a gate's EvalRuns.
 type GateRun struct {
@@ -26,6 +87,11 @@ type GateRun struct {
 	// target says where the candidate's own pods take trials.
 	// +required
 	Target GateTarget `json:"target"`
+
+	// baseline pins a run that each revision is compared with, besides the last one released,
+	// so that many small drops do not add up unseen.
+	// +optional
+	Baseline *PinnedBaseline `json:"baseline,omitempty"`
 
 	// stopEarly makes the other trials wait for the critical ones, and ends the run as soon as
 	// it would be Failed even if every outstanding trial passed.
@@ -39,95 +105,11 @@ type GateRun struct {
 	Deadline Duration `json:"deadline,omitempty"`
 }
 
-// MaxDecisions is how many decisions a gate's status keeps.
-const MaxDecisions = 50
-
-// ReleaseGateStatus is the gate's answer for the workload's current revision.
-type ReleaseGateStatus struct {
-	// verdict is Pending, Passed, Failed or Inconclusive. Only Passed opens the gate.
-	// +optional
-	Verdict Verdict `json:"verdict,omitempty"`
-
-	// revision is a digest of the candidate, the dataset and what in run can change a verdict.
-	// +optional
-	Revision Digest `json:"revision,omitempty"`
-
-	// candidate is what is being judged.
-	// +optional
-	Candidate *Candidate `json:"candidate,omitempty"`
-
-	// dataset is the frozen content that it is judged on.
-	// +optional
-	Dataset *DatasetIdentity `json:"dataset,omitempty"`
-
-	// run names the EvalRun that the verdict rests on, or that is under way.
-	// +optional
-	Run string `json:"run,omitempty"`
-
-	// score is that run's score once it has ended.
-	// +optional
-	Score *Score `json:"score,omitempty"`
-
-	// display holds text for kubectl's columns.
-	// +optional
-	Display *Display `json:"display,omitempty"`
-
-	// waitingSince is when the gate began to wait for something that it needs; startDeadline counts from it.
-	// +optional
-	WaitingSince *metav1.Time `json:"waitingSince,omitempty"`
-
-	// history holds the last 50 decisions, newest first.
-	// +optional
-	// +listType=atomic
-	// +kubebuilder:validation:MaxItems=50
-	History []Decision `json:"history,omitempty"`
-
-	Observed `json:",inline"`
-}
-
-// Candidate is one version of the workload, as its pods run it.
-type Candidate struct {
-	// digest covers the pod template, image digests, ConfigMap contents and subject.
-	// It is absent until a pod has shown which images it runs.
-	// +optional
-	Digest Digest `json:"digest,omitempty"`
-
-	// hash is the deployment tool's own name for the pod template.
-	Hash string `json:"hash"`
-
-	// images maps each container to the digest of its image.
-	// +optional
-	// +kubebuilder:validation:MaxProperties=100
-	Images map[string]string `json:"images,omitempty"`
-
-	// configMaps names those whose content is part of the candidate.
-	// +optional
-	// +listType=atomic
-	// +kubebuilder:validation:MaxItems=500
-	ConfigMaps []string `json:"configMaps,omitempty"`
-}
-
-// Decision is a verdict that a gate reached on a revision.
-type Decision struct {
-	// revision that was decided.
-	Revision Digest `json:"revision"`
-	// candidate in that revision.
-	Candidate Digest `json:"candidate"`
-	// verdict that it got.
-	Verdict Verdict `json:"verdict"`
-	// reason names the deciding rule.
-	Reason Reason `json:"reason"`
-	// run is the EvalRun that the verdict rests on.
-	// +optional
-	Run string `json:"run,omitempty"`
-	// failedContent holds content digests of critical scenarios that the candidate failed, so
-	// that the failure sticks even if the store is lost.
-	// +optional
-	// +listType=atomic
-	// +kubebuilder:validation:MaxItems=3
-	FailedContent []Digest `json:"failedContent,omitempty"`
-	// time of the decision.
-	Time metav1.Time `json:"time"`
+// PinnedBaseline names a run.
+type PinnedBaseline struct {
+	// run is the latest complete run of that name, even if its EvalRun is gone.
+	// +required
+	Run ObjectName `json:"run"`
 }
 
 // ReleaseGate holds each revision of a workload until an evaluation clears it.

@@ -12,6 +12,25 @@ argoRollouts:
   # Installs the ClusterAnalysisTemplate "evalatch". When null, it does so if the cluster has Argo's CRDs.
   enabled: null
 
+# An admission policy that refuses images which a gate has not cleared; see docs/admission.md.
+admission:
+  # Each is {namespace: shop, gate: support, workloads: [support]}.
+  guards: []
+  # Repositories that guarded workloads may use without a gate, such as a log shipper's.
+  ungatedRepositories: []
+
+notifications:
+  # The hosts that gates may send webhooks to: NAME, NAME:PORT or *.DOMAIN.
+  allowedHosts: [hooks.slack.com]
+
+monitoring:
+  # Installs a ServiceMonitor and a PrometheusRule. When null, it does so if the cluster has their CRDs.
+  enabled: null
+  # Added to both, for a Prometheus that selects them by label.
+  labels: {}
+  # Installs the Grafana dashboard as a ConfigMap with the label grafana_dashboard.
+  dashboard: true
+
 # How long an EvalRun and its traces are kept after it ends; 0s keeps all.
 retention: 720h
 

@@ -3,4 +3,5 @@ kind: Kustomization
 resources:
 - bases/evalatch.dev_evaldatasets.yaml
 - bases/evalatch.dev_evalruns.yaml
+- bases/evalatch.dev_releasedecisions.yaml
 - bases/evalatch.dev_releasegates.yaml

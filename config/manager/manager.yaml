@@ -13,11 +13,13 @@ kind: Service
 metadata:
   name: evalatch
   namespace: evalatch-system
+  labels: {app.kubernetes.io/name: evalatch}
 spec:
   selector: {app.kubernetes.io/name: evalatch, app.kubernetes.io/component: operator}
   ports:
   - {name: http-gates, port: 8080, targetPort: gates}
   - {name: https-shards, port: 8443, targetPort: shards}
+  - {name: http-metrics, port: 8082, targetPort: metrics}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -44,7 +46,7 @@ spec:
       - name: operator
         image: evalatch:dev
         imagePullPolicy: IfNotPresent
-        args: [--retention=720h]
+        args: [--retention=720h, --notify-hosts=hooks.slack.com]
         env:
         - name: POD_NAME
           valueFrom: {fieldRef: {fieldPath: metadata.name}}
@@ -54,6 +56,7 @@ spec:
         - {name: gates, containerPort: 8080}
         - {name: shards, containerPort: 8443}
         - {name: health, containerPort: 8081}
+        - {name: metrics, containerPort: 8082}
         livenessProbe:
           httpGet: {path: /healthz, port: health}
           timeoutSeconds: 5

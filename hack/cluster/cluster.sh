@@ -6,7 +6,9 @@ set -euo pipefail
 HERE=$(dirname "$(readlink -f "$0")")
 source "$HERE/../conda.sh"
 export CLUSTER_DIR=${CLUSTER_DIR:-${TMPDIR:-/tmp}/evalatch-cluster}
-export PATH=$CONDA_TOOLS/bin:$PATH KUBECONFIG=$CLUSTER_DIR/kubeconfig NODE_IP=10.77.0.1
+# A kubelet ends the pods that it finds in its cgroup and does not know, so each cluster has its own.
+CGROUP=evalatch-$(cksum <<<"$CLUSTER_DIR" | cut -d' ' -f1)
+export CGROUP PATH=$CONDA_TOOLS/bin:$PATH KUBECONFIG=$CLUSTER_DIR/kubeconfig NODE_IP=10.77.0.1
 
 install() {
   install_control_plane
@@ -24,7 +26,7 @@ configure() {
   mkdir log cni sysctl
   mkdir -m 777 volume
   for file in "$HERE"/config/*; do
-    sed "s|@DIR@|$CLUSTER_DIR|g; s|@NODE_IP@|$NODE_IP|g" "$file" >"${file##*/}"
+    sed "s|@DIR@|$CLUSTER_DIR|g; s|@NODE_IP@|$NODE_IP|g; s|@CGROUP@|$CGROUP|g" "$file" >"${file##*/}"
   done
   mv pods.conflist cni/
   stat -fc %T /sys/fs/cgroup >cgroup-kind
@@ -82,7 +84,7 @@ down() {
   fi
   # The kubelet's cgroups lie below the caller's, and outlive their processes.
   while IFS=: read -r _ controller path; do
-    find "/sys/fs/cgroup/${controller#name=}$path/evalatch" -depth -type d -delete 2>/dev/null || true
+    find "/sys/fs/cgroup/${controller#name=}$path/$CGROUP" -depth -type d -delete 2>/dev/null || true
   done </proc/self/cgroup
   [[ ! -f $CLUSTER_DIR/cgroup-kind ]] || rm -rf "$CLUSTER_DIR"
 }

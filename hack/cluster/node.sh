@@ -7,14 +7,14 @@ cd "$CLUSTER_DIR"
 mount_cgroups() {
   if [[ $(cat cgroup-kind) == cgroup2fs ]]; then
     mount -t cgroup2 cgroup2 /sys/fs/cgroup
-    mkdir -p /sys/fs/cgroup/evalatch
+    mkdir -p "/sys/fs/cgroup/$CGROUP"
     return
   fi
   mount -t tmpfs tmpfs /sys/fs/cgroup
   for controller in cpu cpuacct cpuset memory devices freezer blkio pids none,name=systemd; do
     mkdir "/sys/fs/cgroup/${controller#*=}"
     mount -t cgroup -o "$controller" cgroup "/sys/fs/cgroup/${controller#*=}"
-    mkdir -p "/sys/fs/cgroup/${controller#*=}/evalatch"
+    mkdir -p "/sys/fs/cgroup/${controller#*=}/$CGROUP"
   done
 }
 

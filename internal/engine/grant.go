@@ -2,6 +2,7 @@ package engine
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
@@ -28,7 +29,9 @@ func (s *runState) grant(held *lease, inUse int32, endpoints []Endpoint, now tim
 	reply := &SyncReply{
 		Slots: slots, WaitMillis: busyWait.Milliseconds(),
 		Run: s.run.Name, Protocol: spec.Target.Protocol, TrialTimeout: spec.TrialTimeout,
-		Endpoints: slices.DeleteFunc(slices.Clone(endpoints), func(e Endpoint) bool { return !e.Ready }),
+		Endpoints: slices.DeleteFunc(slices.Clone(endpoints), func(e Endpoint) bool {
+			return !e.Ready || (e.Shard != "" && !strings.HasPrefix(held.worker, e.Shard+"/"))
+		}),
 	}
 	if len(reply.Endpoints) == 0 {
 		return reply

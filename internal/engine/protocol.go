@@ -70,6 +70,8 @@ type Endpoint struct {
 	Ready bool   `json:"ready"`
 	// Pod is the UID of the candidate's pod; empty for a plain URL.
 	Pod string `json:"pod,omitempty"`
+	// Shard names the only shard that may call it, if it is a sidecar. That shard's workers are named SHARD/….
+	Shard string `json:"-"`
 	// Crashes counts how often the pod's containers have ended.
 	Crashes int32 `json:"crashes,omitzero"`
 }

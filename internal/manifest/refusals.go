@@ -109,8 +109,8 @@ func (r *refusals) evalRun(object *v1alpha1.EvalRun) {
 
 	target := &object.Spec.Target
 	switch {
-	case target.Candidate != nil && target.URL == "":
-		r.workload("spec.target.candidate.workload", target.Candidate.Workload)
+	case target.Candidate != nil && target.Workload != nil && target.URL == "":
+		r.workload("spec.target.candidate.workload", *target.Workload)
 		text(r, "spec.target.candidate.digest", target.Candidate.Digest, digestForm)
 		r.podTarget("spec.target", v1alpha1.GateTarget{Port: target.Port, Path: target.Path, Protocol: target.Protocol})
 		return
@@ -133,7 +133,9 @@ func ValidateURL(address string) strict.Problems {
 
 func (r *refusals) releaseGate(object *v1alpha1.ReleaseGate) {
 	r.metadata(&object.ObjectMeta)
-	r.workload("spec.workload", object.Spec.Workload)
+	if object.Spec.Workload != nil {
+		r.workload("spec.workload", *object.Spec.Workload)
+	}
 	r.duration("spec.startDeadline", object.Spec.StartDeadline)
 	r.runSettings("spec.run.", &object.Spec.Run.RunSettings)
 	r.duration("spec.run.deadline", object.Spec.Run.Deadline)

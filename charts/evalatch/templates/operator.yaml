@@ -21,11 +21,13 @@ kind: Service
 metadata:
   name: evalatch
   namespace: {{ .Release.Namespace | quote }}
+  labels: {app.kubernetes.io/name: evalatch}
 spec:
   selector: {app.kubernetes.io/name: evalatch, app.kubernetes.io/component: operator}
   ports:
   - {name: http-gates, port: 8080, targetPort: gates}
   - {name: https-shards, port: 8443, targetPort: shards}
+  - {name: http-metrics, port: 8082, targetPort: metrics}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -53,7 +55,9 @@ spec:
       - name: operator
         image: {{ printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
         imagePullPolicy: {{ .Values.image.pullPolicy }}
-        args: [--retention={{ .Values.retention }}]
+        args:
+        - --retention={{ .Values.retention }}
+        - {{ printf "--notify-hosts=%s" (join "," .Values.notifications.allowedHosts) | quote }}
         env:
         - name: POD_NAME
           valueFrom: {fieldRef: {fieldPath: metadata.name}}
@@ -63,6 +67,7 @@ spec:
         - {name: gates, containerPort: 8080}
         - {name: shards, containerPort: 8443}
         - {name: health, containerPort: 8081}
+        - {name: metrics, containerPort: 8082}
         livenessProbe:
           httpGet: {path: /healthz, port: health}
           timeoutSeconds: 5

@@ -5,7 +5,7 @@ containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
 authentication: {anonymous: {enabled: true}, webhook: {enabled: false}}
 authorization: {mode: AlwaysAllow}
 cgroupDriver: cgroupfs
-cgroupRoot: /evalatch
+cgroupRoot: /@CGROUP@
 failCgroupV1: false
 failSwapOn: false
 oomScoreAdj: 0
