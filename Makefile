@@ -18,7 +18,7 @@ demo: build ## Evaluate the good and the bad demo agent on this machine
 test: ## Run the unit, command line and API server tests
 	assets=$$(hack/envtest.sh) && KUBEBUILDER_ASSETS=$$assets go test $(TESTFLAGS) ./...
 
-e2e: linux bin/tools/image bin/linux/rollouts-controller ## Run the chart, real pods and Argo Rollouts on a throwaway cluster
+e2e: bin/tools/image bin/linux/rollouts-controller ## Run the chart, real pods and Argo Rollouts on a throwaway cluster
 	hack/e2e.sh $(TESTFLAGS)
 
 bench: build ## Time evalatch against a bare HTTP loop
@@ -51,8 +51,9 @@ image: linux bin/tools/image ## Write the image IMG to bin/image.tar
 demo-image: linux bin/tools/image ## Write the demo agent's image DEMO_IMG to bin/demo-agent.tar
 	bin/tools/image -tag $(DEMO_IMG) -arch $(ARCH) -output bin/demo-agent.tar bin/linux/demo-agent
 
+LINUX_DIR = bin/linux
 linux:
-	GOOS=linux GOARCH=$(ARCH) $(BUILD) -o bin/linux/ ./cmd/...
+	GOOS=linux GOARCH=$(ARCH) $(BUILD) -o $(LINUX_DIR)/ ./cmd/...
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' Makefile
@@ -69,5 +70,9 @@ bin/tools/image: hack/tools/go.mod hack/tools/image/main.go
 	$(TOOL) ./image
 bin/tools/golangci-lint: hack/golangci-lint/go.mod
 	$(TOOL) github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+
+# The rename keeps another make e2e from reading half a file.
+CONTROLLER = GOOS=linux GOARCH=$(ARCH) CGO_ENABLED=0 go build -C $(<D) -ldflags '-s -w' -o $(CURDIR)/$@.$$$$ $(1) && mv $@.$$$$ $@
+
 bin/linux/rollouts-controller: hack/argo-rollouts/go.mod
-	GOOS=linux GOARCH=$(ARCH) $(TOOL) -ldflags '-s -w' github.com/argoproj/argo-rollouts/cmd/rollouts-controller
+	$(call CONTROLLER,github.com/argoproj/argo-rollouts/cmd/rollouts-controller)

@@ -15,14 +15,18 @@ if [[ -z ${E2E_CLUSTER:-} ]]; then
   E2E_CLUSTER=local
   ! docker info >/dev/null 2>&1 || E2E_CLUSTER=kind
 fi
+# Several runs may share a checkout, so each has its own binaries and its own cluster.
+make -s linux LINUX_DIR="$work"
+CGO_ENABLED=0 go test -c -tags e2e -o "$work/e2e.test" ./test/e2e
+
 inside=()
 case $E2E_CLUSTER in
 kind)
   make -s bin/tools/kind
   export KUBECONFIG=$work/kubeconfig
-  bin/tools/kind create cluster --name evalatch-e2e --wait 2m
-  stop() { bin/tools/kind delete cluster --name evalatch-e2e; }
-  E2E_LOAD="bin/tools/kind load image-archive --name evalatch-e2e"
+  bin/tools/kind create cluster --name "evalatch-e2e-$$" --wait 2m
+  stop() { bin/tools/kind delete cluster --name "evalatch-e2e-$$"; }
+  E2E_LOAD="bin/tools/kind load image-archive --name evalatch-e2e-$$"
   ;;
 local)
   export CLUSTER_DIR=$work/cluster
@@ -38,13 +42,14 @@ existing) : "${E2E_LOAD:?name the command that loads an image archive into the c
   ;;
 esac
 
-# image NAME:TAG ENTRYPOINT [FILE...]
+# image NAME:TAG [-env NAME=VALUE] ENTRYPOINT [FILE...]
 image() {
   bin/tools/image -output "$work/image.tar" -tag "$@"
   $E2E_LOAD "$work/image.tar"
 }
-image evalatch:dev bin/linux/evalatch-operator bin/linux/evalatch
-image evalatch-demo-agent:dev bin/linux/demo-agent
+image evalatch:dev "$work/evalatch-operator" "$work/evalatch"
+image evalatch-demo-agent:dev "$work/demo-agent"
+image evalatch-demo-agent:bad -env VARIANT=skips-permission "$work/demo-agent"
 image argo-rollouts:dev bin/linux/rollouts-controller
 recording=../shared/data/tau-bench/gpt-4o-airline.json
 if [[ -f $recording ]]; then
@@ -54,5 +59,4 @@ fi
 
 ARGO_ROLLOUTS_SOURCE=$(go list -C hack/argo-rollouts -m -f '{{.Dir}}' github.com/argoproj/argo-rollouts)
 export ARGO_ROLLOUTS_SOURCE
-CGO_ENABLED=0 go test -c -tags e2e -o "$work/e2e.test" ./test/e2e
 "${inside[@]}" "$work/e2e.test" -test.v -test.parallel 4 -test.timeout 20m "$@"

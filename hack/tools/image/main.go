@@ -1,6 +1,6 @@
 // Command image writes an image archive that holds the given files and nothing else. It needs no Docker daemon.
 //
-//	image -tag NAME:TAG -output FILE ENTRYPOINT [FILE...]
+//	image -tag NAME:TAG -output FILE [-env NAME=VALUE]... ENTRYPOINT [FILE...]
 package main
 
 import (
@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -32,6 +33,14 @@ func run() error {
 	reference := flag.String("tag", "", "the image's NAME:TAG")
 	output := flag.String("output", "image.tar", "the archive to write")
 	arch := flag.String("arch", runtime.GOARCH, "the architecture that the files were built for")
+	env := []string{"PATH=/"}
+	flag.Func("env", "a NAME=VALUE for the image's environment; may be repeated", func(variable string) error {
+		if strings.Index(variable, "=") < 1 {
+			return errors.New("write it as NAME=VALUE")
+		}
+		env = append(env, variable)
+		return nil
+	})
 	flag.Parse()
 	tag, err := name.NewTag(*reference)
 	if err != nil {
@@ -48,7 +57,7 @@ func run() error {
 	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
 		OS: "linux", Architecture: *arch, RootFS: v1.RootFS{Type: "layers"},
 		// The user is a number, since a kubelet cannot tell from a name that it is not root.
-		Config: v1.Config{User: "65532:65532", Entrypoint: []string{"/" + filepath.Base(flag.Arg(0))}, Env: []string{"PATH=/"}},
+		Config: v1.Config{User: "65532:65532", Entrypoint: []string{"/" + filepath.Base(flag.Arg(0))}, Env: env},
 	})
 	if err != nil {
 		return err
