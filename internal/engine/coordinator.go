@@ -112,6 +112,9 @@ func (c *Coordinator) update(ctx context.Context, step func(*runState, *Change) 
 	if change.empty() {
 		return nil
 	}
+	if change.Result != nil {
+		change.Baseline = c.state.ledger.evidence.Baseline()
+	}
 	change.Reissued = c.state.ledger.evidence.Reissued
 	if err := c.config.Journal.Commit(ctx, change); err != nil {
 		c.state, c.takenOver = nil, errors.Is(err, ErrTakenOver)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/verdict"
 	"github.com/evalatch/evalatch/internal/version"
 )
 
@@ -18,7 +19,12 @@ type Run struct {
 	Revision  v1alpha1.Digest
 	Harness   v1alpha1.Harness
 	StartTime time.Time
+	// Baselines are at most two: the first gives status.comparison and the second status.pinnedComparison.
+	Baselines []NamedBaseline
 }
+
+// NamedBaseline is something that a run is to be compared with.
+type NamedBaseline = verdict.NamedBaseline
 
 // NewRun describes a run that starts now.
 func NewRun(uid, namespace, name string, spec *v1alpha1.EvalRunSpec, dataset v1alpha1.DatasetIdentity) *Run {
@@ -87,6 +93,8 @@ type Change struct {
 	Lease            *Lease
 	EndedLeases      []string
 	Result           *v1alpha1.EvalRunStatus
+	// Baseline comes with the result of a complete run.
+	Baseline *verdict.Baseline
 }
 
 func (c *Change) empty() bool {

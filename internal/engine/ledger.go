@@ -12,19 +12,7 @@ import (
 	"github.com/evalatch/evalatch/internal/verdict"
 )
 
-// standing is a trial's outcome so far. A higher one replaces a lower one and never the reverse,
-// so the order in which attempts arrive, and their arriving twice, change nothing.
-type standing uint8
-
-const (
-	open standing = iota
-	errored
-	passed
-	failed
-)
-
 type trialState struct {
-	standing        standing
 	metError        bool
 	transportErrors uint8
 }
@@ -45,19 +33,23 @@ type ledger struct {
 	countedTrials, countedFailed int32
 }
 
-func newLedger(spec *v1alpha1.EvalRunSpec, selected dataset.Selected) *ledger {
+func newLedger(run *Run, selected dataset.Selected) *ledger {
+	spec := &run.Spec
 	l := &ledger{
 		scenarios: selected.Scenarios,
 		trials:    make([]trialState, len(selected.Scenarios)*int(spec.Trials)),
 		evidence: verdict.Evidence{
-			K: spec.Trials, Reducer: spec.Reducer, Policy: spec.Policy,
+			Origin:  verdict.Origin{Name: run.Name, UID: run.UID, Revision: run.Revision, Harness: run.Harness},
+			Content: func(scenario int) v1alpha1.Digest { return selected.Scenarios[scenario].ContentDigest() },
+			K:       spec.Trials, Reducer: spec.Reducer, Policy: spec.Policy,
 			Scenarios:  make([]verdict.Tally, len(selected.Scenarios)),
 			UnknownIDs: selected.UnknownIDs, UnknownTags: selected.UnknownTags, MatchedNothing: selected.MatchedNothing,
 		},
 	}
 	l.open = int32(len(l.trials))
+	standings, k := make(verdict.Standings, len(l.trials)), int(spec.Trials)
 	for i, entry := range selected.Scenarios {
-		tally := verdict.Tally{ID: entry.ID, Risk: entry.Risk, Tier: entry.Tier}
+		tally := verdict.Tally{ID: entry.ID, Risk: entry.Risk, Tier: entry.Tier, Trials: standings[i*k : (i+1)*k]}
 		if tally.Critical(spec.Policy) {
 			l.openCritical += spec.Trials
 		}
@@ -84,7 +76,12 @@ func (l *ledger) find(id string, trial int32) (TrialIndex, bool) {
 	return l.index(scenario, trial), found && trial < l.evidence.K
 }
 
-func (l *ledger) isOpen(index TrialIndex) bool { return l.trials[index].standing == open }
+func (l *ledger) isOpen(index TrialIndex) bool { return *l.standing(index) == verdict.Open }
+
+func (l *ledger) standing(index TrialIndex) *verdict.Standing {
+	scenario, trial := l.locate(index)
+	return &l.evidence.Scenarios[scenario].Trials[trial]
+}
 
 func (l *ledger) critical(scenario int) bool {
 	return l.evidence.Scenarios[scenario].Critical(l.evidence.Policy)
@@ -95,14 +92,14 @@ func (l *ledger) apply(record *Record) {
 	tally := &l.evidence.Scenarios[scenario]
 	switch record.Outcome {
 	case trace.Pass:
-		l.raise(record.Index, tally, passed)
+		l.raise(record.Index, tally, verdict.Passed)
 	case trace.Fail:
-		l.raise(record.Index, tally, failed)
+		l.raise(record.Index, tally, verdict.Failed)
 		tally.Failure = earlier(tally.Failure, record)
 	case trace.TestError:
 		l.noteError(record)
 		if record.Final {
-			l.raise(record.Index, tally, errored)
+			l.raise(record.Index, tally, verdict.Errored)
 			tally.Error = earlier(tally.Error, record)
 		}
 	case trace.NotRun:
@@ -127,27 +124,27 @@ func (l *ledger) noteError(record *Record) {
 	}
 }
 
-func (l *ledger) raise(index TrialIndex, tally *verdict.Tally, to standing) {
-	if state := &l.trials[index]; to > state.standing {
-		l.count(tally, state.standing, -1)
+func (l *ledger) raise(index TrialIndex, tally *verdict.Tally, to verdict.Standing) {
+	if standing := l.standing(index); to > *standing {
+		l.count(tally, *standing, -1)
 		l.count(tally, to, 1)
-		state.standing = to
+		*standing = to
 	}
 }
 
-func (l *ledger) count(tally *verdict.Tally, of standing, by int32) {
+func (l *ledger) count(tally *verdict.Tally, of verdict.Standing, by int32) {
 	critical := tally.Critical(l.evidence.Policy)
 	switch of {
-	case open:
+	case verdict.Open:
 		l.open += by
 		if critical {
 			l.openCritical += by
 		}
-	case errored:
+	case verdict.Errored:
 		tally.Errored += by
-	case passed:
+	case verdict.Passed:
 		tally.Passed += by
-	case failed:
+	case verdict.Failed:
 		tally.Failed += by
 		l.failed += by
 		if critical {

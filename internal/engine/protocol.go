@@ -96,6 +96,8 @@ type Attempt struct {
 	RetryAfterMillis int64        `json:"retryAfterMillis,omitzero"`
 	StartedMicros    int64        `json:"startedMicros"`
 	DurationMicros   int64        `json:"durationMicros"`
+	// CostUSD is nil unless the agent reported it.
+	CostUSD *float64 `json:"costUSD,omitzero"`
 	// Pod and Crashes are those of the endpoint when the attempt began.
 	Pod     string `json:"pod,omitempty"`
 	Crashes int32  `json:"crashes,omitzero"`

@@ -117,7 +117,7 @@ func (r *Runner) attempt(ctx context.Context, t *task, orders *SyncReply) (Attem
 func (r *Runner) grade(attempt *Attempt, suite *check.Suite, recorded *trace.Trace) {
 	scores := suite.Grade(recorded)
 	outcome, deciding := trace.Conclude(scores)
-	attempt.Outcome, attempt.Message = outcome, describe(deciding)
+	attempt.Outcome, attempt.Message, attempt.CostUSD = outcome, describe(deciding), recorded.Usage.CostUSD
 	attempt.Trace = r.compressor.EncodeAll(recorded.Native, make([]byte, 0, len(recorded.Native)/3))
 	attempt.Scores, _ = json.Marshal(scores, jsontext.AllowInvalidUTF8(true)) // nothing else in a score can fail
 }

@@ -32,7 +32,7 @@ type runState struct {
 }
 
 func newRunState(run *Run, selected dataset.Selected) *runState {
-	l := newLedger(&run.Spec, selected)
+	l := newLedger(run, selected)
 	return &runState{run: run, ledger: l, queue: newQueue(l, *run.Spec.StopEarly), pace: newPace(run.Spec.RateLimit)}
 }
 

@@ -40,6 +40,9 @@ func (s Sample) Score(k int32, reducer v1alpha1.Reducer) v1alpha1.Score {
 	if n > 0 {
 		score.Rate = new(Round(rate))
 	}
+	for count, scenarios := range s {
+		score.FailedTrials += (count.Valid - count.Passes) * scenarios
+	}
 	for j := int32(1); j <= k; j++ {
 		all, n := mean(j, func(c Count) float64 { return c.PassHat(j) })
 		if n == 0 {

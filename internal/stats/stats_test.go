@@ -46,7 +46,7 @@ func TestScoreUnderEachReducer(t *testing.T) {
 		v1alpha1.ReducerPassAtK:  {0.8, 0.4902, 0.9433},
 	} {
 		want := v1alpha1.Score{
-			N: 10, K: 5, Reducer: reducer, Rate: &test.rate, NoiseBand: v1alpha1.Band{Low: test.low, High: test.high},
+			N: 10, K: 5, FailedTrials: 17, Reducer: reducer, Rate: &test.rate, NoiseBand: v1alpha1.Band{Low: test.low, High: test.high},
 			PassHatK: []float64{0.66, 0.56, 0.49, 0.44, 0.4}, PassAtK: []float64{0.66, 0.76, 0.79, 0.8, 0.8},
 		}
 		if diff := cmp.Diff(want, sample.Score(5, reducer)); diff != "" {
@@ -63,7 +63,7 @@ func TestScoreWithMissingTrials(t *testing.T) {
 		"no valid trial gives no rate": {sampleOf(stats.Count{}), v1alpha1.Score{NoiseBand: v1alpha1.Band{High: 1}}},
 		"scenarios weigh the same, and pass^j needs j trials": {
 			sampleOf(stats.Count{Passes: 2, Valid: 2}, stats.Count{Valid: 1}, stats.Count{}),
-			v1alpha1.Score{N: 2, Rate: new(0.5), NoiseBand: v1alpha1.Band{Low: 0.0945, High: 0.9055}, PassHatK: []float64{0.5, 1}, PassAtK: []float64{0.5, 1}},
+			v1alpha1.Score{N: 2, FailedTrials: 1, Rate: new(0.5), NoiseBand: v1alpha1.Band{Low: 0.0945, High: 0.9055}, PassHatK: []float64{0.5, 1}, PassAtK: []float64{0.5, 1}},
 		},
 	} {
 		test.want.K, test.want.Reducer = 3, v1alpha1.ReducerMean

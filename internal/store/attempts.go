@@ -10,13 +10,13 @@ import (
 	"github.com/evalatch/evalatch/internal/trace"
 )
 
-const attemptColumns = `scenario, trial, trace_id, outcome, final, cause, message, worker, pod, pod_crashes, started_at, duration`
+const attemptColumns = `scenario, trial, trace_id, outcome, final, cause, message, worker, pod, pod_crashes, started_at, duration, cost_usd`
 
 // attemptFields is where a row of attemptColumns is scanned to.
 func attemptFields(r *engine.Record) []any {
 	return []any{
 		&r.Scenario, &r.Trial, &r.TraceID, &r.Outcome, &r.Final, &r.Cause, &r.Message, &r.Worker, &r.Pod, &r.Crashes,
-		&r.StartedMicros, &r.DurationMicros,
+		&r.StartedMicros, &r.DurationMicros, &r.CostUSD,
 	}
 }
 
@@ -50,4 +50,25 @@ func (s *Store) Attempts(ctx context.Context, runUID, scenario string) (attempts
 			return nil
 		})
 	return attempts, err
+}
+
+// ValidScenarios returns the ids of the scenarios with a planned trial that passed or failed, and of those
+// with one that failed. Both are empty once the run's trials have been swept.
+func (s *Store) ValidScenarios(ctx context.Context, runUID string) (valid, failed map[string]bool, err error) {
+	run, err := s.Run(ctx, runUID)
+	if err != nil {
+		return nil, nil, err
+	}
+	valid, failed = map[string]bool{}, map[string]bool{}
+	var scenario string
+	var outcome trace.Outcome
+	err = s.eachRow(ctx, `SELECT DISTINCT scenario, outcome FROM attempts WHERE run_uid = $1 AND trial < $2 AND outcome IN ('Pass', 'Fail')`,
+		[]any{runUID, run.Spec.Trials}, []any{&scenario, &outcome}, func() error {
+			valid[scenario] = true
+			if outcome == trace.Fail {
+				failed[scenario] = true
+			}
+			return nil
+		})
+	return valid, failed, err
 }

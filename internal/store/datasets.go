@@ -1,14 +1,10 @@
 package store
 
 import (
-	"bytes"
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"time"
-
-	"github.com/klauspost/compress/zstd"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/dataset"
@@ -59,17 +55,12 @@ func saveContent(ctx context.Context, tx *sql.Tx, content *dataset.Content) erro
 	if err := tx.QueryRowContext(ctx, `SELECT count(*) FROM contents WHERE digest = $1`, content.Digest).Scan(&stored); err != nil || stored > 0 {
 		return err
 	}
-	var packed bytes.Buffer
-	compressor, err := zstd.NewWriter(&packed,
-		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<18), zstd.WithEncoderConcurrency(1))
+	packed, err := compress(content.Encode)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(content.Encode(compressor), compressor.Close()); err != nil {
-		return err
-	}
 	_, err = tx.ExecContext(ctx, `INSERT INTO contents (digest, stored_at, scenarios) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`,
-		content.Digest, time.Now().UnixMicro(), packed.Bytes())
+		content.Digest, time.Now().UnixMicro(), packed)
 	return err
 }
 
@@ -84,15 +75,6 @@ func (s *Store) Content(ctx context.Context, digest v1alpha1.Digest) (*dataset.C
 		return nil, fmt.Errorf("stored dataset %s is damaged: %w", digest.Short(), err)
 	}
 	return dataset.Decode(lines, digest)
-}
-
-func decompress(packed []byte) ([]byte, error) {
-	decompressor, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1))
-	if err != nil {
-		return nil, err
-	}
-	defer decompressor.Close()
-	return decompressor.DecodeAll(packed, nil)
 }
 
 // Version returns the digest under which a version is frozen.

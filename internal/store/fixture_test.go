@@ -79,6 +79,7 @@ func inNamespace(namespace string) func(*engine.Run) {
 func start(t testing.TB, s *Store, uid string, changes ...func(*engine.Run)) *startedRun {
 	t.Helper()
 	content, spec := contentOf(t, "a"), v1alpha1.DefaultEvalRunSpec()
+	spec.Trials = 6
 	r := &startedRun{Run: engine.NewRun(uid, "shop", "nightly", &spec, identify("v1", content)), t: t, store: s}
 	for _, change := range changes {
 		change(r.Run)

@@ -48,7 +48,7 @@ func (s *Store) Recover(ctx context.Context, runUID string, visit func(*engine.R
 func (s *Store) Commit(ctx context.Context, change *engine.Change) error {
 	return s.transact(ctx, func(tx *sql.Tx) error {
 		for _, write := range [...]func(context.Context, *sql.Tx, *engine.Change) error{
-			holdEpoch, insertAttempts, insertCriticalFailures, updateLeases, saveResult,
+			holdEpoch, insertAttempts, insertCriticalFailures, updateLeases, saveResult, saveBaseline,
 		} {
 			if err := write(ctx, tx, change); err != nil {
 				return err
@@ -76,7 +76,7 @@ func insertAttempts(ctx context.Context, tx *sql.Tx, change *engine.Change) erro
 		return nil
 	}
 	insert, err := tx.PrepareContext(ctx, `INSERT INTO attempts (run_uid, `+attemptColumns+`, scores, trace)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15) ON CONFLICT DO NOTHING`)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16) ON CONFLICT DO NOTHING`)
 	if err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func insertAttempts(ctx context.Context, tx *sql.Tx, change *engine.Change) erro
 	for i := range change.Records {
 		r := &change.Records[i]
 		_, err := insert.ExecContext(ctx, change.Run.UID, r.Scenario, int64(r.Trial), r.TraceID, string(r.Outcome), r.Final,
-			string(r.Cause), r.Message, r.Worker, r.Pod, int64(r.Crashes), r.StartedMicros, r.DurationMicros,
+			string(r.Cause), r.Message, r.Worker, r.Pod, int64(r.Crashes), r.StartedMicros, r.DurationMicros, r.CostUSD,
 			sql.NullString{String: string(r.Scores), Valid: len(r.Scores) > 0}, r.Trace)
 		if err != nil {
 			return err
@@ -133,7 +133,8 @@ func saveResult(ctx context.Context, tx *sql.Tx, change *engine.Change) error {
 	if err != nil {
 		return err
 	}
-	_, err = tx.ExecContext(ctx, `UPDATE runs SET verdict = $1, result = $2 WHERE uid = $3`, change.Result.Verdict, string(result), change.Run.UID)
+	_, err = tx.ExecContext(ctx, `UPDATE runs SET verdict = $1, result = $2, baselines = NULL WHERE uid = $3`,
+		change.Result.Verdict, string(result), change.Run.UID)
 	if err != nil {
 		return err
 	}

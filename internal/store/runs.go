@@ -13,7 +13,7 @@ import (
 	"github.com/evalatch/evalatch/internal/target"
 )
 
-// StoredRun is a run with its result, which is nil until it has a verdict.
+// StoredRun is a run with its result, which is nil until it has a verdict. From then on its Baselines are nil.
 type StoredRun struct {
 	engine.Run
 	Result *v1alpha1.EvalRunStatus
@@ -24,7 +24,12 @@ type StoredRun struct {
 func (s *Store) CreateRun(ctx context.Context, run *engine.Run, content *dataset.Content) error {
 	spec, specErr := json.Marshal(run.Spec)
 	harness, harnessErr := json.Marshal(run.Harness)
-	if err := errors.Join(specErr, harnessErr); err != nil {
+	var baselines []byte
+	var baselinesErr error
+	if len(run.Baselines) > 0 {
+		baselines, baselinesErr = pack(run.Baselines)
+	}
+	if err := errors.Join(specErr, harnessErr, baselinesErr); err != nil {
 		return err
 	}
 	return s.transact(ctx, func(tx *sql.Tx) error {
@@ -32,10 +37,10 @@ func (s *Store) CreateRun(ctx context.Context, run *engine.Run, content *dataset
 			return err
 		}
 		_, err := tx.ExecContext(ctx, `
-			INSERT INTO runs (uid, namespace, name, spec, dataset_name, dataset_version, dataset_digest, revision, harness, started_at)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
+			INSERT INTO runs (uid, namespace, name, spec, dataset_name, dataset_version, dataset_digest, revision, harness, started_at, baselines)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
 			run.UID, run.Namespace, run.Name, string(spec), run.Dataset.Name, run.Dataset.Version, run.Dataset.Digest,
-			run.Revision, string(harness), run.StartTime.UnixMicro())
+			run.Revision, string(harness), run.StartTime.UnixMicro(), baselines)
 		if err != nil || run.Revision == "" {
 			return err
 		}
@@ -45,15 +50,16 @@ func (s *Store) CreateRun(ctx context.Context, run *engine.Run, content *dataset
 
 // inherit leaves out a Pass that followed a TestError. Without the error it would clear a run
 // that had too many of them, and with it no later run could pass; so that trial is run again.
+// Errors do not count against the trials that confirm a suspect, so all their results are kept.
 func inherit(ctx context.Context, tx *sql.Tx, run *engine.Run) error {
 	_, err := tx.ExecContext(ctx, `
 		INSERT INTO attempts (run_uid, `+attemptColumns+`, scores, trace)
 		SELECT CAST($1 AS TEXT), `+attemptColumns+`, scores, trace FROM attempts a
 		WHERE run_uid IN (SELECT uid FROM runs WHERE namespace = $2 AND revision = $3 AND uid <> $1)
-		AND (outcome = 'Fail' OR (outcome = 'Pass' AND NOT EXISTS (
+		AND (outcome = 'Fail' OR (outcome = 'Pass' AND (trial >= $5 OR NOT EXISTS (
 			SELECT 1 FROM attempts e WHERE e.run_uid = a.run_uid AND e.scenario = a.scenario AND e.trial = a.trial
-			AND e.outcome = 'TestError' AND (e.final OR e.cause <> $4))))
-		ON CONFLICT DO NOTHING`, run.UID, run.Namespace, run.Revision, target.Throttled)
+			AND e.outcome = 'TestError' AND (e.final OR e.cause <> $4)))))
+		ON CONFLICT DO NOTHING`, run.UID, run.Namespace, run.Revision, target.Throttled, run.Spec.Trials)
 	return err
 }
 
@@ -75,18 +81,21 @@ func (s *Store) DecidingRun(ctx context.Context, namespace string, revision v1al
 
 func (s *Store) firstRun(ctx context.Context, where string, args ...any) (*StoredRun, error) {
 	var run StoredRun
-	var spec, harness, result []byte
+	var spec, harness, baselines, result []byte
 	var started int64
 	err := s.reader.QueryRowContext(ctx, `
-		SELECT uid, namespace, name, spec, dataset_name, dataset_version, dataset_digest, revision, harness, started_at, result
+		SELECT uid, namespace, name, spec, dataset_name, dataset_version, dataset_digest, revision, harness, started_at, baselines, result
 		FROM runs WHERE `+where+` LIMIT 1`, args...).Scan(
 		&run.UID, &run.Namespace, &run.Name, &spec, &run.Dataset.Name, &run.Dataset.Version, &run.Dataset.Digest,
-		&run.Revision, &harness, &started, &result)
+		&run.Revision, &harness, &started, &baselines, &result)
 	if err != nil {
 		return nil, notFound(err)
 	}
 	run.StartTime = time.UnixMicro(started)
 	err = errors.Join(json.Unmarshal(spec, &run.Spec), json.Unmarshal(harness, &run.Harness))
+	if len(baselines) > 0 {
+		err = errors.Join(err, unpack(baselines, &run.Baselines))
+	}
 	if result != nil {
 		err = errors.Join(err, json.Unmarshal(result, &run.Result))
 	}

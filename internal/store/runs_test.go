@@ -67,11 +67,12 @@ func TestARunInheritsFromItsRevisionOnly(t *testing.T) {
 		attempt(3, trace.NotRun, ""),
 		attempt(4, trace.TestError, target.Throttled), attempt(4, trace.Pass, ""),
 		attempt(5, trace.TestError, target.Unavailable), attempt(5, trace.Pass, ""),
+		attempt(6, trace.TestError, target.Unavailable), attempt(6, trace.Pass, ""), // beyond the planned ones
 	)
 	second := start(t, s, "second", forRevision("r1"))
-	equal(t, "the second run", []string{"0 Pass", "1 Fail", "4 Pass"}, second.outcomes())
+	equal(t, "the second run", []string{"0 Pass", "1 Fail", "4 Pass", "6 Pass"}, second.outcomes())
 	second.record(attempt(5, trace.Pass, ""))
-	equal(t, "the third run", []string{"0 Pass", "1 Fail", "4 Pass", "5 Pass"}, start(t, s, "third", forRevision("r1")).outcomes())
+	equal(t, "the third run", []string{"0 Pass", "1 Fail", "4 Pass", "5 Pass", "6 Pass"}, start(t, s, "third", forRevision("r1")).outcomes())
 
 	equal(t, "another revision", nil, start(t, s, "next", forRevision("r2")).outcomes())
 	equal(t, "another namespace", nil, start(t, s, "bank", forRevision("r1"), inNamespace("bank")).outcomes())

@@ -23,8 +23,8 @@ type Census struct {
 	Runs, Pods, Datasets map[string]bool
 }
 
-// Sweep removes the rows of objects that are gone. A revision's verdict and a candidate's critical
-// failures stay, and so does a frozen version while any run refers to its dataset.
+// Sweep removes the rows of objects that are gone. Baselines, a revision's verdict and a candidate's
+// critical failures stay, and so does a frozen version while any run refers to its dataset.
 func (s *Store) Sweep(ctx context.Context, census Census) error {
 	before := census.Taken.Add(-sweepGrace).UnixMicro()
 	for _, step := range []struct {

@@ -9,10 +9,13 @@ import (
 
 // Evidence is everything that a verdict rests on.
 type Evidence struct {
+	Origin    Origin
 	K         int32
 	Reducer   v1alpha1.Reducer
 	Policy    v1alpha1.Policy
 	Scenarios []Tally
+	// Content gives the content digest of the scenario at that place. Most runs need it only at their end.
+	Content func(scenario int) v1alpha1.Digest
 	// MetError counts the trials that met a TestError, whatever came of them.
 	MetError int32
 	// FirstError says what the first TestError was, even if a retry got past it.
@@ -43,6 +46,8 @@ type Tally struct {
 	Risk                    v1alpha1.Risk
 	Tier                    v1alpha1.Tier
 	Passed, Failed, Errored int32
+	// Trials are the k planned ones.
+	Trials Standings
 	// Failure and Error describe the lowest-numbered trial that ended so.
 	Failure, Error *Example
 }

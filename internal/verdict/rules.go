@@ -63,9 +63,7 @@ func gather(e *Evidence, trials v1alpha1.TrialCounts) *facts {
 	f := &facts{Evidence: e, trials: trials}
 	for i := range e.Scenarios {
 		if tally := &e.Scenarios[i]; tally.Counted(e.Policy) {
-			f.counted.Planned += e.K
-			f.counted.Failed += tally.Failed
-			f.counted.Errored += tally.Errored
+			tally.addTo(&f.counted, e.K)
 		}
 	}
 	return f

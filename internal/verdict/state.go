@@ -2,7 +2,6 @@ package verdict
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 )
@@ -26,7 +25,7 @@ func Describe(score *v1alpha1.Score) string {
 }
 
 // Abandon gives a verdict to a run whose trials cannot be consulted, because it never started or
-// its store is gone. It is Failed if the status already says so, or shows a high-risk or golden failure, and never Passed.
+// its store is gone. It is Failed if the status already says so, or shows a critical failure, and never Passed.
 func Abandon(status *v1alpha1.EvalRunStatus, cause Interruption) {
 	if status.Verdict == v1alpha1.VerdictFailed {
 		return
@@ -44,11 +43,11 @@ func Abandon(status *v1alpha1.EvalRunStatus, cause Interruption) {
 
 func shownCriticalFailure(status *v1alpha1.EvalRunStatus) string {
 	switch {
+	case status.CriticalTrials == nil || status.CriticalTrials.Failed == 0:
+		return ""
 	case len(status.Failures) > 0 && status.Failures[0].Risk == v1alpha1.RiskHigh:
 		return fmt.Sprintf("critical scenario %s failed: %s", status.Failures[0].Scenario, status.Failures[0].Message)
-	case slices.ContainsFunc(status.ByTier[v1alpha1.TierGolden].PassHatK, func(chance float64) bool { return chance < 1 }):
-		return "a trial of a golden scenario failed"
 	default:
-		return ""
+		return fmt.Sprintf("%d of the %d trials of critical scenarios failed", status.CriticalTrials.Failed, status.CriticalTrials.Planned)
 	}
 }

@@ -13,12 +13,13 @@ const maxFailures = 20
 func Summarize(e *Evidence) v1alpha1.EvalRunStatus {
 	all, counted := stats.Sample{}, stats.Sample{}
 	byRisk, byTier := groups[v1alpha1.Risk]{}, groups[v1alpha1.Tier]{}
-	trials := v1alpha1.TrialCounts{Planned: int32(len(e.Scenarios)) * e.K, Reissued: e.Reissued}
+	trials, critical := v1alpha1.TrialCounts{Reissued: e.Reissued}, v1alpha1.TrialCounts{}
 	for i := range e.Scenarios {
 		tally := &e.Scenarios[i]
-		trials.Passed += tally.Passed
-		trials.Failed += tally.Failed
-		trials.Errored += tally.Errored
+		tally.addTo(&trials, e.K)
+		if tally.Critical(e.Policy) {
+			tally.addTo(&critical, e.K)
+		}
 
 		count := stats.Count{Passes: tally.Passed, Valid: tally.Passed + tally.Failed}
 		all.Add(count)
@@ -28,22 +29,30 @@ func Summarize(e *Evidence) v1alpha1.EvalRunStatus {
 			counted.Add(count)
 		}
 	}
-	trials.NotRun = trials.Planned - trials.Passed - trials.Failed - trials.Errored
 	trials.Retried = e.MetError - trials.Errored
 
 	score := all.Score(e.K, e.Reducer)
 	return v1alpha1.EvalRunStatus{
-		Trials:   &trials,
-		Score:    &score,
-		Counted:  new(counted.Score(e.K, e.Reducer)),
-		ByRisk:   byRisk.scores(e),
-		ByTier:   byTier.scores(e),
-		Failures: failures(e),
+		Trials:         &trials,
+		CriticalTrials: &critical,
+		Score:          &score,
+		Counted:        new(counted.Score(e.K, e.Reducer)),
+		ByRisk:         byRisk.scores(e),
+		ByTier:         byTier.scores(e),
+		Failures:       failures(e),
 		Display: &v1alpha1.Display{
 			Band:     fmt.Sprintf("%.4f-%.4f", score.NoiseBand.Low, score.NoiseBand.High),
 			Progress: fmt.Sprintf("%d/%d", trials.Finished(), trials.Planned),
 		},
 	}
+}
+
+func (t *Tally) addTo(counts *v1alpha1.TrialCounts, k int32) {
+	counts.Planned += k
+	counts.Passed += t.Passed
+	counts.Failed += t.Failed
+	counts.Errored += t.Errored
+	counts.NotRun += k - t.Passed - t.Failed - t.Errored
 }
 
 type groups[K ~string] map[K]stats.Sample

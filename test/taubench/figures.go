@@ -21,6 +21,7 @@ func figures(passed int32, band v1alpha1.Band, passHatK, passAtK []float64) Figu
 		Trials: v1alpha1.TrialCounts{Planned: Tasks * Trials, Passed: passed, Failed: Tasks*Trials - passed},
 		Score: v1alpha1.Score{
 			N: Tasks, K: Trials, Reducer: v1alpha1.ReducerMean, Rate: &passHatK[0], NoiseBand: band, PassHatK: passHatK, PassAtK: passAtK,
+			FailedTrials: Tasks*Trials - passed,
 		},
 	}
 }

@@ -30,6 +30,8 @@ CREATE TABLE runs (
     revision        TEXT NOT NULL,
     harness         TEXT NOT NULL,
     started_at      BIGINT NOT NULL,
+    -- What the run is compared with, as compressed JSON. It is dropped with the verdict.
+    baselines       BYTEA,
     -- Rises whenever a coordinator takes the run over; an earlier one can no longer write.
     epoch           BIGINT NOT NULL DEFAULT 0,
     reissued        INTEGER NOT NULL DEFAULT 0,
@@ -43,7 +45,7 @@ CREATE INDEX runs_by_name ON runs (namespace, name, started_at);
 CREATE INDEX runs_by_revision ON runs (namespace, revision);
 
 -- Rows are never updated. A trial is Fail if any attempt is, else Pass if any is, else
--- TestError if one is final, else NotRun.
+-- TestError if one is final, else NotRun. Trials numbered from the run's k on confirm a suspect.
 CREATE TABLE attempts (
     run_uid     TEXT NOT NULL,
     scenario    TEXT NOT NULL,
@@ -58,6 +60,7 @@ CREATE TABLE attempts (
     pod_crashes INTEGER NOT NULL,
     started_at  BIGINT NOT NULL,
     duration    BIGINT NOT NULL,
+    cost_usd    DOUBLE PRECISION,
     -- A JSON list with each check's source, outcome, reason and event.
     scores      TEXT,
     -- The trace as a native reply, compressed with zstd.
@@ -72,6 +75,14 @@ CREATE TABLE leases (
     slots    INTEGER NOT NULL,
     trials   TEXT NOT NULL,
     PRIMARY KEY (run_uid, worker)
+);
+
+-- The outcomes of the last complete run of each name, as compressed JSON. They outlive the run.
+CREATE TABLE baselines (
+    namespace TEXT NOT NULL,
+    name      TEXT NOT NULL,
+    baseline  BYTEA NOT NULL,
+    PRIMARY KEY (namespace, name)
 );
 
 -- These outlive runs and gates: they are why a candidate gets no second roll.

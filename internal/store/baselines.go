@@ -1,0 +1,53 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"io"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/evalatch/evalatch/internal/engine"
+	"github.com/evalatch/evalatch/internal/verdict"
+)
+
+// Baseline returns the result of the last run of that name to have run all its planned trials, whatever its
+// verdict, and even if the run has been swept. It returns ErrNotFound if there is none.
+func (s *Store) Baseline(ctx context.Context, namespace, runName string) (*verdict.Baseline, error) {
+	var packed []byte
+	err := s.reader.QueryRowContext(ctx, `SELECT baseline FROM baselines WHERE namespace = $1 AND name = $2`, namespace, runName).Scan(&packed)
+	if err != nil {
+		return nil, notFound(err)
+	}
+	var baseline verdict.Baseline
+	if err := unpack(packed, &baseline); err != nil {
+		return nil, fmt.Errorf("stored baseline %s is damaged: %w", runName, err)
+	}
+	return &baseline, nil
+}
+
+func saveBaseline(ctx context.Context, tx *sql.Tx, change *engine.Change) error {
+	if change.Baseline == nil {
+		return nil
+	}
+	packed, err := pack(change.Baseline)
+	if err != nil {
+		return err
+	}
+	_, err = tx.ExecContext(ctx, `INSERT INTO baselines (namespace, name, baseline) VALUES ($1, $2, $3)
+		ON CONFLICT (namespace, name) DO UPDATE SET baseline = excluded.baseline`, change.Run.Namespace, change.Run.Name, packed)
+	return err
+}
+
+func pack(value any) ([]byte, error) {
+	return compress(func(w io.Writer) error { return json.MarshalWrite(w, value) })
+}
+
+func unpack(packed []byte, into any) error {
+	data, err := decompress(packed)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, into)
+}
