@@ -1,9 +1,15 @@
 package manifest
 
 import (
-	"bytes"
+	"errors"
+	"strings"
+	"time"
+	_ "time/tzdata" // a CRON_TZ must be known on a machine without a zone database
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/go-json-experiment/json"
+	"github.com/robfig/cron/v3"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/jsonvalue"
@@ -13,62 +19,80 @@ import (
 // DecodeEvalDataset reads an EvalDataset as the API server would, leaving its scenarios unread.
 func DecodeEvalDataset(document []byte) (*v1alpha1.EvalDataset, strict.Problems) {
 	var object v1alpha1.EvalDataset
-	return decode(document, &object, func(r *refusals) { r.evalDataset(&object) })
+	return &object, decode(document, datasetSchema(), &object, &object.ObjectMeta, &object.Spec)
 }
 
 // DecodeEvalRun reads an EvalRun as the API server would.
 func DecodeEvalRun(document []byte) (*v1alpha1.EvalRun, strict.Problems) {
-	object := v1alpha1.EvalRun{Spec: v1alpha1.DefaultEvalRunSpec()}
-	return decode(withoutNulls(document), &object, func(r *refusals) { r.evalRun(&object) })
+	var object v1alpha1.EvalRun
+	return &object, decode(document, runSchema(), &object, &object.ObjectMeta, &object.Spec)
 }
 
-// DecodeReleaseGate reads a ReleaseGate as the API server would.
+// DecodeReleaseGate reads a ReleaseGate as the API server would, and its schedule as the operator would.
 func DecodeReleaseGate(document []byte) (*v1alpha1.ReleaseGate, strict.Problems) {
-	object := v1alpha1.ReleaseGate{Spec: v1alpha1.DefaultReleaseGateSpec()}
-	return decode(withoutNulls(document), &object, func(r *refusals) { r.releaseGate(&object) })
-}
-
-// decode reads over the defaults that are already in object, so that a written zero stays one.
-func decode[T any](document []byte, object *T, validate func(*refusals)) (*T, strict.Problems) {
-	r := refusals{strict.Decode(document, object), document}
-	if len(r.Problems) == 0 {
-		validate(&r)
-	}
-	return object, r.Problems
-}
-
-// holdsEmptyText tells "" from an absent field, as the API server does and a decoded string cannot.
-func holdsEmptyText(document []byte, place string) bool {
-	if !bytes.Contains(document, []byte(`""`)) {
-		return false
-	}
-	for dec := jsontext.NewDecoder(bytes.NewBuffer(document)); ; {
-		token, err := dec.ReadToken()
-		if err != nil {
-			return false
-		}
-		if token.Kind() == '"' && token.String() == "" && strict.Path(dec.StackPointer()) == place {
-			return true
+	var object v1alpha1.ReleaseGate
+	problems := decode(document, gateSchema(), &object, &object.ObjectMeta, &object.Spec)
+	if schedule := object.Spec.Schedule; schedule != nil && schedule.Cron != "" {
+		if err := checkCron(schedule.Cron); err != nil {
+			problems.Add("spec.schedule.cron", `%v; write five fields such as "0 3 * * 1", or a name such as @weekly`, err)
 		}
 	}
+	return &object, problems
 }
 
-// withoutNulls drops null fields, which the API server treats as absent and a decoder as zero.
-func withoutNulls(document []byte) []byte {
-	value, err := jsonvalue.Parse(document)
-	if err != nil {
-		return document
+// DecodeReleaseDecision reads a ReleaseDecision as the API server would.
+func DecodeReleaseDecision(document []byte) (*v1alpha1.ReleaseDecision, strict.Problems) {
+	var object v1alpha1.ReleaseDecision
+	return &object, decode(document, decisionSchema(), &object, &object.ObjectMeta, &object.Spec)
+}
+
+// ValidateURL refuses what cannot be a target's url.
+func ValidateURL(address string) strict.Problems {
+	var r refusals
+	r.value("", runSchema().Properties["target"].Properties["url"], address, true)
+	return r.Problems
+}
+
+// decode fills object, of which meta and spec are parts. The Go type refuses unknown fields and wrong types, and the schema the rest.
+func decode[T, Spec any](document []byte, s *schema, object *T, meta *metav1.ObjectMeta, spec *Spec) strict.Problems {
+	r := refusals{strict.Decode(document, object)}
+	if len(r.Problems) > 0 {
+		return r.Problems
 	}
-	var prune func(value any)
-	prune = func(value any) {
-		object, _ := value.(map[string]any)
-		for key, inner := range object {
-			if inner == nil {
-				delete(object, key)
-			}
-			prune(inner)
-		}
+	read := struct {
+		Spec reading `json:"spec"`
+	}{reading{schema: s}}
+	if err := json.Unmarshal(document, &read); err != nil {
+		r.Add("spec", "%v", err)
+		return r.Problems
 	}
-	prune(value)
-	return jsonvalue.Append(nil, value)
+	r.name(meta)
+	r.value("spec", s, read.Spec.value, true)
+	if len(r.Problems) == 0 && read.Spec.defaulted {
+		r.Include("spec", strict.Decode(jsonvalue.Append(nil, read.Spec.value), spec))
+	}
+	return r.Problems
+}
+
+func (r *refusals) name(meta *metav1.ObjectMeta) {
+	if meta.Name == "" {
+		meta.Name = strings.TrimRight(meta.GenerateName, "-")
+	}
+	if meta.Name == "" {
+		r.Add("metadata.name", "is required; write %s", nameAdvice)
+	} else if len(validation.IsDNS1123Subdomain(meta.Name)) > 0 {
+		r.Add("metadata.name", "must be %s", nameAdvice)
+	}
+}
+
+func checkCron(text string) error {
+	// The parser panics on a zone with nothing after it.
+	if (strings.HasPrefix(text, "TZ=") || strings.HasPrefix(text, "CRON_TZ=")) && !strings.Contains(text, " ") {
+		return errors.New("has only a time zone")
+	}
+	schedule, err := cron.ParseStandard(text)
+	if err == nil && schedule.Next(time.Now()).IsZero() {
+		return errors.New("names a day that never comes")
+	}
+	return err
 }

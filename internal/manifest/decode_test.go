@@ -43,6 +43,16 @@ func TestDefaultsOfARun(t *testing.T) {
 	}
 }
 
+func TestDefaultsOfAGate(t *testing.T) {
+	want := v1alpha1.DefaultReleaseGateSpec()
+	want.Workload = &v1alpha1.WorkloadReference{Kind: v1alpha1.WorkloadRollout, Name: "a"}
+	want.Run.Dataset.Name, want.Run.Target.Port = "cases", 80
+	gate, problems := manifest.DecodeReleaseGate(toJSON(t, object("ReleaseGate", "g", gateSpec)))
+	if diff := cmp.Diff(want, gate.Spec); diff != "" || problems != nil {
+		t.Errorf("%v (-want +got):\n%s", problems, diff)
+	}
+}
+
 func TestAGateStopsEarlyUnlessToldNotTo(t *testing.T) {
 	for spec, want := range map[string]bool{gateSpec: true, strings.Replace(gateSpec, "run: {", "run: {stopEarly: false, ", 1): false} {
 		if gate, problems := manifest.DecodeReleaseGate(toJSON(t, object("ReleaseGate", "g", spec))); problems != nil || *gate.Spec.Run.StopEarly != want {
@@ -73,23 +83,32 @@ func TestRefusalsOfTheAPIServer(t *testing.T) {
 		run("policy: {negative: fail}"):           "use one of warn, block",
 		run("select: {tags: []}"):                 "spec.select.tags: must list from 1 to 100 values, or be left out",
 		run("select: {risks: [hihg]}"):            `spec.select.risks[0]: "hihg" is not allowed`,
-		run("select: {sample: {seed: 1}}"):        "spec.select.sample.size: must be from 1",
+		run("select: {sample: {seed: 1}}"):        "spec.select.sample.size: is required",
 		run("rateLimit: {requests: 5}"):           "spec.rateLimit.per: is required",
 		run("resources: {limits: {memory: 1GB}}"): "spec.resources.limits.memory: must be an amount",
 		run("resources: {limits: {cpu: 0.5}}"):    "spec.resources.limits.cpu: must be text, but reads as 0.5; put it in quotes",
 
-		target(""):                                  "spec.target.url: is required",
+		target(""):                                  "spec.target: set one of url, container and workload",
 		target("url: 'agent:8080'"):                 "spec.target.url: must be a URL such as",
 		target("url: 'http://agent:port/'"):         "spec.target.url: must be a URL such as",
 		target("url: 'http://me:hunter2@agent/'"):   "with no user name or password",
-		target("url: 'http://agent', port: 80"):     "spec.target: port, path and candidate are for a ReleaseGate",
+		target("url: 'http://agent', port: 80"):     "a url holds its own port and path",
 		target("url: 'http://agent', protocol: a2"): `spec.target.protocol: "a2" is not allowed`,
 		target("port: 80, candidate: {}"):           "spec.target.candidate.digest: is required",
 
-		gate("Rollout", "Deployment"):           `spec.workload.kind: "Deployment" is not allowed`,
+		gate("Rollout", "Deploymnet"):           `spec.workload.kind: "Deploymnet" is not allowed; did you mean "Deployment"?`,
 		gate("port: 80", "port: 0"):             "spec.run.target.port: must be from 1 to 65535",
 		gate("port: 80", "port: 80, path: api"): "spec.run.target.path: must be a URL's path",
 		gate("port: 80", "url: 'http://a'"):     "spec.run.target.url: unknown field",
+
+		run("policy: {approval: always}"):                                  "spec: policy.approval is for a ReleaseGate",
+		run("policy: {budget: {}}"):                                        "spec.policy.budget: must have at least 1 of meanCostUSD, p95Latency, totalCostUSD",
+		run("shards: 2, concurrency: 10001"):                               "must be from 1 to 10000, not 10001",
+		target("port: 80, container: {image: 'a b'}"):                      "spec.target.container.image: must be an image such as",
+		target("port: 80, container: {image: a, env: [{value: hunter2}]}"): "spec.target.container.env[0].name: is required",
+		target("port: 80, container: {image: a, readinessProbe: {}}"):      "readinessProbe: must have exactly 1 of exec, grpc",
+		gate("workload: {kind: Rollout, name: a}, ", ""):                   "spec: set workload, or run.target.container.image",
+		object("ReleaseDecision", "d", "gate: g, action: approve"):         `spec.action: "approve" is not allowed; did you mean "Approve"?`,
 
 		// A template's unset variable must not turn a frozen version into a draft.
 		object("EvalDataset", "d", "version: '', "+inline): "spec.version: is empty",
@@ -102,5 +121,18 @@ func TestRefusalsOfTheAPIServer(t *testing.T) {
 				t.Errorf("%s gave %v", document, err)
 			}
 		})
+	}
+}
+
+func TestASchedulesCronIsRead(t *testing.T) {
+	for cron, want := range map[string]string{
+		"0 3 * * 1": "", "@weekly": "", "CRON_TZ=Europe/Paris 0 3 * * *": "",
+		"0 0 3 * * 1": "expected exactly 5 fields", "weekly": "expected exactly 5 fields", "0 25 * * *": "above maximum",
+		"CRON_TZ=Mars/Olympus 0 3 * * *": "bad location", "CRON_TZ=UTC": "has only a time zone", "0 0 30 2 *": "never comes",
+	} {
+		_, problems := manifest.DecodeReleaseGate(toJSON(t, object("ReleaseGate", "g", gateSpec+", schedule: {cron: '"+cron+"'}")))
+		if (want == "") != (problems == nil) || !strings.Contains(problems.Error(), want) {
+			t.Errorf("%s gave %v, want %q", cron, problems.Err(), want)
+		}
 	}
 }

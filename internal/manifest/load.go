@@ -23,9 +23,10 @@ import (
 
 // Bundle is what a set of files holds.
 type Bundle struct {
-	Datasets []Dataset
-	Runs     []Placed[v1alpha1.EvalRun]
-	Gates    []Placed[v1alpha1.ReleaseGate]
+	Datasets  []Dataset
+	Runs      []Placed[v1alpha1.EvalRun]
+	Gates     []Placed[v1alpha1.ReleaseGate]
+	Decisions []Placed[v1alpha1.ReleaseDecision]
 }
 
 // Placed is an object and where it was written, for messages.
@@ -115,7 +116,7 @@ func (l *loader) addObject(place string, document []byte) {
 	if h.Kind != "" {
 		place = fmt.Sprintf("%s (%s %s)", place, h.Kind, h.Metadata.Name)
 	}
-	kinds := []string{v1alpha1.KindEvalDataset, v1alpha1.KindEvalRun, v1alpha1.KindReleaseGate}
+	kinds := []string{v1alpha1.KindEvalDataset, v1alpha1.KindEvalRun, v1alpha1.KindReleaseGate, v1alpha1.KindReleaseDecision}
 	switch ours := slices.Contains(kinds, h.Kind); {
 	case h.APIVersion == "" || h.Kind == "":
 		l.problems.Add(place, "has no apiVersion or no kind; add them, or put bare scenarios in a file of their own")
@@ -133,6 +134,8 @@ func (l *loader) addObject(place string, document []byte) {
 		l.bundle.Runs = collect(l, l.bundle.Runs, place, document, DecodeEvalRun)
 	case h.Kind == v1alpha1.KindReleaseGate:
 		l.bundle.Gates = collect(l, l.bundle.Gates, place, document, DecodeReleaseGate)
+	case h.Kind == v1alpha1.KindReleaseDecision:
+		l.bundle.Decisions = collect(l, l.bundle.Decisions, place, document, DecodeReleaseDecision)
 	case strings.HasPrefix(h.APIVersion, v1alpha1.GroupVersion.Group+"/"):
 		l.problems.Add(place, "kind: %q is not known; %s", h.Kind, strict.Advise(h.Kind, kinds))
 	}
