@@ -18,7 +18,7 @@ demo: build ## Evaluate the good and the bad demo agent on this machine
 test: ## Run the unit, command line and API server tests
 	assets=$$(hack/envtest.sh) && KUBEBUILDER_ASSETS=$$assets go test $(TESTFLAGS) ./...
 
-e2e: bin/tools/image bin/linux/rollouts-controller ## Run the chart, real pods and Argo Rollouts on a throwaway cluster
+e2e: bin/tools/image bin/linux/rollouts-controller bin/linux/flagger bin/linux/kustomize-controller ## Run the chart, real pods and real deployment tools on a throwaway cluster
 	hack/e2e.sh $(TESTFLAGS)
 
 bench: build ## Time evalatch against a bare HTTP loop
@@ -76,3 +76,7 @@ CONTROLLER = GOOS=linux GOARCH=$(ARCH) CGO_ENABLED=0 go build -C $(<D) -ldflags 
 
 bin/linux/rollouts-controller: hack/argo-rollouts/go.mod
 	$(call CONTROLLER,github.com/argoproj/argo-rollouts/cmd/rollouts-controller)
+bin/linux/flagger: hack/flagger/go.mod
+	$(call CONTROLLER,github.com/fluxcd/flagger/cmd/flagger)
+bin/linux/kustomize-controller: hack/flux/go.mod
+	$(call CONTROLLER,github.com/fluxcd/kustomize-controller)

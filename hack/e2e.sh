@@ -51,12 +51,22 @@ image evalatch:dev "$work/evalatch-operator" "$work/evalatch"
 image evalatch-demo-agent:dev "$work/demo-agent"
 image evalatch-demo-agent:bad -env VARIANT=skips-permission "$work/demo-agent"
 image argo-rollouts:dev bin/linux/rollouts-controller
+image flagger:dev bin/linux/flagger
+image kustomize-controller:dev bin/linux/kustomize-controller
+CGO_ENABLED=0 GOOS=linux go build -o "$work/artifacts" ./test/e2e/artifacts
+image artifacts:dev "$work/artifacts"
 recording=../shared/data/tau-bench/gpt-4o-airline.json
 if [[ -f $recording ]]; then
   CGO_ENABLED=0 GOOS=linux go build -o "$work/replay" ./test/taubench/replay
   image taubench-replay:dev "$work/replay" "$recording"
 fi
 
-ARGO_ROLLOUTS_SOURCE=$(go list -C hack/argo-rollouts -m -f '{{.Dir}}' github.com/argoproj/argo-rollouts)
-export ARGO_ROLLOUTS_SOURCE
-"${inside[@]}" "$work/e2e.test" -test.v -test.parallel 4 -test.timeout 20m "$@"
+# The tests take each tool's CRDs and manifests from its source.
+# source_of TOOL_MODULE MODULE[@VERSION]
+source_of() { go mod download -C "hack/$1" "$2" && go list -C "hack/$1" -m -f '{{.Dir}}' "$2"; }
+ARGO_ROLLOUTS_SOURCE=$(source_of argo-rollouts github.com/argoproj/argo-rollouts)
+FLAGGER_SOURCE=$(source_of flagger github.com/fluxcd/flagger)
+KUSTOMIZE_CONTROLLER_SOURCE=$(source_of flux github.com/fluxcd/kustomize-controller)
+SOURCE_CONTROLLER_SOURCE=$(source_of flux github.com/fluxcd/source-controller@v1.9.1)
+export ARGO_ROLLOUTS_SOURCE FLAGGER_SOURCE KUSTOMIZE_CONTROLLER_SOURCE SOURCE_CONTROLLER_SOURCE
+"${inside[@]}" "$work/e2e.test" -test.v -test.parallel 8 -test.timeout 30m "$@"
