@@ -1,0 +1,10 @@
+apiVersion: evalatch.dev/v1alpha1
+kind: ReleaseGate
+metadata:
+  name: support
+spec:
+  # The Canary's targetRef, not its primary.
+  workload: {kind: Deployment, name: support}
+  run:
+    dataset: {name: support, version: v1}
+    target: {port: 8080, path: /eval}
