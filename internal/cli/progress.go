@@ -54,5 +54,8 @@ func describeProgress(name string, p engine.Progress) string {
 	if p.MetError > 0 {
 		name += fmt.Sprintf(", %d met an error", p.MetError)
 	}
+	if p.Confirming > 0 {
+		name += fmt.Sprintf(", confirming %d", p.Confirming)
+	}
 	return name
 }

@@ -198,7 +198,9 @@ type Progress struct {
 	Planned, Finished, Failed, MetError int32
 	// Workers is how many have called within their lease.
 	Workers int32
-	Decided bool
+	// Confirming is how many suspects still need trials beyond the planned ones.
+	Confirming int32
+	Decided    bool
 }
 
 // Progress reports how far the run is.
@@ -213,6 +215,7 @@ func (c *Coordinator) Progress() Progress {
 	} else if c.state != nil {
 		l := c.state.ledger
 		progress.Finished, progress.Failed, progress.MetError = progress.Planned-l.open, l.failed, l.evidence.MetError
+		progress.Confirming = int32(len(c.state.confirmation.pending))
 		for _, held := range c.state.leases {
 			if time.Now().Before(held.expires) {
 				progress.Workers++

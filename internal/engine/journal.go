@@ -26,6 +26,14 @@ type Run struct {
 // NamedBaseline is something that a run is to be compared with.
 type NamedBaseline = verdict.NamedBaseline
 
+// comparedWith keeps a run whose spec names a baseline from passing because nobody looked it up.
+func (r *Run) comparedWith() []NamedBaseline {
+	if named := r.Spec.Baseline; len(r.Baselines) == 0 && named != nil && named.Run != "" {
+		return []NamedBaseline{{Name: string(named.Run)}}
+	}
+	return r.Baselines
+}
+
 // NewRun describes a run that starts now.
 func NewRun(uid, namespace, name string, spec *v1alpha1.EvalRunSpec, dataset v1alpha1.DatasetIdentity) *Run {
 	return &Run{

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/dataset"
@@ -12,21 +13,22 @@ import (
 	"github.com/evalatch/evalatch/internal/verdict"
 )
 
-type trialState struct {
-	metError        bool
-	transportErrors uint8
-}
-
 // ledger folds attempts into evidence, in the same way while running and while recovering.
 type ledger struct {
 	scenarios []dataset.Entry
-	trials    []trialState
-	evidence  verdict.Evidence
+	// size is how many trials are planned.
+	size            int
+	metError        map[TrialIndex]bool
+	transportErrors map[TrialIndex]int
+	evidence        verdict.Evidence
 	// firstError is where evidence.FirstError comes from.
 	firstError struct {
 		index         TrialIndex
 		startedMicros int64
 	}
+
+	// changes counts how often the standing of a planned trial has risen.
+	changes int
 
 	open, openCritical           int32
 	failed, failedCritical       int32
@@ -37,17 +39,18 @@ func newLedger(run *Run, selected dataset.Selected) *ledger {
 	spec := &run.Spec
 	l := &ledger{
 		scenarios: selected.Scenarios,
-		trials:    make([]trialState, len(selected.Scenarios)*int(spec.Trials)),
+		size:      len(selected.Scenarios) * int(spec.Trials),
+		metError:  map[TrialIndex]bool{}, transportErrors: map[TrialIndex]int{},
 		evidence: verdict.Evidence{
 			Origin:  verdict.Origin{Name: run.Name, UID: run.UID, Revision: run.Revision, Harness: run.Harness},
-			Content: func(scenario int) v1alpha1.Digest { return selected.Scenarios[scenario].ContentDigest() },
-			K:       spec.Trials, Reducer: spec.Reducer, Policy: spec.Policy,
+			Content: contentDigests(selected.Scenarios), Baselines: run.comparedWith(),
+			K: spec.Trials, Reducer: spec.Reducer, Policy: spec.Policy,
 			Scenarios:  make([]verdict.Tally, len(selected.Scenarios)),
 			UnknownIDs: selected.UnknownIDs, UnknownTags: selected.UnknownTags, MatchedNothing: selected.MatchedNothing,
 		},
 	}
-	l.open = int32(len(l.trials))
-	standings, k := make(verdict.Standings, len(l.trials)), int(spec.Trials)
+	l.open, l.evidence.Meter = int32(l.size), verdict.NewMeter(l.size, spec.Policy.Budget)
+	standings, k := make(verdict.Standings, l.size), int(spec.Trials)
 	for i, entry := range selected.Scenarios {
 		tally := verdict.Tally{ID: entry.ID, Risk: entry.Risk, Tier: entry.Tier, Trials: standings[i*k : (i+1)*k]}
 		if tally.Critical(spec.Policy) {
@@ -61,26 +64,54 @@ func newLedger(run *Run, selected dataset.Selected) *ledger {
 	return l
 }
 
-func (l *ledger) holds(index TrialIndex) bool { return index >= 0 && int(index) < len(l.trials) }
+// contentDigests works each digest out once, and only when it is asked for.
+func contentDigests(scenarios []dataset.Entry) func(int) v1alpha1.Digest {
+	known := make([]v1alpha1.Digest, len(scenarios))
+	return func(scenario int) v1alpha1.Digest {
+		if known[scenario] == "" {
+			known[scenario] = scenarios[scenario].ContentDigest()
+		}
+		return known[scenario]
+	}
+}
+
+func (l *ledger) planned(index TrialIndex) bool { return int(index) < l.size }
+
+// extraRoom is how many trials each scenario may get beyond the planned ones.
+func (l *ledger) extraRoom() int {
+	if len(l.evidence.Baselines) == 0 {
+		return 0
+	}
+	return verdict.MaxExtraTrials
+}
+
+func (l *ledger) holds(index TrialIndex) bool {
+	return index >= 0 && int(index) < l.size+len(l.scenarios)*l.extraRoom()
+}
 
 func (l *ledger) locate(index TrialIndex) (scenario int, trial int32) {
-	return int(int32(index) / l.evidence.K), int32(index) % l.evidence.K
+	if l.planned(index) {
+		return int(int32(index) / l.evidence.K), int32(index) % l.evidence.K
+	}
+	extra := int(index) - l.size
+	return extra / verdict.MaxExtraTrials, l.evidence.K + int32(extra%verdict.MaxExtraTrials)
 }
 
 func (l *ledger) index(scenario int, trial int32) TrialIndex {
-	return TrialIndex(int32(scenario)*l.evidence.K + trial)
+	if trial < l.evidence.K {
+		return TrialIndex(int32(scenario)*l.evidence.K + trial)
+	}
+	return TrialIndex(l.size + scenario*verdict.MaxExtraTrials + int(trial-l.evidence.K))
 }
 
 func (l *ledger) find(id string, trial int32) (TrialIndex, bool) {
 	scenario, found := slices.BinarySearchFunc(l.scenarios, id, func(e dataset.Entry, id string) int { return strings.Compare(e.ID, id) })
-	return l.index(scenario, trial), found && trial < l.evidence.K
+	return l.index(scenario, trial), found && int(trial-l.evidence.K) < l.extraRoom()
 }
 
-func (l *ledger) isOpen(index TrialIndex) bool { return *l.standing(index) == verdict.Open }
-
-func (l *ledger) standing(index TrialIndex) *verdict.Standing {
+func (l *ledger) isOpen(index TrialIndex) bool {
 	scenario, trial := l.locate(index)
-	return &l.evidence.Scenarios[scenario].Trials[trial]
+	return l.evidence.Scenarios[scenario].Standing(trial) == verdict.Open
 }
 
 func (l *ledger) critical(scenario int) bool {
@@ -90,17 +121,37 @@ func (l *ledger) critical(scenario int) bool {
 func (l *ledger) apply(record *Record) {
 	scenario, _ := l.locate(record.Index)
 	tally := &l.evidence.Scenarios[scenario]
+	if !l.planned(record.Index) {
+		l.applyExtra(record, tally)
+		return
+	}
 	switch record.Outcome {
 	case trace.Pass:
-		l.raise(record.Index, tally, verdict.Passed)
+		l.raise(record, tally, verdict.Passed)
 	case trace.Fail:
-		l.raise(record.Index, tally, verdict.Failed)
+		l.raise(record, tally, verdict.Failed)
 		tally.Failure = earlier(tally.Failure, record)
 	case trace.TestError:
 		l.noteError(record)
 		if record.Final {
-			l.raise(record.Index, tally, verdict.Errored)
+			l.raise(record, tally, verdict.Errored)
 			tally.Error = earlier(tally.Error, record)
+		}
+	case trace.NotRun:
+	}
+}
+
+func (l *ledger) applyExtra(record *Record, tally *verdict.Tally) {
+	switch record.Outcome {
+	case trace.Pass:
+		tally.RecordExtra(record.Trial, verdict.Passed)
+	case trace.Fail:
+		tally.RecordExtra(record.Trial, verdict.Failed)
+	case trace.TestError:
+		l.noteError(record)
+		if record.Final {
+			tally.RecordExtra(record.Trial, verdict.Errored)
+			tally.ExtraError = earlier(tally.ExtraError, record)
 		}
 	case trace.NotRun:
 	}
@@ -110,25 +161,29 @@ func (l *ledger) noteError(record *Record) {
 	if record.Cause == target.Throttled && !record.Final {
 		return // waited out, which is no error
 	}
-	state := &l.trials[record.Index]
 	if record.Cause.Transport() {
-		state.transportErrors = min(state.transportErrors+1, maxTransportRetries)
+		l.transportErrors[record.Index]++
+	}
+	if !l.planned(record.Index) {
+		return
 	}
 	first := &l.firstError
 	if l.evidence.MetError == 0 || cmp.Or(cmp.Compare(record.Index, first.index), cmp.Compare(record.StartedMicros, first.startedMicros)) < 0 {
 		l.evidence.FirstError, first.index, first.startedMicros = record.Message, record.Index, record.StartedMicros
 	}
-	if !state.metError {
-		state.metError = true
+	if !l.metError[record.Index] {
+		l.metError[record.Index] = true
 		l.evidence.MetError++
 	}
 }
 
-func (l *ledger) raise(index TrialIndex, tally *verdict.Tally, to verdict.Standing) {
-	if standing := l.standing(index); to > *standing {
+func (l *ledger) raise(record *Record, tally *verdict.Tally, to verdict.Standing) {
+	l.evidence.Meter.Record(int(record.Index), to, time.Duration(record.DurationMicros)*time.Microsecond, record.CostUSD)
+	if standing := &tally.Trials[record.Trial]; to > *standing {
 		l.count(tally, *standing, -1)
 		l.count(tally, to, 1)
 		*standing = to
+		l.changes++
 	}
 }
 
@@ -166,9 +221,9 @@ func earlier(example *verdict.Example, record *Record) *verdict.Example {
 
 // doomed says whether the run would be Failed even if every outstanding trial passed.
 func (l *ledger) doomed() bool {
-	return l.failedCritical > 0 || verdict.MissesPassRate(l.countedFailed, l.countedTrials, l.evidence.Policy)
+	return l.failedCritical > 0 || verdict.MissesPassRate(l.countedFailed, l.countedTrials, l.evidence.Policy) || l.evidence.Meter.Exceeded() != ""
 }
 
 func (l *ledger) errorBudgetSpent() bool {
-	return l.evidence.MetError > verdict.ErrorBudget(int32(len(l.trials)), l.evidence.Policy)
+	return l.evidence.MetError > verdict.ErrorBudget(int32(l.size), l.evidence.Policy)
 }

@@ -19,6 +19,7 @@ type Syncer interface {
 }
 
 // TrialIndex numbers a run's trials: the scenario's place in id order times k, plus the trial.
+// The trials that confirm suspects follow, with the same room for each scenario.
 type TrialIndex int32
 
 // SyncRequest is a worker's report.

@@ -5,7 +5,8 @@ import (
 	"time"
 )
 
-// queue hands out the trials that nobody holds: those that come back first, then critical ones, then the rest.
+// queue hands out the trials that nobody holds: those that come back first, then critical ones, then the rest,
+// and last those that confirm suspects.
 type queue struct {
 	ledger *ledger
 	// criticalFirst makes the other trials wait until every critical one has an outcome.
@@ -15,6 +16,8 @@ type queue struct {
 	cursor int
 	// inherited are the trials that were under lease or waiting when the run was recovered; the cursor passes over them.
 	inherited map[TrialIndex]bool
+	// extra are the trials that suspects need next.
+	extra []TrialIndex
 	// waiting is sorted by due time.
 	waiting []waitingTrial
 }
@@ -77,7 +80,14 @@ func (q *queue) fresh() (TrialIndex, bool) {
 			return index, true
 		}
 	}
+	for len(q.extra) > 0 {
+		index := q.extra[0]
+		if q.extra = q.extra[1:]; q.ledger.isOpen(index) && !q.inherited[index] {
+			q.inherited[index] = true // it may be asked for again while it is out
+			return index, true
+		}
+	}
 	return 0, false
 }
 
-func (q *queue) unstarted() int { return len(q.ledger.trials) - q.cursor }
+func (q *queue) unstarted() int { return q.ledger.size - q.cursor }

@@ -28,7 +28,7 @@ func (r *retries) answered() { r.throttleRound, r.roundEnds = 0, time.Time{} }
 // after returns the wait before the next attempt, or false if there is none.
 func (r *retries) after(attempt *Attempt, l *ledger, now time.Time) (time.Duration, bool) {
 	asked := time.Duration(attempt.RetryAfterMillis) * time.Millisecond
-	earlierErrors := int(l.trials[attempt.Index].transportErrors)
+	earlierErrors := l.transportErrors[attempt.Index]
 	switch {
 	case asked > maxRetryAfter:
 		return 0, false

@@ -27,8 +27,9 @@ type runState struct {
 	retries retries
 	pace    pace
 	// suspects are the attempts that may yet turn out to have been crashes.
-	suspects []suspect
-	lastSync time.Time
+	suspects     []suspect
+	confirmation confirmation
+	lastSync     time.Time
 }
 
 func newRunState(run *Run, selected dataset.Selected) *runState {
@@ -37,8 +38,8 @@ func newRunState(run *Run, selected dataset.Selected) *runState {
 }
 
 func (s *runState) replay(record *Record) {
-	var planned bool
-	if record.Index, planned = s.ledger.find(record.Scenario, record.Trial); !planned {
+	var known bool
+	if record.Index, known = s.ledger.find(record.Scenario, record.Trial); !known {
 		return
 	}
 	s.ledger.apply(record)
@@ -62,10 +63,12 @@ func (s *runState) resume(recovered Recovered, now time.Time) {
 	}
 	s.pace.resume(now, s.leases.held() > 0)
 	s.resumeSuspects(now)
+	s.confirm()
 }
 
 func (s *runState) over() bool {
-	return (s.ledger.open == 0 && len(s.suspects) == 0) || (*s.run.Spec.StopEarly && s.ledger.doomed())
+	settled := s.ledger.open == 0 && len(s.suspects) == 0 && len(s.confirmation.pending) == 0
+	return settled || (*s.run.Spec.StopEarly && (s.ledger.doomed() || s.confirmation.doomed))
 }
 
 func (s *runState) validate(request *SyncRequest) error {
@@ -77,7 +80,7 @@ func (s *runState) validate(request *SyncRequest) error {
 		attempt := &request.Attempts[i]
 		known := attempt.Outcome == trace.Pass || attempt.Outcome == trace.Fail || attempt.Outcome == trace.TestError
 		if !known || !s.ledger.holds(attempt.Index) || len(attempt.TraceID) != 32 {
-			return fmt.Errorf("%w: attempt %d is not of a planned trial", ErrBadRequest, i)
+			return fmt.Errorf("%w: attempt %d is not of a trial of this run", ErrBadRequest, i)
 		}
 	}
 	return nil
@@ -102,6 +105,7 @@ func (s *runState) sync(request *SyncRequest, endpoints []Endpoint, now time.Tim
 		held.sequence = request.Sequence
 	}
 	s.convictCrashes(endpoints, now, change)
+	s.confirm()
 	returned := s.reclaimUnheard(held, request.Holding, now)
 	if request.Leaving {
 		held.expires = time.Time{}
@@ -195,9 +199,12 @@ func (s *runState) record(record Record, change *Change) {
 	record.Scenario, record.Trial, record.Message = entry.ID, trial, v1alpha1.Truncate(record.Message, maxMessage)
 	s.ledger.apply(&record)
 	change.Records = append(change.Records, record)
+	if !s.ledger.planned(record.Index) {
+		s.follow(scenario)
+	}
 	if record.Outcome == trace.Fail && s.run.Spec.Target.Candidate != nil && s.ledger.critical(scenario) {
 		change.CriticalFailures = append(change.CriticalFailures, CriticalFailure{
-			Content: entry.ContentDigest(), Scenario: entry.ID, Run: s.run.Name, Message: record.Message,
+			Content: s.ledger.evidence.Content(scenario), Scenario: entry.ID, Run: s.run.Name, Message: record.Message,
 		})
 	}
 }

@@ -50,5 +50,31 @@ func Wilson(rate float64, n int32) (low, high float64) {
 	return max(0, (centre-margin)/scale), min(1, (centre+margin)/scale)
 }
 
-// Round keeps the four decimals that a status shows.
-func Round(value float64) float64 { return math.Round(value*1e4) / 1e4 }
+// Round keeps the four decimals that a status shows. Adding zero turns -0 into 0.
+func Round(value float64) float64 { return math.Round(value*1e4)/1e4 + 0 }
+
+// ScenariosToClear is the least n at which the lower end of a rate's band reaches a threshold. It is false if there is none.
+func ScenariosToClear(rate, threshold float64) (n int64, possible bool) {
+	const most = 1e12
+	needed := math.Ceil(z * z * threshold * (1 - threshold) / ((rate - threshold) * (rate - threshold)))
+	if rate <= threshold || needed > most {
+		return 0, false
+	}
+	return max(1, int64(needed)), true
+}
+
+// MaxFailuresToConfirm is the most failures that are asked of one scenario.
+const MaxFailuresToConfirm = 100
+
+// FailuresToConfirm is how often a scenario that passed all its baseline trials must fail, with no pass, to rule chance
+// out. Whatever their flakiness, n unchanged scenarios then do so in at most 2.5% of runs. It is false if that takes too many.
+func FailuresToConfirm(n, baselineTrials int32) (failures int32, possible bool) {
+	b := float64(baselineTrials)
+	for failures = 1; failures <= MaxFailuresToConfirm; failures++ {
+		m := float64(failures)
+		if float64(n)*math.Pow(b/(b+m), b)*math.Pow(m/(b+m), m) <= significance/2 {
+			return failures, true
+		}
+	}
+	return 0, false
+}

@@ -16,6 +16,9 @@ type Evidence struct {
 	Scenarios []Tally
 	// Content gives the content digest of the scenario at that place. Most runs need it only at their end.
 	Content func(scenario int) v1alpha1.Digest
+	// Baselines are at most two: the first gives status.comparison and the second status.pinnedComparison.
+	Baselines []NamedBaseline
+	Meter     Meter
 	// MetError counts the trials that met a TestError, whatever came of them.
 	MetError int32
 	// FirstError says what the first TestError was, even if a retry got past it.
@@ -46,10 +49,10 @@ type Tally struct {
 	Risk                    v1alpha1.Risk
 	Tier                    v1alpha1.Tier
 	Passed, Failed, Errored int32
-	// Trials are the k planned ones.
-	Trials Standings
-	// Failure and Error describe the lowest-numbered trial that ended so.
-	Failure, Error *Example
+	// Trials are the k planned ones. Extra are those that confirm a suspect, and are counted nowhere else.
+	Trials, Extra Standings
+	// Failure and Error describe the lowest-numbered planned trial that ended so, and ExtraError such an extra one.
+	Failure, Error, ExtraError *Example
 }
 
 // Example is one trial that stands for its scenario in messages.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/stats"
 )
 
 // Decide describes the trials and gives the verdict: that of the first rule that is broken.
@@ -14,6 +15,11 @@ func Decide(e *Evidence) v1alpha1.EvalRunStatus {
 	status.Verdict = v1alpha1.VerdictPassed
 
 	facts := gather(e, *status.Trials)
+	for i, field := range [...]**v1alpha1.Comparison{&status.Comparison, &status.PinnedComparison} {
+		if i < len(facts.comparisons) {
+			*field = facts.comparisons[i].figures
+		}
+	}
 	for _, rule := range rules {
 		message := rule.brokenBecause(facts)
 		if message == "" {
@@ -41,6 +47,9 @@ var rules = []struct {
 }{
 	{v1alpha1.EffectFailed, v1alpha1.ReasonCriticalFailure, criticalFailure},
 	{v1alpha1.EffectFailed, v1alpha1.ReasonPassRateTooLow, passRateTooLow},
+	{v1alpha1.EffectFailed, v1alpha1.ReasonWorseThanBaseline, eachBaseline(worseThanBaseline)},
+	{v1alpha1.EffectFailed, v1alpha1.ReasonScenarioRegressed, eachBaseline(scenarioRegressed)},
+	{v1alpha1.EffectFailed, v1alpha1.ReasonBudgetExceeded, func(f *facts) string { return f.Meter.Exceeded() }},
 	{v1alpha1.EffectInconclusive, v1alpha1.ReasonNothingCounted, nothingCounted},
 	{v1alpha1.EffectInconclusive, v1alpha1.ReasonUnknownScenario, unknownScenario},
 	{v1alpha1.EffectInconclusive, v1alpha1.ReasonTrialsNotRun, trialsNotRun},
@@ -48,19 +57,27 @@ var rules = []struct {
 	{v1alpha1.EffectInconclusive, v1alpha1.ReasonNoValidTrial, noValidTrial},
 	{v1alpha1.EffectInconclusive, v1alpha1.ReasonPassRateUnknown, passRateUnknown},
 	{v1alpha1.EffectInconclusive, v1alpha1.ReasonTooManyErrors, tooManyErrors},
+	{v1alpha1.EffectInconclusive, v1alpha1.ReasonSuspectUnsettled, eachBaseline(suspectUnsettled)},
+	{v1alpha1.EffectInconclusive, v1alpha1.ReasonBaselineNotComparable, eachBaseline(notComparable(false))},
+	{v1alpha1.EffectInconclusive, v1alpha1.ReasonBandAcrossThreshold, bandAcrossThreshold},
+	{v1alpha1.EffectInconclusive, v1alpha1.ReasonBudgetUnknown, func(f *facts) string { return f.Meter.unknown() }},
 	{v1alpha1.EffectWarning, v1alpha1.ReasonNegativeFailed, negativeFailed},
 	{v1alpha1.EffectWarning, v1alpha1.ReasonUnknownTag, unknownTag},
+	{v1alpha1.EffectWarning, v1alpha1.ReasonSuspectUnconfirmable, eachBaseline(suspectUnconfirmable)},
+	{v1alpha1.EffectWarning, v1alpha1.ReasonBaselineNotComparable, eachBaseline(notComparable(true))},
+	{v1alpha1.EffectWarning, v1alpha1.ReasonHarnessDiffers, eachBaseline(harnessDiffers)},
 }
 
 // facts are the evidence with the sums that several rules need.
 type facts struct {
 	*Evidence
-	trials  v1alpha1.TrialCounts
-	counted v1alpha1.TrialCounts
+	trials      v1alpha1.TrialCounts
+	counted     v1alpha1.TrialCounts
+	comparisons []comparison
 }
 
 func gather(e *Evidence, trials v1alpha1.TrialCounts) *facts {
-	f := &facts{Evidence: e, trials: trials}
+	f := &facts{Evidence: e, trials: trials, comparisons: e.comparisons()}
 	for i := range e.Scenarios {
 		if tally := &e.Scenarios[i]; tally.Counted(e.Policy) {
 			tally.addTo(&f.counted, e.K)
@@ -71,11 +88,15 @@ func gather(e *Evidence, trials v1alpha1.TrialCounts) *facts {
 
 // first finds the first scenario for which the test holds, and words how many others there are.
 func (f *facts) first(test func(*Tally) bool) (found *Tally, others string) {
+	return firstOf(f.Scenarios, test)
+}
+
+func firstOf[T any](list []T, test func(*T) bool) (found *T, others string) {
 	count := 0
-	for i := range f.Scenarios {
-		if test(&f.Scenarios[i]) {
+	for i := range list {
+		if test(&list[i]) {
 			if count++; found == nil {
-				found = &f.Scenarios[i]
+				found = &list[i]
 			}
 		}
 	}
@@ -157,6 +178,27 @@ func passRateUnknown(f *facts) string {
 	}
 	return fmt.Sprintf("if the %d TestErrors were failures, the pass rate would be %.4f, under minPassRate %v",
 		f.counted.Errored, share(f.counted.Planned-lost, f.counted.Planned), *f.Policy.MinPassRate)
+}
+
+// bandAcrossThreshold uses the mean whatever the reducer, and takes TestErrors for failures, as the rules of the rate do.
+func bandAcrossThreshold(f *facts) string {
+	lost := f.counted.Failed + f.counted.Errored
+	if !f.Policy.LowerBound || f.counted.Planned == 0 || f.counted.NotRun > 0 || MissesPassRate(lost, f.counted.Planned, f.Policy) {
+		return ""
+	}
+	rate, n, threshold := share(f.counted.Planned-lost, f.counted.Planned), f.counted.Planned/f.K, *f.Policy.MinPassRate
+	low, high := stats.Wilson(rate, n)
+	if low >= threshold-slack {
+		return ""
+	}
+	message := fmt.Sprintf("the band of the pass rate %.4f is %.4f to %.4f on %d scenarios, and its lower end must reach minPassRate %v", rate, low, high, n, threshold)
+	if f.counted.Errored > 0 {
+		message += " with the TestErrors as failures"
+	}
+	if needed, possible := stats.ScenariosToClear(rate, threshold); possible {
+		return fmt.Sprintf("%s; at this rate that would take %d scenarios", message, needed)
+	}
+	return message + "; at this rate no number of scenarios would do"
 }
 
 func tooManyErrors(f *facts) string {

@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/evalatch/evalatch/internal/stats"
@@ -63,3 +64,14 @@ func (s Standings) first(limit int32) (count stats.Count) {
 }
 
 func (s Standings) count() stats.Count { return s.first(int32(len(s))) }
+
+// atBest is what the trials would be if the open ones passed.
+func (s Standings) atBest() Standings {
+	best := slices.Clone(s)
+	for i, standing := range best {
+		if standing == Open {
+			best[i] = Passed
+		}
+	}
+	return best
+}

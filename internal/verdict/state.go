@@ -24,6 +24,12 @@ func Describe(score *v1alpha1.Score) string {
 		*score.Rate, score.NoiseBand.Low, score.NoiseBand.High, score.N, score.K, score.Reducer)
 }
 
+// DescribeComparison words a difference with its noise.
+func DescribeComparison(c *v1alpha1.Comparison) string {
+	return fmt.Sprintf("delta %+.4f, 95%% band %+.4f to %+.4f (n=%d: %d better, %d worse, %d tied; p=%.4f)",
+		c.Delta, c.NoiseBand.Low, c.NoiseBand.High, c.N, c.Wins, c.Losses, c.Ties, c.PValue)
+}
+
 // Abandon gives a verdict to a run whose trials cannot be consulted, because it never started or
 // its store is gone. It is Failed if the status already says so, or shows a critical failure, and never Passed.
 func Abandon(status *v1alpha1.EvalRunStatus, cause Interruption) {

@@ -39,6 +39,7 @@ func Summarize(e *Evidence) v1alpha1.EvalRunStatus {
 		Counted:        new(counted.Score(e.K, e.Reducer)),
 		ByRisk:         byRisk.scores(e),
 		ByTier:         byTier.scores(e),
+		Usage:          e.Meter.usage(),
 		Failures:       failures(e),
 		Display: &v1alpha1.Display{
 			Band:     fmt.Sprintf("%.4f-%.4f", score.NoiseBand.Low, score.NoiseBand.High),
