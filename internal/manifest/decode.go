@@ -1,13 +1,9 @@
 package manifest
 
 import (
-	"errors"
 	"strings"
-	"time"
-	_ "time/tzdata" // a CRON_TZ must be known on a machine without a zone database
 
 	"github.com/go-json-experiment/json"
-	"github.com/robfig/cron/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -33,7 +29,7 @@ func DecodeReleaseGate(document []byte) (*v1alpha1.ReleaseGate, strict.Problems)
 	var object v1alpha1.ReleaseGate
 	problems := decode(document, gateSchema(), &object, &object.ObjectMeta, &object.Spec)
 	if schedule := object.Spec.Schedule; schedule != nil && schedule.Cron != "" {
-		if err := checkCron(schedule.Cron); err != nil {
+		if _, err := ParseCron(schedule.Cron); err != nil {
 			problems.Add("spec.schedule.cron", `%v; write five fields such as "0 3 * * 1", or a name such as @weekly`, err)
 		}
 	}
@@ -83,16 +79,4 @@ func (r *refusals) name(meta *metav1.ObjectMeta) {
 	} else if len(validation.IsDNS1123Subdomain(meta.Name)) > 0 {
 		r.Add("metadata.name", "must be %s", nameAdvice)
 	}
-}
-
-func checkCron(text string) error {
-	// The parser panics on a zone with nothing after it.
-	if (strings.HasPrefix(text, "TZ=") || strings.HasPrefix(text, "CRON_TZ=")) && !strings.Contains(text, " ") {
-		return errors.New("has only a time zone")
-	}
-	schedule, err := cron.ParseStandard(text)
-	if err == nil && schedule.Next(time.Now()).IsZero() {
-		return errors.New("names a day that never comes")
-	}
-	return err
 }

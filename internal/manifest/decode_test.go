@@ -128,7 +128,7 @@ func TestASchedulesCronIsRead(t *testing.T) {
 	for cron, want := range map[string]string{
 		"0 3 * * 1": "", "@weekly": "", "CRON_TZ=Europe/Paris 0 3 * * *": "",
 		"0 0 3 * * 1": "expected exactly 5 fields", "weekly": "expected exactly 5 fields", "0 25 * * *": "above maximum",
-		"CRON_TZ=Mars/Olympus 0 3 * * *": "bad location", "CRON_TZ=UTC": "has only a time zone", "0 0 30 2 *": "never comes",
+		"CRON_TZ=Mars/Olympus 0 3 * * *": "bad location", "CRON_TZ=UTC": "found 0", "0 0 30 2 *": "never comes",
 	} {
 		_, problems := manifest.DecodeReleaseGate(toJSON(t, object("ReleaseGate", "g", gateSpec+", schedule: {cron: '"+cron+"'}")))
 		if (want == "") != (problems == nil) || !strings.Contains(problems.Error(), want) {

@@ -1,13 +1,16 @@
 package manifest
 
 import (
+	"errors"
 	"net/url"
 	"strings"
 	"sync"
 
 	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/parser"
 )
 
 // rule is a CEL validation of a CRD.
@@ -44,9 +47,14 @@ func (r rule) program() (cel.Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	parsed, issues := env.Parse(r.Rule)
-	if issues.Err() != nil {
-		return nil, issues.Err()
+	// The default parser takes several milliseconds to warm up, which a dataset without CEL would not spend otherwise.
+	reader, err := parser.NewParser(parser.Macros(parser.AllMacros...), parser.EnablePrattParser(true))
+	if err != nil {
+		return nil, err
 	}
-	return env.Program(parsed)
+	parsed, issues := reader.Parse(common.NewTextSource(r.Rule))
+	if len(issues.GetErrors()) > 0 {
+		return nil, errors.New(issues.ToDisplayString())
+	}
+	return env.PlanProgram(parsed)
 }

@@ -44,8 +44,8 @@ func TestEveryPatternIsWordedAndEveryRuleIsUnderstood(t *testing.T) {
 		}
 		for _, rule := range s.Rules {
 			_, issues := env.Compile("[dyn(0)].all(self, " + strings.ReplaceAll(rule.Rule, "oldSelf", "self") + ")")
-			if issues.Err() != nil || rule.Message == "" {
-				t.Errorf("%s: %+v: %v", place, rule, issues.Err())
+			if _, err := rule.program(); err != nil || issues.Err() != nil || rule.Message == "" {
+				t.Errorf("%s: %+v: %v, %v", place, rule, err, issues.Err())
 			}
 		}
 		if s.Items != nil {
