@@ -35,7 +35,7 @@ generate: bin/tools/controller-gen ## Regenerate deepcopy code, CRDs, RBAC and t
 	bin/tools/controller-gen rbac:roleName=evalatch paths='{./controllers/...,./internal/cluster/...}' output:rbac:dir=config/rbac
 	mkdir -p charts/evalatch/files
 	cp -R config/crd/bases charts/evalatch/files/crds
-	cp config/rbac/*.yaml config/argo/analysistemplate.yaml charts/evalatch/files
+	cp config/rbac/*.yaml config/argo/analysistemplate.yaml config/admission/decisions.yaml charts/evalatch/files
 	rm charts/evalatch/files/kustomization.yaml
 
 verify: ## Fail if generated files or go.mod are out of date

@@ -120,8 +120,8 @@ func (r *EvalRunReconciler) drive(ctx context.Context, run *v1alpha1.EvalRun, co
 		if shards, err = r.Shards.Ensure(ctx, run, progress.Workers); err != nil {
 			return err
 		}
-		if shards.Gone {
-			cause = &verdict.Interruption{Reason: v1alpha1.ReasonShardsLost, Message: shards.Problem}
+		if shards.Hopeless != "" {
+			cause = &verdict.Interruption{Reason: shards.Hopeless, Message: shards.Problem}
 		}
 	}
 	if cause != nil {
@@ -131,6 +131,10 @@ func (r *EvalRunReconciler) drive(ctx context.Context, run *v1alpha1.EvalRun, co
 	}
 	status, err := coordinator.Status(ctx)
 	if err != nil {
+		return err
+	}
+
+	if status.Image, err = r.Shards.Image(ctx, run); err != nil {
 		return err
 	}
 

@@ -14,8 +14,12 @@ import (
 
 // +kubebuilder:rbac:groups=evalatch.dev,resources=evalruns,verbs=delete
 
-// Shards get this long to hear that the run has ended and exit, which keeps their logs.
-const shardGrace = 15 * time.Second
+const (
+	// Shards get this long to hear that the run has ended and exit, which keeps their logs.
+	shardGrace = 15 * time.Second
+	// The log of an agent that never got ready is all that says why.
+	agentLogGrace = 2 * time.Minute
+)
 
 // retire clears up after a run that has its verdict, and deletes it when its retention is over.
 func (r *EvalRunReconciler) retire(ctx context.Context, run *v1alpha1.EvalRun) (ctrl.Result, error) {
@@ -31,6 +35,9 @@ func (r *EvalRunReconciler) retire(ctx context.Context, run *v1alpha1.EvalRun) (
 		r.event(run, true, v1alpha1.ReasonBadRetention, err.Error())
 	}
 	grace := shardGrace
+	if run.Status.State().Reason == v1alpha1.ReasonAgentNotReady {
+		grace = agentLogGrace
+	}
 	if retention > 0 {
 		grace = min(grace, retention)
 	}
@@ -80,5 +87,5 @@ func (r *EvalRunReconciler) citedByGate(ctx context.Context, run *v1alpha1.EvalR
 	}
 	var gate v1alpha1.ReleaseGate
 	err := r.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: owner.Name}, &gate)
-	return gate.Status.Run == run.Name, client.IgnoreNotFound(err)
+	return gate.Status.Run == run.Name || (gate.Status.Schedule != nil && gate.Status.Schedule.Run == run.Name), client.IgnoreNotFound(err)
 }

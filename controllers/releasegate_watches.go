@@ -3,9 +3,11 @@ package controllers
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,6 +19,7 @@ import (
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/cluster"
+	"github.com/evalatch/evalatch/internal/gate"
 )
 
 const unfinishedRunsIndex = "unfinishedOfOwner"
@@ -26,7 +29,13 @@ func (r *ReleaseGateReconciler) SetupWithManager(ctx context.Context, mgr ctrl.M
 	index := func(name string, names func(*v1alpha1.ReleaseGate) []string) (dependents[*v1alpha1.ReleaseGate], error) {
 		return indexDependents(ctx, mgr, &v1alpha1.ReleaseGate{}, &v1alpha1.ReleaseGateList{}, name, names)
 	}
-	ofWorkload, workloadErr := index("workload", func(g *v1alpha1.ReleaseGate) []string { return []string{string(g.Spec.Workload.Name)} })
+	ofWorkload, workloadErr := index("workload", func(g *v1alpha1.ReleaseGate) []string {
+		if g.Spec.Workload == nil {
+			return nil
+		}
+		return []string{string(g.Spec.Workload.Name), string(g.Spec.Workload.Name) + gate.PrimarySuffix}
+	})
+	ofPrefix, prefixErr := index("prefix", func(g *v1alpha1.ReleaseGate) []string { return []string{gate.NamePrefix(g.Name)} })
 	ofDataset, datasetErr := index("dataset", func(g *v1alpha1.ReleaseGate) []string { return []string{string(g.Spec.Run.Dataset.Name)} })
 	ofConfigMap, configErr := index("configMaps", func(g *v1alpha1.ReleaseGate) []string {
 		if g.Status.Candidate == nil {
@@ -40,14 +49,17 @@ func (r *ReleaseGateReconciler) SetupWithManager(ctx context.Context, mgr ctrl.M
 		}
 		return nil
 	})
-	if err := errors.Join(workloadErr, datasetErr, configErr, runsErr); err != nil {
+	if err := errors.Join(workloadErr, prefixErr, datasetErr, configErr, runsErr); err != nil {
 		return err
 	}
 
 	gates, err := ctrl.NewControllerManagedBy(mgr).
 		For(&v1alpha1.ReleaseGate{}).
 		Watches(&v1alpha1.EvalDataset{}, ofDataset.byName()).
-		Watches(&v1alpha1.EvalRun{}, ofWorkload.by(workloadOfRun)).
+		Watches(&v1alpha1.EvalRun{}, ofPrefix.by(namePrefix)).
+		Watches(&batchv1.Job{}, handler.EnqueueRequestForOwner(mgr.GetScheme(), mgr.GetRESTMapper(), &v1alpha1.ReleaseGate{})).
+		Watches(&v1alpha1.ReleaseDecision{}, handler.EnqueueRequestsFromMapFunc(gateOfDecision)).
+		Watches(&appsv1.Deployment{}, ofWorkload.byName()).
 		Watches(&appsv1.ReplicaSet{}, ofWorkload.by(controllerName)).
 		Watches(&corev1.Pod{}, ofWorkload.by(r.workloadOfPod)).
 		WatchesMetadata(cluster.ConfigMapMetadata(), ofConfigMap.byName()).
@@ -57,11 +69,14 @@ func (r *ReleaseGateReconciler) SetupWithManager(ctx context.Context, mgr ctrl.M
 	return err
 }
 
-func workloadOfRun(_ context.Context, run client.Object) string {
-	if candidate := run.(*v1alpha1.EvalRun).Spec.Target.Candidate; candidate != nil {
-		return string(candidate.Workload.Name)
-	}
-	return ""
+// namePrefix finds a run's gate by the name, since a run that is in its way has no owner.
+func namePrefix(_ context.Context, run client.Object) string {
+	return run.GetName()[:max(strings.LastIndex(run.GetName(), "-"), 0)]
+}
+
+func gateOfDecision(_ context.Context, decision client.Object) []ctrl.Request {
+	key := client.ObjectKey{Namespace: decision.GetNamespace(), Name: string(decision.(*v1alpha1.ReleaseDecision).Spec.Gate)}
+	return []ctrl.Request{{NamespacedName: key}}
 }
 
 func controllerName(_ context.Context, object client.Object) string {

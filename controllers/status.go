@@ -18,8 +18,8 @@ import (
 	"github.com/evalatch/evalatch/internal/cluster"
 )
 
-// +kubebuilder:rbac:groups=evalatch.dev,resources=evaldatasets;evalruns;releasegates,verbs=get;list;watch
-// +kubebuilder:rbac:groups=evalatch.dev,resources=evaldatasets/status;evalruns/status;releasegates/status,verbs=patch
+// +kubebuilder:rbac:groups=evalatch.dev,resources=evaldatasets;evalruns;releasegates;releasedecisions,verbs=get;list;watch
+// +kubebuilder:rbac:groups=evalatch.dev,resources=evaldatasets/status;evalruns/status;releasegates/status;releasedecisions/status,verbs=patch
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
 // API is what every reconciler needs of the API server.

@@ -16,10 +16,14 @@ const (
 
 // The warnings of a ReleaseGate. Each is present only while it is true, and none shuts the gate.
 const (
-	ConditionBypassed     = "Bypassed"
-	ConditionDrifted      = "Drifted"
-	ConditionDatasetStale = "DatasetStale"
+	ConditionBypassed        = "Bypassed"
+	ConditionDrifted         = "Drifted"
+	ConditionDatasetStale    = "DatasetStale"
+	ConditionScheduleInvalid = "ScheduleInvalid"
 )
+
+// GateWarnings lists those condition types.
+var GateWarnings = []string{ConditionBypassed, ConditionDrifted, ConditionDatasetStale, ConditionScheduleInvalid}
 
 // Reason says in one word why a condition holds or which rule a finding is about.
 type Reason string

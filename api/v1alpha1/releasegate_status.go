@@ -58,7 +58,7 @@ type ReleaseGateStatus struct {
 	// +optional
 	Bypasses int32 `json:"bypasses,omitempty"`
 
-	// clearedImages are those of the revisions that the gate has opened for, newest first. The admission policy reads them.
+	// clearedImages are those of the builds in history that the gate opened for and that have not failed since. The admission policy reads them.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=100
@@ -163,6 +163,11 @@ type ReleaseRecord struct {
 	Candidate Digest `json:"candidate"`
 	// build of that candidate.
 	Build Digest `json:"build"`
+	// images of that build.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=100
+	Images []Image `json:"images,omitempty"`
 	// subject holds the agent, model, prompt and tool-schema versions.
 	// +optional
 	Subject *Subject `json:"subject,omitempty"`

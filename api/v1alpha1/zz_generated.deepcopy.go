@@ -1348,6 +1348,11 @@ func (in *ReleaseGateStatus) DeepCopy() *ReleaseGateStatus {
 func (in *ReleaseRecord) DeepCopyInto(out *ReleaseRecord) {
 	*out = *in
 	in.Time.DeepCopyInto(&out.Time)
+	if in.Images != nil {
+		in, out := &in.Images, &out.Images
+		*out = make([]Image, len(*in))
+		copy(*out, *in)
+	}
 	if in.Subject != nil {
 		in, out := &in.Subject, &out.Subject
 		*out = new(Subject)

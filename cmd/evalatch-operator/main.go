@@ -8,7 +8,9 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"strings"
 	"time"
+	_ "time/tzdata" // the image has no zones of its own, and a schedule may name one
 
 	"github.com/go-logr/logr"
 	"k8s.io/klog/v2"
@@ -38,6 +40,10 @@ func run(log *slog.Logger) error {
 	flag.DurationVar(&options.Retention, "retention", 30*24*time.Hour, "how long an EvalRun is kept after it ends; 0 keeps all")
 	shardAddress := flag.String("shard-address", ":8443", "where shards are served, with TLS")
 	gateAddress := flag.String("gate-address", ":8080", "where deployment tools are served, without TLS")
+	flag.Func("notify-hosts", "the hosts that gates may send webhooks to, separated by commas: NAME, NAME:PORT or *.DOMAIN", func(hosts string) error {
+		options.NotifyHosts = strings.FieldsFunc(hosts, func(r rune) bool { return r == ',' })
+		return nil
+	})
 	flag.Parse()
 	if options.Retention < 0 {
 		return fmt.Errorf("--retention is %s; give 0 to keep all runs", options.Retention)

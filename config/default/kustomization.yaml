@@ -4,4 +4,5 @@ resources:
 - namespace.yaml
 - ../crd
 - ../rbac
+- ../admission
 - ../manager

@@ -27,17 +27,9 @@ func NewScheme() (*runtime.Scheme, error) {
 	return scheme, errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
 }
 
-// CacheOptions keep the operator's memory apart from the size of the cluster: it caches only Argo's
-// pods and ReplicaSets, its own Jobs, and of ConfigMaps no more than the metadata.
+// CacheOptions keep the operator small: it caches only its own Jobs, of ConfigMaps only the metadata, and what trim leaves of the rest.
 func CacheOptions() cache.Options {
-	return cache.Options{
-		DefaultTransform: trim,
-		ByObject: map[client.Object]cache.ByObject{
-			&corev1.Pod{}:        {Label: having(gate.HashLabel)},
-			&appsv1.ReplicaSet{}: {Label: having(gate.HashLabel)},
-			&batchv1.Job{}:       {Label: having(RunUIDLabel)},
-		},
-	}
+	return cache.Options{DefaultTransform: trim, ByObject: map[client.Object]cache.ByObject{&batchv1.Job{}: {Label: having(RunUIDLabel)}}}
 }
 
 func having(label string) labels.Selector {
@@ -51,10 +43,36 @@ func trim(cached any) (any, error) {
 		object.SetManagedFields(nil)
 		delete(object.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
 	}
-	if pod, ok := cached.(*corev1.Pod); ok {
-		pod.Spec = corev1.PodSpec{NodeName: pod.Spec.NodeName}
+	switch object := cached.(type) {
+	case *corev1.Pod:
+		trimPod(object)
+	case *appsv1.ReplicaSet:
+		// Most ReplicaSets are a Deployment's history.
+		if object.Labels[gate.HashLabel] == "" && object.Status.Replicas == 0 && object.Spec.Replicas != nil && *object.Spec.Replicas == 0 {
+			object.Annotations, object.Spec = nil, appsv1.ReplicaSetSpec{}
+		}
+	case *metav1.PartialObjectMetadata:
+		object.Annotations, object.Labels = nil, nil
 	}
 	return cached, nil
+}
+
+func trimPod(pod *corev1.Pod) {
+	images := func(containers []corev1.Container) []corev1.Container {
+		kept := make([]corev1.Container, len(containers))
+		for i, container := range containers {
+			kept[i] = corev1.Container{Name: container.Name, Image: container.Image}
+		}
+		return kept
+	}
+	pod.Annotations = nil
+	pod.Spec = corev1.PodSpec{NodeName: pod.Spec.NodeName, InitContainers: images(pod.Spec.InitContainers), Containers: images(pod.Spec.Containers)}
+	for _, statuses := range [][]corev1.ContainerStatus{pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses} {
+		for i := range statuses {
+			status := &statuses[i]
+			status.Resources, status.AllocatedResources, status.VolumeMounts, status.User = nil, nil, nil, nil
+		}
+	}
 }
 
 // ConfigMapMetadata is the form in which ConfigMaps are watched.

@@ -57,6 +57,9 @@ func (c *Coordinators) Start(ctx context.Context, object *v1alpha1.EvalRun) (*en
 	}
 	run := engine.NewRun(string(object.UID), object.Namespace, object.Name, &object.Spec, id)
 	run.Revision, run.Harness.Resources = gate.Revision(&object.Spec, id.Digest), ShardResources(object.Spec.Resources)
+	if run.Baselines, err = baselinesOf(ctx, c.Store, object); err != nil {
+		return nil, err
+	}
 	if err := c.Store.CreateRun(ctx, run, content); err != nil {
 		return nil, err
 	}

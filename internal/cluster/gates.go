@@ -5,14 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/gate"
-	"github.com/evalatch/evalatch/internal/server"
 	"github.com/evalatch/evalatch/internal/store"
 )
 
@@ -24,115 +23,115 @@ type Gates struct {
 	Workloads    *Workloads
 }
 
+// gathering is one look at a gate through one reader.
+type gathering struct {
+	*Gates
+	*gate.Facts
+	from client.Reader
+}
+
 // Gather reads the facts through a reader, cached or not.
 func (g *Gates) Gather(ctx context.Context, from client.Reader, object *v1alpha1.ReleaseGate) (*gate.Facts, error) {
-	facts := &gate.Facts{Gate: object, Now: time.Now()}
+	look := gathering{g, &gate.Facts{Gate: object, Now: time.Now(), History: object.Status.History}, from}
 	// The dataset's obstacle comes first: a person can remove it while the pods are on their way.
-	for _, gather := range []func(context.Context, client.Reader, *gate.Facts) error{g.dataset, g.candidate, g.evidence} {
-		err := gather(ctx, from, facts)
+	for _, gather := range []func(context.Context) error{look.past, look.dataset, look.candidate, look.evidence} {
+		err := gather(ctx)
 		if blocked, ok := errors.AsType[*Blocked](err); ok {
-			facts.Obstacle = cmp.Or(facts.Obstacle, &blocked.State)
+			look.hinder(&blocked.State)
 		} else if err != nil {
 			return nil, err
 		}
 	}
-	return facts, nil
+	return look.Facts, nil
 }
 
-func (g *Gates) dataset(ctx context.Context, from client.Reader, facts *gate.Facts) error {
-	id, err := g.Datasets.Resolve(ctx, from, facts.Gate.Namespace, facts.Gate.Spec.Run.Dataset)
+func (g gathering) hinder(obstacle *v1alpha1.State) { g.Obstacle = cmp.Or(g.Obstacle, obstacle) }
+
+func (g gathering) past(ctx context.Context) (err error) {
+	if g.Gate.Status.Verdict == "" {
+		if g.History, err = g.Store.LatestRecords(ctx, g.Gate.Namespace, g.Gate.Name, v1alpha1.MaxDecisions); err != nil {
+			return err
+		}
+		for i := range g.History {
+			gate.Abridge(&g.History[i])
+		}
+	}
+	if g.Decisions, err = DecisionsOf(ctx, g.from, client.ObjectKeyFromObject(g.Gate)); err != nil {
+		return err
+	}
+	if schedule := g.Gate.Status.Schedule; schedule != nil && schedule.Run != "" {
+		g.Scheduled, err = g.run(ctx, schedule.Run)
+	}
+	return err
+}
+
+// DecisionsOf lists the decisions that name a gate, newest first.
+func DecisionsOf(ctx context.Context, from client.Reader, key client.ObjectKey) ([]v1alpha1.ReleaseDecision, error) {
+	var list v1alpha1.ReleaseDecisionList
+	err := from.List(ctx, &list, client.InNamespace(key.Namespace))
+	decisions := slices.DeleteFunc(list.Items, func(decision v1alpha1.ReleaseDecision) bool { return string(decision.Spec.Gate) != key.Name })
+	slices.SortFunc(decisions, func(a, b v1alpha1.ReleaseDecision) int {
+		return cmp.Or(b.CreationTimestamp.Compare(a.CreationTimestamp.Time), cmp.Compare(b.Name, a.Name))
+	})
+	return decisions, err
+}
+
+// run is nil if there is no EvalRun of that name.
+func (g gathering) run(ctx context.Context, name string) (*v1alpha1.EvalRun, error) {
+	run := &v1alpha1.EvalRun{}
+	if err := g.from.Get(ctx, client.ObjectKey{Namespace: g.Gate.Namespace, Name: name}, run); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return run, nil
+}
+
+func (g gathering) dataset(ctx context.Context) error {
+	id, err := g.Datasets.Resolve(ctx, g.from, g.Gate.Namespace, g.Gate.Spec.Run.Dataset)
 	switch {
 	case err != nil:
 		return err
 	case id.Version == "":
 		return stall(v1alpha1.ReasonDraft, fmt.Errorf("EvalDataset %s is a draft, which gates refuse; set its spec.version", id.Name))
 	}
-	facts.Dataset = &id
-	return nil
+	g.Dataset = &id
+	g.DatasetTime, err = g.Store.FirstFrozen(ctx, g.Gate.Namespace, id)
+	return err
 }
 
-func (g *Gates) candidate(ctx context.Context, from client.Reader, facts *gate.Facts) error {
-	object := facts.Gate
-	sighting, err := g.Workloads.Sight(ctx, from, object.Namespace, object.Spec.Workload)
-	if err != nil {
-		return err
-	}
-	facts.Candidate = sighting.Candidate(object.Spec.Run.Subject, object.Status.Candidate)
-	facts.Obstacle = cmp.Or(facts.Obstacle, sighting.Obstacle(facts.Candidate))
-	return nil
-}
-
-func (g *Gates) evidence(ctx context.Context, from client.Reader, facts *gate.Facts) (err error) {
-	if facts.Dataset == nil || facts.Candidate == nil || facts.Candidate.Digest == "" {
+func (g gathering) evidence(ctx context.Context) (err error) {
+	if g.Dataset == nil || g.Candidate == nil || g.Candidate.Digest == "" {
 		return nil
 	}
-	object := facts.Gate
-	facts.Revision = gate.Revision(gate.RunSpec(&object.Spec, facts.Candidate.Digest, *facts.Dataset), facts.Dataset.Digest)
-	if stored, err := g.Store.DecidingRun(ctx, object.Namespace, facts.Revision); err == nil {
-		facts.Stored = &gate.Result{Run: stored.Name, Status: stored.Result}
+	g.Revision = gate.Revision(g.RunSpec(), g.Dataset.Digest)
+	if stored, err := g.Store.DecidingRun(ctx, g.Gate.Namespace, g.Revision); err == nil {
+		g.Stored = &gate.Result{Run: stored.Name, Status: stored.Result, UID: stored.UID}
 	} else if !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	if facts.Sticking, err = g.sticking(ctx, facts); err != nil {
+	if g.Sticking, err = g.sticking(ctx); err != nil {
 		return err
 	}
-
-	run := &v1alpha1.EvalRun{}
-	if err := from.Get(ctx, client.ObjectKey{Namespace: object.Namespace, Name: gate.RunName(object.Name, facts.Revision)}, run); err != nil {
-		return client.IgnoreNotFound(err)
-	}
-	if cmp.Or(run.Status.Revision, gate.Revision(&run.Spec, facts.Dataset.Digest)) != facts.Revision {
+	run, err := g.run(ctx, gate.RunName(g.Gate.Name, g.Revision))
+	if run != nil && cmp.Or(run.Status.Revision, gate.Revision(&run.Spec, g.Dataset.Digest)) != g.Revision {
 		return waitFor(v1alpha1.ReasonCannotStartRun, "EvalRun %s has the name of this revision's run and tests something else; delete it", run.Name)
 	}
-	facts.Run = run
-	return nil
+	g.Run = run
+	return err
 }
 
-func (g *Gates) sticking(ctx context.Context, facts *gate.Facts) ([]gate.Failure, error) {
-	stored, err := g.Store.CriticalFailures(ctx, facts.Gate.Namespace, facts.Candidate.Digest)
+func (g gathering) sticking(ctx context.Context) ([]gate.Failure, error) {
+	stored, err := g.Store.CriticalFailures(ctx, g.Gate.Namespace, g.Candidate.Digest)
 	var failures []gate.Failure
 	for _, failure := range stored {
 		failures = append(failures, gate.Failure(failure))
 	}
-	failures = append(failures, gate.FailuresOnRecord(facts.Gate.Status.History, facts.Candidate.Digest)...)
+	failures = append(failures, gate.FailuresOnRecord(g.History, g.Candidate.Digest)...)
 	if err != nil || len(failures) == 0 {
 		return nil, err
 	}
-	content, err := g.Store.Content(ctx, facts.Dataset.Digest)
+	content, err := g.Store.Content(ctx, g.Dataset.Digest)
 	if err != nil {
 		return nil, err
 	}
-	return gate.Sticking(failures, content, facts.Gate.Spec.Run.Policy), nil
-}
-
-// Verdict implements server.Gates. It gives a verdict only once it is on record and the facts still lead to it,
-// since the workload may be ahead of the status. Before Passed, it asks the API server itself.
-func (g *Gates) Verdict(ctx context.Context, namespace, name, hash string) (v1alpha1.Verdict, error) {
-	key := client.ObjectKey{Namespace: namespace, Name: name}
-	verdict, err := g.confirmed(ctx, g.Cached, key, hash)
-	if verdict == v1alpha1.VerdictPassed {
-		return g.confirmed(ctx, g.Live, key, hash)
-	}
-	return verdict, err
-}
-
-func (g *Gates) confirmed(ctx context.Context, from client.Reader, key client.ObjectKey, hash string) (v1alpha1.Verdict, error) {
-	object := &v1alpha1.ReleaseGate{}
-	if err := from.Get(ctx, key, object); apierrors.IsNotFound(err) {
-		return "", server.ErrNoGate
-	} else if err != nil {
-		return "", err
-	}
-	recorded := &object.Status
-	if recorded.Verdict == v1alpha1.VerdictPending || !gate.IsAbout(recorded, hash) {
-		return v1alpha1.VerdictPending, nil
-	}
-	facts, err := g.Gather(ctx, from, object)
-	if err != nil {
-		return "", err
-	}
-	if now := gate.Decide(facts).Status; now.Verdict != recorded.Verdict || now.Revision != recorded.Revision || !gate.IsAbout(&now, hash) {
-		return v1alpha1.VerdictPending, nil
-	}
-	return recorded.Verdict, nil
+	return gate.Sticking(failures, content), nil
 }

@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,10 +13,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/gate"
 	"github.com/evalatch/evalatch/internal/server"
 )
 
-// RunUIDLabel is on a run's Job and its pods.
+// RunUIDLabel is on a run's Job and its pods. On a Job that pins an image it holds the gate's UID.
 const RunUIDLabel = "evalatch.dev/run-uid"
 
 const (
@@ -74,17 +76,10 @@ func (t *ShardTemplate) Job(run *v1alpha1.EvalRun) *batchv1.Job {
 	}
 }
 
-// pod meets the restricted Pod Security Standard, and holds no credential for the API server.
 func (t *ShardTemplate) pod(run *v1alpha1.EvalRun) corev1.PodSpec {
 	resources := ShardResources(run.Spec.Resources)
-	return corev1.PodSpec{
-		RestartPolicy:                corev1.RestartPolicyNever,
-		AutomountServiceAccountToken: new(false),
-		EnableServiceLinks:           new(false),
-		ImagePullSecrets:             t.PullSecrets,
-		SecurityContext: &corev1.PodSecurityContext{
-			RunAsNonRoot: new(true), SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-		},
+	pod := corev1.PodSpec{
+		ImagePullSecrets: t.PullSecrets,
 		Containers: []corev1.Container{{
 			Name: "shard", Image: t.Image, ImagePullPolicy: t.PullPolicy,
 			Command:                  []string{"/evalatch", "shard"},
@@ -93,16 +88,40 @@ func (t *ShardTemplate) pod(run *v1alpha1.EvalRun) corev1.PodSpec {
 			Resources:                corev1.ResourceRequirements{Requests: resourceList(resources.Requests), Limits: resourceList(resources.Limits)},
 			VolumeMounts:             []corev1.VolumeMount{{Name: "token", MountPath: tokenFolder, ReadOnly: true}},
 			TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
-			SecurityContext: &corev1.SecurityContext{
-				AllowPrivilegeEscalation: new(false), ReadOnlyRootFilesystem: new(true),
-				Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-			},
+			SecurityContext:          &corev1.SecurityContext{ReadOnlyRootFilesystem: new(true)},
 		}},
 		Volumes: []corev1.Volume{{Name: "token", VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
 			Sources: []corev1.VolumeProjection{{
 				ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Audience: TokenAudience, Path: "token"},
 			}},
 		}}}},
+	}
+	if target := &run.Spec.Target; target.Container != nil {
+		agent := gate.SightContainer(target.Container, "").Template.Spec
+		sidecar := &agent.Containers[0]
+		sidecar.RestartPolicy, sidecar.StartupProbe = new(corev1.ContainerRestartPolicyAlways), gate.StartupProbe(target)
+		pod.InitContainers, pod.ServiceAccountName = agent.Containers, agent.ServiceAccountName
+		pod.Volumes, pod.ImagePullSecrets = append(pod.Volumes, agent.Volumes...), slices.Concat(pod.ImagePullSecrets, agent.ImagePullSecrets)
+	}
+	restrict(&pod)
+	return pod
+}
+
+// restrict makes a pod meet the restricted Pod Security Standard. It gets a credential for the API server only if it names an account.
+func restrict(pod *corev1.PodSpec) {
+	pod.RestartPolicy, pod.EnableServiceLinks = corev1.RestartPolicyNever, new(false)
+	if pod.ServiceAccountName == "" {
+		pod.AutomountServiceAccountToken = new(false)
+	}
+	pod.SecurityContext = &corev1.PodSecurityContext{
+		RunAsNonRoot: new(true), SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	}
+	for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
+		for i := range containers {
+			context := cmp.Or(containers[i].SecurityContext, &corev1.SecurityContext{})
+			context.AllowPrivilegeEscalation, context.Capabilities = new(false), &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}
+			containers[i].SecurityContext = context
+		}
 	}
 }
 

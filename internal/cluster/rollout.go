@@ -11,13 +11,14 @@ import (
 // RolloutKind may be missing from a cluster, or come after the operator has started.
 var RolloutKind = schema.GroupVersionKind{Group: "argoproj.io", Version: "v1alpha1", Kind: "Rollout"}
 
-// Rollout is the one field of an Argo Rollout that a gate needs. The template is read from the
+// Rollout is the little of an Argo Rollout that a gate needs. The template is read from the
 // ReplicaSet, which also serves a Rollout that has a workloadRef.
 type Rollout struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
 	Status            struct {
 		CurrentPodHash string `json:"currentPodHash"`
+		StableRS       string `json:"stableRS"`
 	} `json:"status"`
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -24,17 +25,18 @@ const silenceLimit = 20 * time.Second
 
 // Shards keeps a run's Job going, and says what is wrong with it.
 type Shards struct {
-	Client   client.Client
-	Live     client.Reader
-	Template ShardTemplate
+	Client    client.Client
+	Live      client.Reader
+	Workloads *Workloads
+	Template  ShardTemplate
 }
 
 // ShardHealth is what can be told from a run's Job. The verdict never comes from it.
 type ShardHealth struct {
 	// Problem names what keeps a shard from working.
 	Problem string
-	// Gone says that no shard will come any more.
-	Gone bool
+	// Hopeless is the reason to end the run, if there is no point in waiting.
+	Hopeless v1alpha1.Reason
 }
 
 // Ensure creates the run's Job if there is none, and looks into it while fewer than all shards are working.
@@ -45,15 +47,47 @@ func (s *Shards) Ensure(ctx context.Context, run *v1alpha1.EvalRun, working int3
 	} else if err != nil {
 		return ShardHealth{}, err
 	}
+	if run.Spec.Target.Container != nil {
+		if health, err := s.checkSidecars(ctx, run, working); health.Problem != "" || err != nil {
+			return health, err
+		}
+	}
 	end := JobEnd(job)
 	if end == nil && working >= run.Spec.Shards {
 		return ShardHealth{}, nil
 	}
-	problem, err := s.diagnose(ctx, job, working)
+	problem, err := s.Diagnose(ctx, job, working)
 	if end != nil {
-		problem = fmt.Sprintf("Job %s ended before the run (%s) %s", job.Name, end.Reason, problem)
+		return ShardHealth{strings.TrimSpace(fmt.Sprintf("Job %s ended before the run (%s) %s", job.Name, end.Reason, problem)), v1alpha1.ReasonShardsLost}, err
 	}
-	return ShardHealth{Problem: problem, Gone: end != nil}, err
+	return ShardHealth{Problem: problem}, err
+}
+
+// Image is the digest that a run's sidecars must have, if it has any and that is known yet.
+func (s *Shards) Image(ctx context.Context, run *v1alpha1.EvalRun) (image string, err error) {
+	if run.Spec.Target.Container != nil {
+		_, image, err = s.Workloads.Sidecars(ctx, s.Client, run.Namespace, string(run.UID), &run.Spec.Target)
+	}
+	return image, err
+}
+
+func (s *Shards) checkSidecars(ctx context.Context, run *v1alpha1.EvalRun, working int32) (ShardHealth, error) {
+	sighting, image, err := s.Workloads.Sidecars(ctx, s.Client, run.Namespace, string(run.UID), &run.Spec.Target)
+	if err != nil {
+		return ShardHealth{}, err
+	}
+	for _, pod := range sighting.Pods {
+		switch hopeless, found := gate.Hopeless(pod.Pod, run.Spec.Target.Container, time.Now()), sighting.ImagesOf(pod)[gate.SidecarName]; {
+		case hopeless != nil && working == 0:
+			return ShardHealth{hopeless.Message, hopeless.Reason}, nil
+		case found != "" && found != image:
+			return ShardHealth{fmt.Sprintf("pod %s found %s under %s, and the run tests %s; name the image by digest",
+				pod.Name, found, run.Spec.Target.Container.Image, image), v1alpha1.ReasonMixedImages}, nil
+		case pod.Outdated:
+			return ShardHealth{Problem: fmt.Sprintf("pod %s may hold an outdated ConfigMap, so the Job is made again", pod.Name)}, s.Stop(ctx, run)
+		}
+	}
+	return ShardHealth{}, nil
 }
 
 func (s *Shards) job(ctx context.Context, run *v1alpha1.EvalRun) (*batchv1.Job, error) {
@@ -62,6 +96,16 @@ func (s *Shards) job(ctx context.Context, run *v1alpha1.EvalRun) (*batchv1.Job, 
 }
 
 func (s *Shards) create(ctx context.Context, run *v1alpha1.EvalRun) (ShardHealth, error) {
+	if container := run.Spec.Target.Container; container != nil {
+		if problem, err := unusableCredential(ctx, s.Live, run.Namespace, container); problem != "" || err != nil {
+			return ShardHealth{Problem: problem}, err
+		}
+		// The pods of an earlier Job would be taken for the new one's.
+		if sighting, _, err := s.Workloads.Sidecars(ctx, s.Client, run.Namespace, string(run.UID), &run.Spec.Target); err != nil ||
+			slices.ContainsFunc(sighting.Pods, func(pod gate.Pod) bool { return pod.Outdated }) {
+			return ShardHealth{}, err
+		}
+	}
 	err := client.IgnoreAlreadyExists(s.Client.Create(ctx, s.Template.Job(run)))
 	if Refused(err) {
 		return ShardHealth{Problem: "the Job was refused: " + err.Error()}, nil
@@ -69,25 +113,23 @@ func (s *Shards) create(ctx context.Context, run *v1alpha1.EvalRun) (ShardHealth
 	return ShardHealth{}, err
 }
 
-// diagnose reads past the cache, which holds no shard pod and no event.
-func (s *Shards) diagnose(ctx context.Context, job *batchv1.Job, working int32) (string, error) {
-	var pods corev1.PodList
-	if err := s.Live.List(ctx, &pods, client.InNamespace(job.Namespace), client.MatchingLabels{batchv1.ControllerUidLabel: string(job.UID)}); err != nil {
+// Diagnose names what holds up a pod of a Job, of which so many are known to work.
+func (s *Shards) Diagnose(ctx context.Context, job *batchv1.Job, working int32) (string, error) {
+	pods, err := listPods(ctx, s.Client, job.Namespace, client.MatchingLabels{batchv1.ControllerUidLabel: string(job.UID)})
+	if err != nil {
 		return "", err
 	}
-	// The newest come first, since the older ones may be failures that they replace.
-	slices.SortFunc(pods.Items, func(a, b corev1.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
 	var suspect client.Object
 	var running int32
-	for i := range pods.Items {
-		pod := &pods.Items[i]
-		switch holdup := gate.Holdup(pod); {
+	// The newest come first, since the older ones may be failures that they replace.
+	for _, pod := range slices.Backward(pods) {
+		switch holdup := gate.Holdup(pod.Pod); {
 		case running >= *job.Spec.Parallelism || pod.DeletionTimestamp != nil:
 		case holdup != "":
 			return fmt.Sprintf("pod %s: %s", pod.Name, holdup), nil
 		case pod.Status.Phase == corev1.PodPending:
-			suspect = pod
-		case working == 0 && runsSince(pod, time.Now().Add(-silenceLimit)):
+			suspect = pod.Pod
+		case working == 0 && runsSince(pod.Pod, time.Now().Add(-silenceLimit)):
 			return fmt.Sprintf("pod %s runs but has not reached the operator at %s; see its log, and check the network policies",
 				pod.Name, s.Template.OperatorURL), nil
 		default:
@@ -114,7 +156,10 @@ func (s *Shards) lastWarning(ctx context.Context, object client.Object) (string,
 	err := s.Live.List(ctx, &events, client.InNamespace(object.GetNamespace()),
 		client.MatchingFields{"involvedObject.uid": string(object.GetUID()), "type": corev1.EventTypeWarning})
 	// The scheduler's warnings are over once the pod has a node, and until then its condition says the same.
-	warnings := slices.DeleteFunc(events.Items, func(event corev1.Event) bool { return event.Reason == "FailedScheduling" })
+	// An agent that is starting fails its probe many times.
+	warnings := slices.DeleteFunc(events.Items, func(event corev1.Event) bool {
+		return event.Reason == "FailedScheduling" || event.Reason == "Unhealthy"
+	})
 	if err != nil || len(warnings) == 0 {
 		return "", err
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -13,50 +14,81 @@ import (
 )
 
 func TestWhatMakesAnotherCandidate(t *testing.T) {
-	annotate := func(key string) func(*gate.Sighting) {
-		return func(s *gate.Sighting) { s.ReplicaSet.Spec.Template.Annotations = map[string]string{key: "now"} }
+	written := func(change func(*appsv1.ReplicaSet)) *gate.Sighting {
+		set := replicaSet()
+		change(set)
+		return sightingOf(set)
 	}
-	for name, test := range map[string]struct {
-		change  func(*gate.Sighting)
-		another bool
-	}{
-		"kubectl's restart annotation": {change: annotate("kubectl.kubernetes.io/restartedAt")},
-		"Reloader's annotation":        {change: annotate("reloader.stakater.com/last-reloaded-from")},
-		"Argo's hash":                  {change: func(s *gate.Sighting) { s.ReplicaSet.Spec.Template.Labels[gate.HashLabel] = "def" }},
-		"Argo's canary metadata": {change: func(s *gate.Sighting) {
-			s.ReplicaSet.Annotations = map[string]string{"rollout.argoproj.io/ephemeral-metadata": `{"labels":{"role":"canary"},"annotations":{"a":"b"}}`}
-			s.ReplicaSet.Spec.Template.Labels["role"], s.ReplicaSet.Spec.Template.Annotations = "canary", map[string]string{"a": "b"}
-		}},
-		"Argo's anti-affinity": {change: func(s *gate.Sighting) {
+	annotated := func(key string) *gate.Sighting {
+		return written(func(set *appsv1.ReplicaSet) { set.Spec.Template.Annotations = map[string]string{key: "now"} })
+	}
+	seen := func(change func(*gate.Sighting)) *gate.Sighting {
+		s := sighting()
+		change(s)
+		return s
+	}
+	plain := sighting().Candidate(nil, nil).Digest
+	for name, same := range map[string]*gate.Sighting{
+		"kubectl's restart annotation": annotated("kubectl.kubernetes.io/restartedAt"),
+		"Reloader's annotation":        annotated("reloader.stakater.com/last-reloaded-from"),
+		"Argo's hash":                  written(func(set *appsv1.ReplicaSet) { set.Spec.Template.Labels[gate.HashLabel] = "def" }),
+		"Argo's canary metadata": written(func(set *appsv1.ReplicaSet) {
+			set.Annotations = map[string]string{"rollout.argoproj.io/ephemeral-metadata": `{"labels":{"role":"canary"},"annotations":{"a":"b"}}`}
+			set.Spec.Template.Labels["role"], set.Spec.Template.Annotations = "canary", map[string]string{"a": "b"}
+		}),
+		"Argo's anti-affinity": written(func(set *appsv1.ReplicaSet) {
 			term := corev1.PodAffinityTerm{LabelSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: gate.HashLabel}}}}
-			s.ReplicaSet.Spec.Template.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
+			set.Spec.Template.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
 				RequiredDuringSchedulingIgnoredDuringExecution:  []corev1.PodAffinityTerm{term},
 				PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{PodAffinityTerm: term}},
 			}}
-		}},
-		"the same image from a mirror": {change: func(s *gate.Sighting) {
+		}),
+		"the same image from a mirror": seen(func(s *gate.Sighting) {
 			s.Pods[0] = readyPod("new", "docker-pullable://mirror.example/agent@sha256:aa")
-		}},
-		"an injected proxy": {change: func(s *gate.Sighting) {
+		}),
+		"an injected proxy": seen(func(s *gate.Sighting) {
 			s.Pods[0].Status.InitContainerStatuses = []corev1.ContainerStatus{{Name: "proxy", ImageID: "sha256:cc"}}
-		}},
-		"a ConfigMap written again": {change: func(s *gate.Sighting) { s.Config[0].Changed = at(9) }},
-
-		"a checksum annotation": {change: annotate("checksum/secret"), another: true},
-		"a tag that moved":      {change: func(s *gate.Sighting) { s.Pods[0] = readyPod("new", "registry.example/agent@sha256:bb") }, another: true},
-		"a ConfigMap's content": {change: func(s *gate.Sighting) { s.Config[0].Digest = "sha256:02" }, another: true},
-		"a variable that is empty": {another: true, change: func(s *gate.Sighting) {
-			s.ReplicaSet.Spec.Template.Spec.Containers[0].Env = []corev1.EnvVar{{Name: "GUARD"}}
-		}},
+		}),
+		"a ConfigMap written again": seen(func(s *gate.Sighting) { s.Config[0].Changed = at(9) }),
 	} {
-		t.Run(name, func(t *testing.T) {
-			changed := sighting()
-			test.change(changed)
-			before, after := sighting().Candidate(nil, nil).Digest, changed.Candidate(nil, nil).Digest
-			if after == "" || (after != before) != test.another {
-				t.Errorf("the digest went from %s to %s", before, after)
-			}
-		})
+		if same.Candidate(nil, nil).Digest != plain {
+			t.Errorf("%s makes another candidate", name)
+		}
+	}
+	for name, other := range map[string]*gate.Sighting{
+		"a checksum annotation": annotated("checksum/secret"),
+		"a tag that moved":      seen(func(s *gate.Sighting) { s.Pods[0] = readyPod("new", "registry.example/agent@sha256:bb") }),
+		"a ConfigMap's content": seen(func(s *gate.Sighting) { s.Config[0].Digest = "sha256:02" }),
+		"an empty variable":     seen(func(s *gate.Sighting) { s.Template.Spec.Containers[0].Env = []corev1.EnvVar{{Name: "GUARD"}} }),
+	} {
+		if digest := other.Candidate(nil, nil).Digest; digest == plain || digest == "" {
+			t.Errorf("%s gives the digest %q", name, digest)
+		}
+	}
+}
+
+func TestAPodWhoseImageWasEditedIsNoEvidence(t *testing.T) {
+	for _, test := range []struct {
+		template, pod string
+		evidence      bool
+	}{
+		{"agent:1", "mirror.example:5000/library/agent:1", true},
+		{"agent:1", "agent:1@sha256:aa", true},
+		{"agent:1", "agent@sha256:aa", true},
+		{"agent", "agent:latest", true},
+		{"agent@sha256:aa", "mirror.example/agent@sha256:aa", true},
+		{"agent:1", "agent:2", false},
+		{"agent:1", "other:1", false},
+		{"agent@sha256:aa", "agent@sha256:bb", false},
+		{"agent@sha256:aa", "agent:1", false},
+	} {
+		s := sighting()
+		s.Template.Spec.Containers[0].Image = test.template
+		s.Pods[0].Spec.Containers = []corev1.Container{{Name: "agent", Image: test.pod}}
+		candidate := s.Candidate(nil, nil)
+		if obstacle, pods := s.Obstacle(candidate), s.PodsOf(candidate.Digest, nil); (obstacle == nil) != test.evidence || (len(pods) == 1) != test.evidence {
+			t.Errorf("%+v: the obstacle is %v, with %d pods as evidence", test, obstacle, len(pods))
+		}
 	}
 }
 
@@ -73,7 +105,7 @@ func TestPinsOutlastThePodsOfTheirOwnTemplateOnly(t *testing.T) {
 	if diff := cmp.Diff(known, empty.Candidate(nil, known)); diff != "" {
 		t.Error(diff)
 	}
-	empty.ReplicaSet.Labels[gate.HashLabel] = "def"
+	empty.Hash = "def"
 	if digest := empty.Candidate(nil, known).Digest; digest != "" {
 		t.Errorf("another template got the digest %s before it had a pod", digest)
 	}
@@ -96,7 +128,7 @@ func TestPodsAsEvidence(t *testing.T) {
 		"one outdated":       {add(outdated), v1alpha1.ReasonOutdatedPods, "second", []string{"first"}},
 		"one of a moved tag": {add(readyPod("second", "sha256:bb")), v1alpha1.ReasonMixedImages, "second", []string{"first"}},
 		"a digest in the template, whatever the nodes call it": {evidence: []string{"first", "second"}, change: func(s *gate.Sighting) {
-			s.ReplicaSet.Spec.Template.Spec.Containers[0].Image = "agent:1@sha256:dd"
+			s.Template.Spec.Containers[0].Image = "agent:1@sha256:dd"
 			s.Pods = append(s.Pods, readyPod("second", "sha256:bb"))
 		}},
 		"none ready": {func(s *gate.Sighting) { s.Pods[0].Status.Conditions = nil }, v1alpha1.ReasonWaitingForPods, "no ready pod", []string{"first"}},
@@ -106,7 +138,7 @@ func TestPodsAsEvidence(t *testing.T) {
 		}},
 		"a deleted ConfigMap": {func(s *gate.Sighting) { s.Config[0].Digest = "" }, v1alpha1.ReasonConfigNotFound, "prompt", []string{"first"}},
 		"scaled to zero": {obstacle: v1alpha1.ReasonScaledToZero, change: func(s *gate.Sighting) {
-			s.ReplicaSet.Spec.Replicas, s.Pods = new(int32(0)), nil
+			s.ScaledToZero, s.Pods = true, nil
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -139,8 +171,10 @@ func TestACrashCountsOnceFromTheMomentItHappens(t *testing.T) {
 		"restarted":   {State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}, LastTerminationState: ended, RestartCount: 1},
 	} {
 		pod := readyPod("first", "")
-		if pod.Status.ContainerStatuses[0] = status; pod.Crashes() != 1 {
-			t.Errorf("%s: %d crashes", name, pod.Crashes())
+		status.Name = "agent"
+		pod.Status.ContainerStatuses = []corev1.ContainerStatus{status, {Name: "proxy", RestartCount: 5}}
+		if crashes := pod.Crashes(&sighting().Template.Spec); crashes != 1 {
+			t.Errorf("%s: %d crashes", name, crashes)
 		}
 	}
 }

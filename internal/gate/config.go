@@ -65,21 +65,28 @@ func (c Config) Digest() v1alpha1.Digest {
 	return digestOf(configForm, contents)
 }
 
-// missing names a ConfigMap without which no pod starts.
-func (c Config) missing() (name string, found bool) {
+// Names lists them.
+func (c Config) Names() (names []string) {
+	for _, configMap := range c {
+		names = append(names, configMap.Name)
+	}
+	return names
+}
+
+// Obstacle names a missing ConfigMap without which no pod starts.
+func (c Config) Obstacle() *v1alpha1.State {
 	for _, configMap := range c {
 		if configMap.Required && configMap.Digest == "" {
-			return configMap.Name, true
+			return waiting(v1alpha1.ReasonConfigNotFound, "ConfigMap %s, which the candidate needs, does not exist", configMap.Name)
 		}
 	}
-	return "", false
+	return nil
 }
 
 // CanTell says whether a pod seen for the first time may have read this configuration yet.
 // Until then, what it will start with is open.
 func (c Config) CanTell(pod *corev1.Pod) bool {
-	_, missing := c.missing()
-	return !firstStart(pod).IsZero() || (pod.Spec.NodeName != "" && !missing)
+	return !firstStart(pod).IsZero() || (pod.Spec.NodeName != "" && c.Obstacle() == nil)
 }
 
 // HeldBy says whether a pod that is seen for the first time can only have read the present contents.
@@ -98,6 +105,15 @@ func (c Config) HeldBy(pod *corev1.Pod) bool {
 		default:
 			return true
 		}
+	})
+}
+
+// RereadBy says whether a container restarted before the last change, and so may hold content that came and went unseen.
+func (c Config) RereadBy(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), func(status corev1.ContainerStatus) bool {
+		return status.RestartCount > 0 && status.State.Running != nil && slices.ContainsFunc(c, func(configMap ConfigMap) bool {
+			return !status.State.Running.StartedAt.After(configMap.Changed)
+		})
 	})
 }
 

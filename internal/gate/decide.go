@@ -6,65 +6,43 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
-	"github.com/evalatch/evalatch/internal/verdict"
 )
-
-// Facts are everything that a gate's verdict rests on.
-type Facts struct {
-	Gate      *v1alpha1.ReleaseGate
-	Now       time.Time
-	Candidate *v1alpha1.Candidate
-	Dataset   *v1alpha1.DatasetIdentity
-	// Revision is empty until candidate and dataset are both known. There is then an Obstacle.
-	Revision v1alpha1.Digest
-	// Obstacle says why nothing can be tested or released now.
-	Obstacle *v1alpha1.State
-	Sticking []Failure
-	// Stored is the run of this revision that the store holds as Failed or Passed.
-	Stored *Result
-	// Run is the EvalRun of this revision.
-	Run *v1alpha1.EvalRun
-}
-
-// Result is a run's name and final status.
-type Result struct {
-	Run    string
-	Status *v1alpha1.EvalRunStatus
-}
 
 // Plan is a gate's next status, and what to do for it.
 type Plan struct {
 	Status v1alpha1.ReleaseGateStatus
-	// StartRun asks for a run of the revision, in place of a superseded one.
-	StartRun bool
+	// StartRun asks for a run of the revision, in place of one that is spent. Retrying says that a person asked for it.
+	StartRun, Retrying bool
+	// NewRecord says that the first record of the history is new or has changed. Result is the run behind it.
+	NewRecord bool
+	Result    *Result
+	// ScheduledRun is the name of a scheduled run that is due.
+	ScheduledRun string
 	// Recheck is how soon the plan changes by time alone; zero for never.
 	Recheck time.Duration
+
+	openedBy types.UID
 }
 
-// Decide gives the verdict. A failure counts wherever it is recorded; a pass counts only while nothing stands in the way.
+// Decide gives the verdict, and the warnings that go with it.
 func Decide(facts *Facts) Plan {
-	last := &facts.Gate.Status
+	last := facts.Gate.Status.DeepCopy()
 	d := decider{Facts: facts, plan: Plan{Status: v1alpha1.ReleaseGateStatus{
 		Revision: facts.Revision, Candidate: facts.Candidate, Dataset: facts.Dataset,
-		History: slices.Clone(last.History), Observed: *last.Observed.DeepCopy(),
+		History: slices.Clone(facts.History), Live: last.Live, Bypasses: last.Bypasses, Schedule: last.Schedule, Observed: last.Observed,
 	}}}
-	failed, passed := d.evidence(v1alpha1.VerdictFailed), d.evidence(v1alpha1.VerdictPassed)
-	switch {
-	case failed != nil:
-		d.conclude(*failed)
-	case passed != nil && facts.Obstacle == nil:
-		d.conclude(*passed)
-	case passed == nil && facts.Run != nil && facts.Run.Status.Verdict == v1alpha1.VerdictInconclusive && !IsSuperseded(facts.Run):
-		inconclusive := conclusionOf(Result{facts.Run.Name, &facts.Run.Status})
-		inconclusive.state.Message += fmt.Sprintf("; delete EvalRun %s to run the trials without a result again", facts.Run.Name)
-		d.conclude(*inconclusive)
-	case facts.Obstacle != nil:
-		d.wait(*facts.Obstacle)
-	default:
-		d.evaluate()
+	d.decide()
+	status := &d.plan.Status
+	if status.Since = last.Since; last.Verdict != status.Verdict || last.Revision != status.Revision || last.Since == nil {
+		status.Since = d.now()
 	}
+	status.ClearedImages = clearedImages(status.History)
+	d.trackLive()
+	d.keepSchedule()
+	d.flagStaleDataset()
 	return d.plan
 }
 
@@ -73,100 +51,77 @@ type decider struct {
 	plan Plan
 }
 
-type conclusion struct {
-	verdict v1alpha1.Verdict
-	state   v1alpha1.State
-	run     string
-	score   *v1alpha1.Score
-	display *v1alpha1.Display
+func (d *decider) now() *metav1.Time { return new(metav1.NewTime(d.Now).Rfc3339Copy()) }
+
+func (d *decider) recheckIn(wait time.Duration) {
+	if d.plan.Recheck == 0 || wait < d.plan.Recheck {
+		d.plan.Recheck = max(wait, time.Millisecond)
+	}
 }
 
-func conclusionOf(result Result) *conclusion {
-	status := result.Status
-	return &conclusion{status.Verdict, verdict.State(status), result.Run, status.Score, status.Display}
+func (d *decider) decide() {
+	found := d.evidence()
+	// An overridden revision is still run, so that its verdict gets on record.
+	if found == nil && d.Obstacle == nil {
+		d.plan.StartRun = d.Run == nil || d.runIsSpent()
+		d.plan.Status.Run = RunName(d.Gate.Name, d.Revision)
+	}
+	d.plan.Retrying = found == nil && d.Run != nil && d.runIsSpent() && !IsSuperseded(d.Run)
+
+	// Flagger scales a released revision to zero. That is no news about it, and no tool hears Passed without pods.
+	hindered := d.Obstacle != nil && !d.scaledToZero()
+	switch r := d.rule(found); {
+	case r != nil && (r.verdict != v1alpha1.VerdictPassed || !hindered):
+		d.conclude(*r, found)
+	case d.Obstacle != nil:
+		d.wait(*d.Obstacle)
+	case !d.plan.StartRun && d.Run.Status.State().Reason == v1alpha1.ReasonShardCannotStart:
+		d.conclude(ruling{verdict: v1alpha1.VerdictPending, state: d.Run.Status.State()}, nil)
+	default:
+		state := waiting(v1alpha1.ReasonEvaluating, "EvalRun %s is evaluating this revision", d.plan.Status.Run)
+		d.conclude(ruling{verdict: v1alpha1.VerdictPending, state: *state}, nil)
+	}
 }
 
-// evidence looks for a verdict on the revision in each place that can hold one, the most detailed first.
-func (d *decider) evidence(want v1alpha1.Verdict) *conclusion {
-	last := &d.Gate.Status
-	switch {
-	case d.Revision == "":
-		return nil
-	case d.Stored != nil && d.Stored.Status.Verdict == want:
-		return conclusionOf(*d.Stored)
-	case d.Run != nil && d.Run.Status.Verdict == want && d.Run.Status.Revision == d.Revision:
-		return conclusionOf(Result{d.Run.Name, &d.Run.Status})
-	case want == v1alpha1.VerdictFailed && len(d.Sticking) > 0:
-		failure := d.Sticking[0]
-		return &conclusion{verdict: want, run: failure.Run, state: v1alpha1.Stalled(v1alpha1.ReasonCriticalFailure,
-			fmt.Sprintf("this candidate failed critical scenario %s in run %s, and gets no second roll: %s",
-				failure.Scenario, failure.Run, failure.Message))}
-	case last.Revision == d.Revision && last.Verdict == want:
-		return &conclusion{want, last.State(), last.Run, last.Score, last.Display}
-	}
-	i := slices.IndexFunc(last.History, func(past v1alpha1.Decision) bool { return past.Revision == d.Revision && past.Verdict == want })
-	if i < 0 {
-		return nil
-	}
-	past := last.History[i]
-	state := v1alpha1.Stalled(past.Reason, fmt.Sprintf("this revision was %s in run %s", want, past.Run))
-	if want == v1alpha1.VerdictPassed {
-		state.Phase = v1alpha1.PhaseReady
-	}
-	return &conclusion{verdict: want, state: state, run: past.Run}
-}
-
-func (d *decider) conclude(c conclusion) {
+func (d *decider) conclude(r ruling, found *evidence) {
 	status := &d.plan.Status
-	status.Verdict, status.Run, status.Score, status.Display = c.verdict, c.run, c.score, c.display
-	status.SetState(d.Gate.Generation, c.state)
-	if c.verdict != v1alpha1.VerdictPending && d.Revision != "" {
-		d.record(c)
+	status.Verdict = r.verdict
+	status.SetState(d.Gate.Generation, r.state)
+	if r.by != nil {
+		d.plan.openedBy = r.by.UID
 	}
-}
-
-// record moves the decision to the front of the history, where it stands once.
-func (d *decider) record(c conclusion) {
-	const maxFailedContent = 3
-	decision := v1alpha1.Decision{
-		Revision: d.Revision, Candidate: d.Candidate.Digest, Verdict: c.verdict, Reason: c.state.Reason, Run: c.run,
-		Time: metav1.NewTime(d.Now).Rfc3339Copy(),
+	if found != nil {
+		status.Run, d.plan.Result = found.run, found.result
 	}
-	for _, failure := range d.Sticking[:min(len(d.Sticking), maxFailedContent)] {
-		decision.FailedContent = append(decision.FailedContent, failure.Content)
+	if result := d.plan.Result; result != nil {
+		status.Score, status.Display = result.Status.Score, result.Status.Display
 	}
-	history := d.plan.Status.History
-	same := func(past v1alpha1.Decision) bool {
-		return past.Revision == decision.Revision && past.Verdict == decision.Verdict
+	if r.verdict != v1alpha1.VerdictPending && d.Revision != "" {
+		d.record(r, found)
 	}
-	if len(history) > 0 && same(history[0]) {
-		decision.Time = history[0].Time
-	}
-	history = slices.Insert(slices.DeleteFunc(history, same), 0, decision)
-	d.plan.Status.History = history[:min(len(history), v1alpha1.MaxDecisions)]
 }
 
 // wait is Pending until the start deadline, which begins anew for each thing that is waited for.
 func (d *decider) wait(obstacle v1alpha1.State) {
-	last, since := &d.Gate.Status, metav1.NewTime(d.Now).Rfc3339Copy()
+	last, since := &d.Gate.Status, d.now()
 	if last.WaitingSince != nil && last.State().Reason == obstacle.Reason && hashOf(last.Candidate) == hashOf(d.Candidate) {
-		since = *last.WaitingSince
+		since = last.WaitingSince
 	}
-	d.plan.Status.WaitingSince = &since
+	d.plan.Status.WaitingSince = since
 
 	deadline := d.Gate.Spec.StartDeadline
-	if left := since.Add(deadline.Value()).Sub(d.Now); left > 0 {
-		d.plan.Recheck = left
-		d.conclude(conclusion{verdict: v1alpha1.VerdictPending, state: obstacle})
-		return
+	r := ruling{verdict: v1alpha1.VerdictPending, state: obstacle}
+	switch left := since.Add(deadline.Value()).Sub(d.Now); {
+	case obstacle.Reason == v1alpha1.ReasonImageNotPulled:
+		r.verdict = v1alpha1.VerdictInconclusive
+	case d.scaledToZero() && d.Gate.Spec.Workload.Kind == v1alpha1.WorkloadDeployment:
+		// That is how Flagger leaves it between releases.
+	case left > 0:
+		d.recheckIn(left)
+	default:
+		r = ruling{verdict: v1alpha1.VerdictInconclusive, state: *stalled(obstacle.Reason, "the start deadline of %s passed: %s", deadline, obstacle.Message)}
 	}
-	d.conclude(conclusion{verdict: v1alpha1.VerdictInconclusive, state: v1alpha1.Stalled(obstacle.Reason,
-		fmt.Sprintf("the start deadline of %s passed: %s", deadline, obstacle.Message))})
-}
-
-// IsAbout says whether a status is that of the pods with that template hash.
-func IsAbout(status *v1alpha1.ReleaseGateStatus, hash string) bool {
-	return hash != "" && hashOf(status.Candidate) == hash
+	d.conclude(r, nil)
 }
 
 func hashOf(candidate *v1alpha1.Candidate) string {
@@ -176,18 +131,33 @@ func hashOf(candidate *v1alpha1.Candidate) string {
 	return candidate.Hash
 }
 
-func (d *decider) evaluate() {
-	name := RunName(d.Gate.Name, d.Revision)
-	state := v1alpha1.Reconciling(v1alpha1.ReasonEvaluating, fmt.Sprintf("EvalRun %s is evaluating this revision", name))
-	d.plan.StartRun = d.Run == nil || IsSuperseded(d.Run)
-	if !d.plan.StartRun && d.Run.Status.State().Reason == v1alpha1.ReasonShardCannotStart {
-		state = d.Run.Status.State()
+// Answer is what a deployment tool hears about the pods with a template hash: a verdict only if it is
+// on record and the facts still lead to it, since the workload may be ahead of the status.
+func Answer(facts *Facts, hash string) v1alpha1.Verdict {
+	recorded, now := &facts.Gate.Status, Decide(facts).Status
+	switch {
+	case hash == "" || hashOf(recorded.Candidate) != hash || hashOf(now.Candidate) != hash:
+	case now.Verdict != recorded.Verdict || now.Revision != recorded.Revision:
+	case now.Verdict == v1alpha1.VerdictNeedsApproval:
+	case now.Verdict == v1alpha1.VerdictPassed && facts.Obstacle != nil:
+	default:
+		return now.Verdict
 	}
-	d.conclude(conclusion{verdict: v1alpha1.VerdictPending, state: state, run: name})
+	return v1alpha1.VerdictPending
 }
 
-// Obsolete says whether an unfinished run of the gate has lost its purpose or its pods.
-func (f *Facts) Obsolete(run *v1alpha1.EvalRun) bool {
-	scaledDown := f.Obstacle != nil && f.Obstacle.Reason == v1alpha1.ReasonScaledToZero
-	return scaledDown || (f.Revision != "" && run.Name != RunName(f.Gate.Name, f.Revision))
+func (d *decider) flagStaleDataset() {
+	status := &d.plan.Status
+	if d.Dataset == nil {
+		return
+	}
+	status.DatasetTime = new(metav1.NewTime(d.DatasetTime).Rfc3339Copy())
+	var stale v1alpha1.State
+	if left := d.DatasetTime.Add(d.Gate.Spec.StaleAfter.Value()).Sub(d.Now); left > 0 {
+		d.recheckIn(left)
+	} else {
+		stale = v1alpha1.Stalled(v1alpha1.ReasonNoNewScenarios, fmt.Sprintf("the scenarios of EvalDataset %s have not changed since %s; "+
+			"add what production has shown since", d.Dataset.Name, d.DatasetTime.UTC().Format(time.DateOnly)))
+	}
+	status.Warn(v1alpha1.ConditionDatasetStale, stale)
 }

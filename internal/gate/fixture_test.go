@@ -25,20 +25,23 @@ func readyPod(name, imageID string) gate.Pod {
 	}}
 }
 
-// sighting is one ready pod of a template with a tag and a ConfigMap.
-func sighting() *gate.Sighting {
+func replicaSet() *appsv1.ReplicaSet {
 	labels := func() map[string]string { return map[string]string{"app": "support", gate.HashLabel: "abc"} }
-	return &gate.Sighting{
-		ReplicaSet: &appsv1.ReplicaSet{
-			ObjectMeta: metav1.ObjectMeta{Name: "support-abc", Labels: labels()},
-			Spec: appsv1.ReplicaSetSpec{Template: corev1.PodTemplateSpec{
-				ObjectMeta: metav1.ObjectMeta{Labels: labels()},
-				Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "agent", Image: "agent:1"}}},
-			}},
-		},
-		Config: gate.Config{{
-			ConfigMapUse: gate.ConfigMapUse{Name: "prompt", Required: true}, ConfigContent: gate.ConfigContent{Digest: "sha256:01"},
+	return &appsv1.ReplicaSet{
+		ObjectMeta: metav1.ObjectMeta{Name: "support-abc", Labels: labels()},
+		Spec: appsv1.ReplicaSetSpec{Template: corev1.PodTemplateSpec{
+			ObjectMeta: metav1.ObjectMeta{Labels: labels()},
+			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "agent", Image: "agent:1"}}},
 		}},
-		Pods: []gate.Pod{readyPod("first", "registry.example/agent@sha256:aa")},
 	}
+}
+
+func sighting() *gate.Sighting { return sightingOf(replicaSet()) }
+
+// sightingOf adds one ready pod and a ConfigMap.
+func sightingOf(set *appsv1.ReplicaSet) *gate.Sighting {
+	s := gate.SightReplicaSet(set)
+	s.Config = gate.Config{{ConfigMapUse: gate.ConfigMapUse{Name: "prompt", Required: true}, ConfigContent: gate.ConfigContent{Digest: "sha256:01"}}}
+	s.Pods = []gate.Pod{readyPod("first", "registry.example/agent@sha256:aa")}
+	return s
 }

@@ -1,14 +1,16 @@
 package gate
 
 import (
+	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Pod is a pod of the candidate's ReplicaSet.
+// Pod is a pod that was made from the candidate's template.
 type Pod struct {
 	*corev1.Pod
 	// Outdated says that it may hold other ConfigMap contents than the present ones.
@@ -27,36 +29,67 @@ func (p Pod) Ready() bool {
 	})
 }
 
-// Crashes counts how often the pod's containers have ended. A kubelet counts one only at the next start.
-func (p Pod) Crashes() (crashes int32) {
-	for _, status := range p.Status.ContainerStatuses {
-		crashes += status.RestartCount
-		if status.State.Terminated != nil || (status.State.Waiting != nil && status.LastTerminationState.Terminated != nil) {
-			crashes++
+// containerStatus finds a container whether it runs as itself or as a sidecar.
+func containerStatus(pod *corev1.Pod, name string) *corev1.ContainerStatus {
+	for _, statuses := range [][]corev1.ContainerStatus{pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses} {
+		if i := slices.IndexFunc(statuses, func(status corev1.ContainerStatus) bool { return status.Name == name }); i >= 0 {
+			return &statuses[i]
+		}
+	}
+	return nil
+}
+
+// Crashes counts how often the template's containers have ended. A kubelet counts one only at the next start.
+func (p Pod) Crashes(template *corev1.PodSpec) (crashes int32) {
+	for _, container := range template.Containers {
+		if status := containerStatus(p.Pod, container.Name); status != nil {
+			crashes += status.RestartCount
+			if status.State.Terminated != nil || (status.State.Waiting != nil && status.LastTerminationState.Terminated != nil) {
+				crashes++
+			}
 		}
 	}
 	return crashes
 }
 
-// images maps the template's containers to their image digests. It is nil until the pod has shown them all.
+// imageDigests maps the template's containers to their image digests. It is nil until they are all known.
 // Containers that admission injected, such as a mesh's proxy, are not the candidate's.
-func (p Pod) images(template *corev1.PodSpec) map[string]string {
-	statuses := slices.Concat(p.Status.InitContainerStatuses, p.Status.ContainerStatuses)
-	images := map[string]string{}
+func imageDigests(template *corev1.PodSpec, pod *corev1.Pod) map[string]string {
+	digests := map[string]string{}
 	for _, container := range slices.Concat(template.InitContainers, template.Containers) {
-		i := slices.IndexFunc(statuses, func(status corev1.ContainerStatus) bool { return status.Name == container.Name })
-		if i < 0 || statuses[i].ImageID == "" {
+		// A node that knows an image under several digests reports any of them, so one that the template gives wins.
+		_, digest, pinned := strings.Cut(container.Image, "@")
+		if edited(pod, &container) {
 			return nil
 		}
-		// A node that knows an image under several digests reports any of them, so one that the template gives wins.
-		if _, pinned, found := strings.Cut(container.Image, "@"); found {
-			images[container.Name] = pinned
-		} else {
-			id := statuses[i].ImageID
-			images[container.Name] = id[strings.LastIndexAny(id, "@/")+1:]
+		if !pinned {
+			status := containerStatus(pod, container.Name)
+			if status == nil || status.ImageID == "" {
+				return nil
+			}
+			digest = status.ImageID[strings.LastIndexAny(status.ImageID, "@/")+1:]
 		}
+		digests[container.Name] = digest
 	}
-	return images
+	return digests
+}
+
+// edited says whether the pod's image was changed from the template's. Admission may move it to a mirror or resolve its tag.
+func edited(pod *corev1.Pod, wanted *corev1.Container) bool {
+	split := func(image string) (name, tag, digest string) {
+		image, digest, _ = strings.Cut(image, "@")
+		name, tag, _ = strings.Cut(path.Base(image), ":")
+		return name, cmp.Or(tag, "latest"), digest
+	}
+	name, tag, digest := split(wanted.Image)
+	return slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(actual corev1.Container) bool {
+		actualName, actualTag, actualDigest := split(actual.Image)
+		resolved := actualDigest != "" && actualTag == "latest"
+		if actual.Name != wanted.Name || digest != "" {
+			return actual.Name == wanted.Name && actualDigest != digest
+		}
+		return actualName != name || (actualTag != tag && !resolved)
+	})
 }
 
 // Holdup says what keeps a pod from running, or "" if it is only on its way.

@@ -9,17 +9,29 @@ import (
 	"github.com/evalatch/evalatch/api/v1alpha1"
 )
 
-// RunSpec is the run that a gate makes for a candidate.
-func RunSpec(gate *v1alpha1.ReleaseGateSpec, candidate v1alpha1.Digest, dataset v1alpha1.DatasetIdentity) *v1alpha1.EvalRunSpec {
-	run := gate.Run.DeepCopy()
-	run.Dataset.Version = dataset.Version
-	return &v1alpha1.EvalRunSpec{
-		RunSettings: run.RunSettings, StopEarly: run.StopEarly, Deadline: run.Deadline,
-		Target: v1alpha1.Target{
-			Candidate: &v1alpha1.CandidateReference{Workload: gate.Workload, Digest: candidate},
-			Port:      run.Target.Port, Path: run.Target.Path, Protocol: run.Target.Protocol,
-		},
+// RunSpec is the run that a gate makes for its present candidate.
+func (f *Facts) RunSpec() *v1alpha1.EvalRunSpec {
+	spec := f.runSpec(f.Container)
+	spec.Target.Candidate = &v1alpha1.CandidateReference{Digest: f.Candidate.Digest}
+	if f.Container != nil {
+		spec.Target.Candidate.Image, spec.Target.Candidate.CopiedFrom = f.ContainerImage, f.CopiedFrom
 	}
+	spec.Baseline = &v1alpha1.Baseline{Gate: v1alpha1.ObjectName(f.Gate.Name)}
+	if pinned := f.Gate.Spec.Run.Baseline; pinned != nil {
+		spec.Baseline.Run = pinned.Run
+	}
+	return spec
+}
+
+func (f *Facts) runSpec(container *v1alpha1.Container) *v1alpha1.EvalRunSpec {
+	run := f.Gate.Spec.Run.DeepCopy()
+	// Who must approve a verdict does not change it, so the run and its revision know nothing of that.
+	run.Dataset.Version, run.Policy.Approval = f.Dataset.Version, v1alpha1.ApprovalNever
+	target := v1alpha1.Target{Container: container, Port: run.Target.Port, Path: run.Target.Path, Protocol: run.Target.Protocol}
+	if container == nil {
+		target.Workload = f.Gate.Spec.Workload
+	}
+	return &v1alpha1.EvalRunSpec{RunSettings: run.RunSettings, StopEarly: run.StopEarly, Deadline: run.Deadline, Target: target}
 }
 
 // decisive is the form of a revision: what can change a verdict. How fast and on how many shards a run goes cannot.
@@ -46,10 +58,12 @@ func Revision(run *v1alpha1.EvalRunSpec, dataset v1alpha1.Digest) v1alpha1.Diges
 		selection.Risks, selection.Tiers = asSet(selection.Risks), asSet(selection.Tiers)
 		selection.Tags, selection.IDs = asSet(selection.Tags), asSet(selection.IDs)
 	}
+	policy := run.Policy
+	policy.Approval = ""
 	return digestOf(revisionForm, decisive{
 		Candidate: run.Target.Candidate.Digest, Dataset: dataset, Select: selection,
 		Port: run.Target.Port, Path: cmp.Or(run.Target.Path, "/"), Protocol: run.Target.Protocol,
-		Trials: run.Trials, TrialTimeout: int64(run.TrialTimeout.Value() / time.Microsecond), Policy: run.Policy,
+		Trials: run.Trials, TrialTimeout: int64(run.TrialTimeout.Value() / time.Microsecond), Policy: policy,
 	})
 }
 
@@ -60,12 +74,15 @@ func asSet[T cmp.Ordered](values []T) []T {
 
 // RunName is the name of a gate's EvalRun for a revision.
 func RunName(gate string, revision v1alpha1.Digest) string {
-	return strings.TrimRight(gate[:min(len(gate), 40)], "-.") + "-" + revision.Short()
+	return NamePrefix(gate) + "-" + revision.Short()
 }
+
+// NamePrefix starts the name of everything that a gate makes, and leaves room for one more word.
+func NamePrefix(gate string) string { return strings.TrimRight(gate[:min(len(gate), 40)], "-.") }
 
 // Superseded is the cancel annotation of a run whose candidate went away. Unlike a run that a
 // person cancelled, it is continued when the candidate comes back.
-const Superseded = "superseded: its candidate is no longer being released"
+const Superseded = "superseded: the gate or its candidate has changed"
 
 // IsSuperseded says whether a gate cancelled the run.
 func IsSuperseded(run *v1alpha1.EvalRun) bool {

@@ -12,10 +12,12 @@ import (
 )
 
 func revision(change func(*v1alpha1.GateRun)) v1alpha1.Digest {
-	spec := v1alpha1.DefaultReleaseGateSpec()
-	spec.Run.Target.Port, spec.Run.Select = 8080, &v1alpha1.Selection{Tags: []string{"a", "b"}}
-	change(&spec.Run)
-	return gate.Revision(gate.RunSpec(&spec, "sha256:candidate", v1alpha1.DatasetIdentity{}), "sha256:dataset")
+	f := facts()
+	f.Candidate.Digest = "sha256:candidate"
+	run := &f.Gate.Spec.Run
+	run.Target.Port, run.Select = 8080, &v1alpha1.Selection{Tags: []string{"a", "b"}}
+	change(run)
+	return gate.Revision(f.RunSpec(), "sha256:dataset")
 }
 
 // A digest that changes with an upgrade frees every failure that stuck to it.
@@ -38,7 +40,10 @@ func TestOnlyWhatCanChangeAVerdictMakesAnotherRevision(t *testing.T) {
 			r.Shards, r.Concurrency, r.RateLimit = 9, 9, &v1alpha1.RateLimit{Requests: 1, Per: "1s"}
 		},
 		"deadline and stopEarly": func(r *v1alpha1.GateRun) { r.Deadline, r.StopEarly = "9h", new(false) },
-		"reducer":                func(r *v1alpha1.GateRun) { r.Reducer = v1alpha1.ReducerPassAtK },
+		"approval and the pinned run": func(r *v1alpha1.GateRun) {
+			r.Policy.Approval, r.Baseline = v1alpha1.ApprovalAlways, &v1alpha1.PinnedBaseline{Run: "a"}
+		},
+		"reducer": func(r *v1alpha1.GateRun) { r.Reducer = v1alpha1.ReducerPassAtK },
 		"spelling": func(r *v1alpha1.GateRun) {
 			r.TrialTimeout, r.Target.Path, r.Select.Tags = "120s", "/", []string{"b", "a", "b"}
 		},
@@ -54,6 +59,7 @@ func TestOnlyWhatCanChangeAVerdictMakesAnotherRevision(t *testing.T) {
 		"port":         func(r *v1alpha1.GateRun) { r.Target.Port = 9 },
 		"path":         func(r *v1alpha1.GateRun) { r.Target.Path = "/other" },
 		"minPassRate":  func(r *v1alpha1.GateRun) { r.Policy.MinPassRate = new(0.0) },
+		"lowerBound":   func(r *v1alpha1.GateRun) { r.Policy.LowerBound = true },
 		"negative":     func(r *v1alpha1.GateRun) { r.Policy.Negative = v1alpha1.NegativeBlock },
 	} {
 		if revision(change) == plain {

@@ -8,8 +8,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-
-	"github.com/evalatch/evalatch/api/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // HashLabel is on each ReplicaSet and pod of an Argo Rollout.
@@ -18,16 +17,15 @@ const HashLabel = "rollouts-pod-template-hash"
 // ephemeralAnnotation lists the labels and annotations that Argo adds while a ReplicaSet is the canary or the stable one.
 const ephemeralAnnotation = "rollout.argoproj.io/ephemeral-metadata"
 
-// templateDigest covers the pod template as its author wrote it. What a restart or Argo itself adds
-// is left out, since it would give a failed candidate another roll.
-func templateDigest(replicaSet *appsv1.ReplicaSet) v1alpha1.Digest {
-	template := replicaSet.Spec.Template.DeepCopy()
+// asWritten is a pod template less what a restart or a controller adds, which would give a failed candidate another roll.
+func asWritten(owner *metav1.ObjectMeta, template *corev1.PodTemplateSpec) *corev1.PodTemplateSpec {
+	template = template.DeepCopy()
 	var ephemeral struct{ Labels, Annotations map[string]string }
-	_ = json.Unmarshal([]byte(replicaSet.Annotations[ephemeralAnnotation]), &ephemeral) // absent for most
+	_ = json.Unmarshal([]byte(owner.Annotations[ephemeralAnnotation]), &ephemeral) // absent for most
 
 	maps.DeleteFunc(template.Labels, func(key, _ string) bool {
 		_, added := ephemeral.Labels[key]
-		return added || key == HashLabel
+		return added || key == HashLabel || key == appsv1.DefaultDeploymentUniqueLabelKey
 	})
 	maps.DeleteFunc(template.Annotations, func(key, _ string) bool {
 		_, added := ephemeral.Annotations[key]
@@ -41,13 +39,14 @@ func templateDigest(replicaSet *appsv1.ReplicaSet) v1alpha1.Digest {
 			anti.PreferredDuringSchedulingIgnoredDuringExecution,
 			func(weighted corev1.WeightedPodAffinityTerm) bool { return avoidsStablePods(weighted.PodAffinityTerm) })
 	}
-	return digestOf(templateForm, template)
+	return template
 }
 
-// onlyRestarts knows kubectl's annotation, the copies of it that other tools make under their own prefix, and Reloader's.
+// onlyRestarts knows kubectl's annotation, the copies of it that other tools make under their own prefix, Reloader's and Flagger's.
 func onlyRestarts(annotation string) bool {
 	name := strings.ToLower(annotation[strings.LastIndex(annotation, "/")+1:])
-	return name == "restartedat" || name == "restarted-at" || annotation == "reloader.stakater.com/last-reloaded-from"
+	return name == "restartedat" || name == "restarted-at" || annotation == "flagger-id" ||
+		annotation == "reloader.stakater.com/last-reloaded-from"
 }
 
 func avoidsStablePods(term corev1.PodAffinityTerm) bool {

@@ -40,7 +40,9 @@ type Options struct {
 	// HealthAddress serves /healthz and /readyz, unless it is empty.
 	HealthAddress string
 	Retention     time.Duration
-	Log           *slog.Logger
+	// NotifyHosts are those that gates may send webhooks to.
+	NotifyHosts []string
+	Log         *slog.Logger
 }
 
 // Run runs the operator until ctx ends.
@@ -90,11 +92,11 @@ func wire(ctx context.Context, mgr ctrl.Manager, records *store.Store, options *
 	datasets, workloads := cluster.NewDatasets(live, records), cluster.NewWorkloads(live, records)
 	coordinators := &cluster.Coordinators{Store: records, Datasets: datasets, Workloads: workloads, Cached: cached}
 	gates := &cluster.Gates{Cached: cached, Live: live, Store: records, Datasets: datasets, Workloads: workloads}
-	shards := &cluster.Shards{Client: cached, Live: live, Template: template}
+	shards := &cluster.Shards{Client: cached, Live: live, Workloads: workloads, Template: template}
 	return errors.Join(
 		(&controllers.EvalDatasetReconciler{API: api, Datasets: datasets}).SetupWithManager(ctx, mgr),
 		(&controllers.EvalRunReconciler{API: api, Coordinators: coordinators, Shards: shards, Retention: options.Retention}).SetupWithManager(ctx, mgr),
-		(&controllers.ReleaseGateReconciler{API: api, Gates: gates}).SetupWithManager(ctx, mgr),
+		(&controllers.ReleaseGateReconciler{API: api, Gates: gates, Shards: shards}).SetupWithManager(ctx, mgr),
 		mgr.Add(serve(shardListener, server.ShardHandler(cluster.NewTokens(cached, live), coordinators, options.Log))),
 		mgr.Add(serve(options.Gates, server.GateHandler(gates, options.Log))),
 		mgr.Add(sweeper{cached, records, options.Log}),

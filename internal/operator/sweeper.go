@@ -2,6 +2,7 @@ package operator
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -26,7 +27,7 @@ func (s sweeper) Start(ctx context.Context) error {
 	_ = wait.PollUntilContextCancel(ctx, sweepInterval, false, func(ctx context.Context) (bool, error) {
 		census, err := cluster.TakeCensus(ctx, s.cached)
 		if err == nil {
-			err = s.records.Sweep(ctx, census)
+			err = errors.Join(s.records.Sweep(ctx, census), s.records.SweepGates(ctx, census.Taken))
 		}
 		if err != nil && ctx.Err() == nil {
 			s.log.Error("the store was not swept", "cause", err)

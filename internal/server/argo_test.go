@@ -17,6 +17,12 @@ func (f gatesFunc) Verdict(_ context.Context, namespace, gate, hash string) (v1a
 	return f(namespace, gate, hash)
 }
 
+// Standing puts the Canary's name in place of a hash.
+func (f gatesFunc) Standing(_ context.Context, namespace, gate, canary string) (Standing, error) {
+	verdict, err := f(namespace, gate, canary)
+	return Standing{Started: verdict != "", Verdict: verdict}, err
+}
+
 // serve runs Serve until ctx ends, and returns its address.
 func serve(ctx context.Context, t *testing.T, handler http.Handler) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -54,7 +60,7 @@ func TestArgoRoute(t *testing.T) {
 	passing := question("shop", "Passed", "6b7f")
 	const (
 		incomplete = `{"error":"the body needs namespace, gate and hash"}`
-		elsewhere  = `{"error":"Argo Rollouts should POST to /argo/v1/verdict"}`
+		elsewhere  = `{"error":"Argo Rollouts should POST to /argo/v1/verdict, and Flagger to /flagger/v1/{started,passed,failed}"}`
 	)
 	for name, c := range map[string]struct {
 		method, path, body string

@@ -167,7 +167,7 @@ func TestAMovedTagShutsTheGate(t *testing.T) {
 	w.argoHears("one", v1alpha1.VerdictPending)
 	w.GateSays("support", v1alpha1.VerdictPending, v1alpha1.ReasonMixedImages)
 	w.Delete(first)
-	if gate := w.GateSays("support", v1alpha1.VerdictPending, v1alpha1.ReasonEvaluating); gate.Status.Candidate.Images["agent"] != "sha256:bb" {
+	if gate := w.GateSays("support", v1alpha1.VerdictPending, v1alpha1.ReasonEvaluating); gate.Status.Candidate.Images["agent"].Digest != "sha256:bb" {
 		t.Errorf("the candidate is %+v", gate.Status.Candidate)
 	}
 }

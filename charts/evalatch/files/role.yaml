@@ -20,6 +20,21 @@ rules:
   verbs:
   - list
 - apiGroups:
+  - ""
+  resources:
+  - secrets
+  - serviceaccounts
+  verbs:
+  - get
+- apiGroups:
+  - apps
+  resources:
+  - deployments
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - apps
   resources:
   - replicasets
@@ -54,6 +69,7 @@ rules:
   - evalatch.dev
   resources:
   - evaldatasets
+  - releasedecisions
   - releasegates
   verbs:
   - get
@@ -64,6 +80,7 @@ rules:
   resources:
   - evaldatasets/status
   - evalruns/status
+  - releasedecisions/status
   - releasegates/status
   verbs:
   - patch
@@ -85,6 +102,12 @@ rules:
   verbs:
   - create
   - patch
+- apiGroups:
+  - flagger.app
+  resources:
+  - canaries
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -53,7 +53,9 @@ spec:
       {{- end }}
       containers:
       - name: operator
-        image: {{ printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+        {{- /* A tag of digits alone arrives from a values file as a float. */}}
+        {{- $tag := .Values.image.tag | default .Chart.AppVersion }}
+        image: {{ printf "%s:%v" .Values.image.repository (kindIs "float64" $tag | ternary (int64 $tag) $tag) | quote }}
         imagePullPolicy: {{ .Values.image.pullPolicy }}
         args:
         - --retention={{ .Values.retention }}

@@ -1100,8 +1100,9 @@ spec:
                 - hash
                 type: object
               clearedImages:
-                description: clearedImages are those of the revisions that the gate
-                  has opened for, newest first. The admission policy reads them.
+                description: clearedImages are those of the builds in history that
+                  the gate opened for and that have not failed since. The admission
+                  policy reads them.
                 items:
                   description: Image is an image as it was named and as it was found.
                   properties:
@@ -1288,6 +1289,25 @@ spec:
                       - count
                       - ids
                       type: object
+                    images:
+                      description: images of that build.
+                      items:
+                        description: Image is an image as it was named and as it was
+                          found.
+                        properties:
+                          digest:
+                            description: digest is absent until a pod has shown what
+                              a tag stands for.
+                            type: string
+                          name:
+                            description: name is the reference as it was written.
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      maxItems: 100
+                      type: array
+                      x-kubernetes-list-type: atomic
                     message:
                       description: message says it in words.
                       type: string

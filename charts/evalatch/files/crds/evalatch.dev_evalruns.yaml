@@ -70,6 +70,26 @@ spec:
           spec:
             description: EvalRunSpec says what to run against which agent.
             properties:
+              baseline:
+                description: baseline is what the run is compared with. It is fixed
+                  when the run starts.
+                properties:
+                  gate:
+                    description: gate stands for the last complete run that this ReleaseGate
+                      released.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  run:
+                    description: run is the latest complete run of that name, even
+                      if its EvalRun is gone.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: set run or gate
+                  rule: has(self.run) || has(self.gate)
               concurrency:
                 default: 8
                 description: concurrency is the most trials in flight over all shards
@@ -110,6 +130,45 @@ spec:
                 description: policy sets the bar. No policy lets a critical failure
                   pass.
                 properties:
+                  approval:
+                    default: never
+                    description: 'approval says when a gate asks a person: never,
+                      onFailure for a failure that is not critical, or always.'
+                    enum:
+                    - never
+                    - onFailure
+                    - always
+                    type: string
+                  budget:
+                    description: budget fails a run that is too costly or too slow.
+                    minProperties: 1
+                    properties:
+                      meanCostUSD:
+                        description: meanCostUSD is the most that a trial may cost
+                          on average, by the usage that the agent reports.
+                        maximum: 1000000
+                        minimum: 0
+                        type: number
+                      p95Latency:
+                        description: p95Latency is the time within which 95% of the
+                          trials must be answered.
+                        maxLength: 40
+                        pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,3}$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be longer than zero
+                          rule: self.matches('[1-9]')
+                      totalCostUSD:
+                        description: totalCostUSD is the most that the planned trials
+                          may cost in all.
+                        maximum: 1000000
+                        minimum: 0
+                        type: number
+                    type: object
+                  lowerBound:
+                    description: lowerBound asks that the noise band's lower end,
+                      not the rate, clear minPassRate.
+                    type: boolean
                   maxErrorRate:
                     default: 0.05
                     description: maxErrorRate is the share of trials that may meet
@@ -302,42 +361,493 @@ spec:
                 properties:
                   candidate:
                     description: |-
-                      candidate sends the trials to a workload's own pods, and only to those that are this candidate.
-                      Such a run always holds every high-risk scenario. A ReleaseGate sets it.
+                      candidate makes the run evidence for a gate, which sets it. Trials then go only to pods that
+                      are this candidate, and every high-risk scenario is run.
                     properties:
+                      copiedFrom:
+                        description: copiedFrom identifies the workload's revision
+                          that the container was copied from.
+                        maxLength: 71
+                        pattern: ^sha256:[0-9a-f]{64}$
+                        type: string
                       digest:
                         description: digest identifies the candidate.
                         maxLength: 71
                         pattern: ^sha256:[0-9a-f]{64}$
                         type: string
-                      workload:
-                        description: workload owns the pods.
-                        properties:
-                          kind:
-                            description: kind of the workload.
-                            enum:
-                            - Rollout
-                            type: string
-                          name:
-                            description: name of the workload.
-                            maxLength: 253
-                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
-                            type: string
-                        required:
-                        - kind
-                        - name
-                        type: object
+                      image:
+                        description: image is the digest that the container's image
+                          must have.
+                        maxLength: 200
+                        type: string
                     required:
                     - digest
-                    - workload
                     type: object
+                  container:
+                    description: container runs the agent as a sidecar of each shard,
+                      so that nothing has to be deployed.
+                    properties:
+                      args:
+                        description: args replace the image's arguments.
+                        items:
+                          maxLength: 32768
+                          type: string
+                        maxItems: 100
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      command:
+                        description: command replaces the image's entrypoint.
+                        items:
+                          maxLength: 32768
+                          type: string
+                        maxItems: 100
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      env:
+                        description: env holds variables.
+                        items:
+                          description: EnvVar is an environment variable.
+                          properties:
+                            name:
+                              description: name of the variable.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            value:
+                              description: value of the variable.
+                              maxLength: 131072
+                              type: string
+                            valueFrom:
+                              description: valueFrom reads it from elsewhere.
+                              maxProperties: 1
+                              minProperties: 1
+                              properties:
+                                configMapKeyRef:
+                                  description: configMapKeyRef is a key of a ConfigMap.
+                                  properties:
+                                    key:
+                                      description: key in it.
+                                      maxLength: 253
+                                      minLength: 1
+                                      type: string
+                                    name:
+                                      description: name of the object.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                      type: string
+                                    optional:
+                                      description: optional lets the container start
+                                        without it.
+                                      type: boolean
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                                fieldRef:
+                                  description: fieldRef is a field of the shard's
+                                    pod.
+                                  properties:
+                                    fieldPath:
+                                      description: fieldPath is such as metadata.namespace.
+                                      maxLength: 400
+                                      type: string
+                                  required:
+                                  - fieldPath
+                                  type: object
+                                secretKeyRef:
+                                  description: secretKeyRef is a key of a Secret.
+                                  properties:
+                                    key:
+                                      description: key in it.
+                                      maxLength: 253
+                                      minLength: 1
+                                      type: string
+                                    name:
+                                      description: name of the object.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                      type: string
+                                    optional:
+                                      description: optional lets the container start
+                                        without it.
+                                      type: boolean
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        maxItems: 200
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      envFrom:
+                        description: envFrom makes variables of whole ConfigMaps and
+                          Secrets.
+                        items:
+                          description: EnvFrom makes a variable of each key of an
+                            object.
+                          properties:
+                            configMapRef:
+                              description: configMapRef is a ConfigMap.
+                              properties:
+                                name:
+                                  description: name of the object.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  type: string
+                                optional:
+                                  description: optional lets the container start without
+                                    it.
+                                  type: boolean
+                              required:
+                              - name
+                              type: object
+                            prefix:
+                              description: prefix goes before each name.
+                              maxLength: 253
+                              type: string
+                            secretRef:
+                              description: secretRef is a Secret.
+                              properties:
+                                name:
+                                  description: name of the object.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  type: string
+                                optional:
+                                  description: optional lets the container start without
+                                    it.
+                                  type: boolean
+                              required:
+                              - name
+                              type: object
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set configMapRef or secretRef
+                            rule: has(self.configMapRef) != has(self.secretRef)
+                        maxItems: 20
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      fromWorkload:
+                        description: |-
+                          fromWorkload copies the container from the gate's workload. The other fields then replace what
+                          was copied; env, volumes and volumeMounts do so entry by entry.
+                        type: boolean
+                      image:
+                        description: image is best named by digest. A tag is pinned
+                          by the first pod that pulls it.
+                        maxLength: 512
+                        pattern: ^[^\s@]+(@sha256:[0-9a-f]{64})?$
+                        type: string
+                      imagePullPolicy:
+                        description: imagePullPolicy is as in a pod.
+                        enum:
+                        - Always
+                        - IfNotPresent
+                        - Never
+                        type: string
+                      imagePullSecrets:
+                        description: imagePullSecrets are as in a pod.
+                        items:
+                          description: NameReference names an object in the same namespace.
+                          properties:
+                            name:
+                              description: name of the object.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        maxItems: 10
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      name:
+                        description: name says which container to copy. Defaults to
+                          the only one, or the one that declares the target's port.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      readinessProbe:
+                        description: readinessProbe says when trials may start. Defaults
+                          to a connection to the target's port.
+                        maxProperties: 1
+                        minProperties: 1
+                        properties:
+                          exec:
+                            description: exec must exit with 0.
+                            properties:
+                              command:
+                                description: command is run without a shell.
+                                items:
+                                  maxLength: 32768
+                                  type: string
+                                maxItems: 100
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - command
+                            type: object
+                          grpc:
+                            description: grpc must report that it is serving.
+                            properties:
+                              port:
+                                description: port defaults to the target's.
+                                format: int32
+                                maximum: 65535
+                                minimum: 1
+                                type: integer
+                            type: object
+                          httpGet:
+                            description: httpGet must be answered with 200 to 399.
+                            properties:
+                              path:
+                                description: path defaults to /.
+                                maxLength: 1024
+                                pattern: ^/([-A-Za-z0-9._~!$&'()*+,;=:@/?]|%[0-9A-Fa-f]{2})*$
+                                type: string
+                              port:
+                                description: port defaults to the target's.
+                                format: int32
+                                maximum: 65535
+                                minimum: 1
+                                type: integer
+                              scheme:
+                                description: scheme defaults to HTTP.
+                                enum:
+                                - HTTP
+                                - HTTPS
+                                type: string
+                            type: object
+                          tcpSocket:
+                            description: tcpSocket must take a connection.
+                            properties:
+                              port:
+                                description: port defaults to the target's.
+                                format: int32
+                                maximum: 65535
+                                minimum: 1
+                                type: integer
+                            type: object
+                        type: object
+                      readyTimeout:
+                        description: readyTimeout is how long the agent may take to
+                          get ready once its image is pulled. Defaults to 2m.
+                        maxLength: 40
+                        pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,3}$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be longer than zero
+                          rule: self.matches('[1-9]')
+                      resources:
+                        description: resources of the container.
+                        properties:
+                          limits:
+                            description: limits are the most that it may use.
+                            properties:
+                              cpu:
+                                description: cpu in cores.
+                                pattern: ^[0-9]{1,15}(\.[0-9]{1,3})?(m|k|M|G|T|Ki|Mi|Gi|Ti)?$
+                                x-kubernetes-int-or-string: true
+                              memory:
+                                description: memory in bytes.
+                                pattern: ^[0-9]{1,15}(\.[0-9]{1,3})?(m|k|M|G|T|Ki|Mi|Gi|Ti)?$
+                                x-kubernetes-int-or-string: true
+                            type: object
+                          requests:
+                            description: requests are what the container is guaranteed.
+                            properties:
+                              cpu:
+                                description: cpu in cores.
+                                pattern: ^[0-9]{1,15}(\.[0-9]{1,3})?(m|k|M|G|T|Ki|Mi|Gi|Ti)?$
+                                x-kubernetes-int-or-string: true
+                              memory:
+                                description: memory in bytes.
+                                pattern: ^[0-9]{1,15}(\.[0-9]{1,3})?(m|k|M|G|T|Ki|Mi|Gi|Ti)?$
+                                x-kubernetes-int-or-string: true
+                            type: object
+                        type: object
+                      runAsUser:
+                        description: runAsUser is needed for an image whose user is
+                          root or a name.
+                        format: int64
+                        maximum: 2147483647
+                        minimum: 1
+                        type: integer
+                      serviceAccountName:
+                        description: serviceAccountName gives the agent that account's
+                          token. Without it the agent has none.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      volumeMounts:
+                        description: volumeMounts place them.
+                        items:
+                          description: VolumeMount places a volume in the container.
+                          properties:
+                            mountPath:
+                              description: mountPath is where it appears.
+                              maxLength: 1024
+                              type: string
+                            name:
+                              description: name of the volume.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                            readOnly:
+                              description: readOnly keeps the container from writing
+                                to it.
+                              type: boolean
+                            subPath:
+                              description: subPath mounts only that part of it.
+                              maxLength: 1024
+                              type: string
+                          required:
+                          - mountPath
+                          - name
+                          type: object
+                        maxItems: 40
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      volumes:
+                        description: volumes are ConfigMaps, Secrets and empty folders.
+                        items:
+                          description: Volume is a folder for the container.
+                          properties:
+                            configMap:
+                              description: configMap has a file for each key.
+                              properties:
+                                defaultMode:
+                                  description: defaultMode is the files' permission
+                                    bits.
+                                  format: int32
+                                  maximum: 511
+                                  minimum: 1
+                                  type: integer
+                                items:
+                                  description: items picks keys and gives them paths.
+                                    Without it every key is a file of its name.
+                                  items:
+                                    description: KeyToPath makes a file of a key.
+                                    properties:
+                                      key:
+                                        description: key in the object.
+                                        maxLength: 253
+                                        type: string
+                                      path:
+                                        description: path in the volume.
+                                        maxLength: 1024
+                                        type: string
+                                    required:
+                                    - key
+                                    - path
+                                    type: object
+                                  maxItems: 100
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                name:
+                                  description: name of the ConfigMap.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  type: string
+                                optional:
+                                  description: optional lets the container start without
+                                    the object.
+                                  type: boolean
+                              required:
+                              - name
+                              type: object
+                            emptyDir:
+                              description: emptyDir starts empty in each shard.
+                              properties:
+                                medium:
+                                  description: medium is Memory, or absent for the
+                                    node's disk.
+                                  enum:
+                                  - Memory
+                                  type: string
+                                sizeLimit:
+                                  description: sizeLimit is the most that it may hold.
+                                  pattern: ^[0-9]{1,15}(\.[0-9]{1,3})?(m|k|M|G|T|Ki|Mi|Gi|Ti)?$
+                                  x-kubernetes-int-or-string: true
+                              type: object
+                            name:
+                              description: name is what volumeMounts call it.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                            secret:
+                              description: secret has a file for each key.
+                              properties:
+                                defaultMode:
+                                  description: defaultMode is the files' permission
+                                    bits.
+                                  format: int32
+                                  maximum: 511
+                                  minimum: 1
+                                  type: integer
+                                items:
+                                  description: items picks keys and gives them paths.
+                                    Without it every key is a file of its name.
+                                  items:
+                                    description: KeyToPath makes a file of a key.
+                                    properties:
+                                      key:
+                                        description: key in the object.
+                                        maxLength: 253
+                                        type: string
+                                      path:
+                                        description: path in the volume.
+                                        maxLength: 1024
+                                        type: string
+                                    required:
+                                    - key
+                                    - path
+                                    type: object
+                                  maxItems: 100
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                optional:
+                                  description: optional lets the container start without
+                                    the object.
+                                  type: boolean
+                                secretName:
+                                  description: secretName names the Secret.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - secretName
+                              type: object
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set one of configMap, secret and emptyDir
+                            rule: '[has(self.configMap), has(self.secret), has(self.emptyDir)].filter(given,
+                              given).size() == 1'
+                        maxItems: 20
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      workingDir:
+                        description: workingDir replaces the image's.
+                        maxLength: 1024
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set image or fromWorkload
+                      rule: has(self.image) != (has(self.fromWorkload) && self.fromWorkload)
+                    - message: name goes with fromWorkload
+                      rule: '!has(self.name) || !has(self.image)'
                   path:
-                    description: path on the candidate's pods.
+                    description: path on that port.
                     maxLength: 1024
                     pattern: ^/([-A-Za-z0-9._~!$&'()*+,;=:@/?]|%[0-9A-Fa-f]{2})*$
                     type: string
                   port:
-                    description: port of the candidate's pods.
+                    description: port of the container or the pods.
                     format: int32
                     maximum: 65535
                     minimum: 1
@@ -357,14 +867,37 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a URL such as http://agent:8080/eval
                       rule: isURL(self)
+                  workload:
+                    description: 'workload sends the trials straight to pods: those
+                      that serve users, or with candidate those of its newest revision.'
+                    properties:
+                      kind:
+                        description: kind of the workload.
+                        enum:
+                        - Rollout
+                        - Deployment
+                        type: string
+                      name:
+                        description: name of the workload.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - kind
+                    - name
+                    type: object
                 type: object
                 x-kubernetes-validations:
-                - message: set url to the agent's address; only a ReleaseGate sets
-                    candidate, in its place
-                  rule: has(self.url) != has(self.candidate)
-                - message: port and path go with candidate, which needs a port; a
-                    url holds its own
-                  rule: 'has(self.url) ? !has(self.port) && !has(self.path) : has(self.port)'
+                - message: set one of url, container and workload
+                  rule: '[has(self.url), has(self.container), has(self.workload)].filter(given,
+                    given).size() == 1'
+                - message: a container or a workload needs a port; a url holds its
+                    own port and path
+                  rule: 'has(self.url) ? !has(self.port) && !has(self.path) && !has(self.candidate)
+                    : has(self.port)'
+                - message: container.fromWorkload is for a ReleaseGate; name the image
+                  rule: '!has(self.container) || !has(self.container.fromWorkload)
+                    || !self.container.fromWorkload'
               trialTimeout:
                 default: 2m
                 description: |-
@@ -391,6 +924,9 @@ spec:
             x-kubernetes-validations:
             - message: an EvalRun's spec is immutable; create another EvalRun
               rule: self == oldSelf
+            - message: policy.approval is for a ReleaseGate; nobody can approve an
+                EvalRun
+              rule: self.policy.approval == 'never'
           status:
             default:
               observedGeneration: -1
@@ -402,6 +938,11 @@ spec:
                   description: Score is a rate with its noise. All figures have four
                     decimals.
                   properties:
+                    failedTrials:
+                      description: failedTrials counts the trials of these scenarios
+                        that failed.
+                      format: int32
+                      type: integer
                     k:
                       description: k is the planned trials of each scenario.
                       format: int32
@@ -467,6 +1008,11 @@ spec:
                   description: Score is a rate with its noise. All figures have four
                     decimals.
                   properties:
+                    failedTrials:
+                      description: failedTrials counts the trials of these scenarios
+                        that failed.
+                      format: int32
+                      type: integer
                     k:
                       description: k is the planned trials of each scenario.
                       format: int32
@@ -526,6 +1072,83 @@ spec:
                   type: object
                 description: byTier has a score for each tier that the run holds.
                 maxProperties: 3
+                type: object
+              comparison:
+                description: 'comparison is that with the baseline: with baseline.gate,
+                  if both are named.'
+                properties:
+                  baseline:
+                    description: baseline names the other run.
+                    type: string
+                  confirmationTrials:
+                    description: confirmationTrials were run for that, beyond the
+                      planned ones.
+                    format: int32
+                    type: integer
+                  delta:
+                    description: delta is the mean difference of their pass shares;
+                      negative if this run is worse.
+                    type: number
+                  detectableDrop:
+                    description: detectableDrop is the smallest drop in the rate that
+                      this n and k would find four times in five.
+                    type: number
+                  losses:
+                    description: losses counts those in which it passed less often.
+                    format: int32
+                    type: integer
+                  "n":
+                    description: n counts the pairs.
+                    format: int32
+                    type: integer
+                  noiseBand:
+                    description: noiseBand is the 95% interval of delta.
+                    properties:
+                      high:
+                        description: high end.
+                        type: number
+                      low:
+                        description: low end.
+                        type: number
+                    required:
+                    - high
+                    - low
+                    type: object
+                  outcome:
+                    description: outcome is Better or Worse when pValue is under 0.05,
+                      and otherwise WithinNoise.
+                    type: string
+                  pValue:
+                    description: pValue is that of the two-sided exact sign-flip test.
+                    type: number
+                  regressed:
+                    description: regressed names the first 20 scenarios that always
+                      passed before, and failed until chance was ruled out.
+                    items:
+                      type: string
+                    maxItems: 20
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  ties:
+                    description: ties counts the rest.
+                    format: int32
+                    type: integer
+                  wins:
+                    description: wins counts the pairs in which this run passed more
+                      often.
+                    format: int32
+                    type: integer
+                required:
+                - baseline
+                - delta
+                - detectableDrop
+                - losses
+                - "n"
+                - noiseBand
+                - outcome
+                - pValue
+                - ties
+                - wins
                 type: object
               completionTime:
                 description: completionTime is when it got its verdict.
@@ -597,6 +1220,11 @@ spec:
                 description: counted covers the critical and medium-risk scenarios,
                   to which minPassRate applies.
                 properties:
+                  failedTrials:
+                    description: failedTrials counts the trials of these scenarios
+                      that failed.
+                    format: int32
+                    type: integer
                   k:
                     description: k is the planned trials of each scenario.
                     format: int32
@@ -652,6 +1280,47 @@ spec:
                 - "n"
                 - noiseBand
                 - reducer
+                type: object
+              criticalTrials:
+                description: criticalTrials counts those of the critical scenarios.
+                properties:
+                  errored:
+                    description: 'errored trials ended as TestError: what the agent
+                      did could not be known.'
+                    format: int32
+                    type: integer
+                  failed:
+                    description: failed trials broke a check, or the agent broke down.
+                    format: int32
+                    type: integer
+                  notRun:
+                    description: notRun trials have not finished.
+                    format: int32
+                    type: integer
+                  passed:
+                    description: passed trials held every check.
+                    format: int32
+                    type: integer
+                  planned:
+                    description: planned is the selected scenarios times k.
+                    format: int32
+                    type: integer
+                  reissued:
+                    description: reissued counts the trials handed out again because
+                      their shard was lost.
+                    format: int32
+                    type: integer
+                  retried:
+                    description: retried trials met a TestError and then got a result
+                      or were left unfinished.
+                    format: int32
+                    type: integer
+                required:
+                - errored
+                - failed
+                - notRun
+                - passed
+                - planned
                 type: object
               dataset:
                 description: dataset is the content that the run started with.
@@ -799,6 +1468,10 @@ spec:
                 - shards
                 - version
                 type: object
+              image:
+                description: image is the digest that every shard tested, when the
+                  target is a container.
+                type: string
               observedGeneration:
                 description: observedGeneration is the generation that this status
                   describes; -1 until the operator has seen the object.
@@ -807,6 +1480,83 @@ spec:
               partial:
                 description: partial is true when the run ended before its last trial.
                 type: boolean
+              pinnedComparison:
+                description: pinnedComparison is that with baseline.run, if both are
+                  named.
+                properties:
+                  baseline:
+                    description: baseline names the other run.
+                    type: string
+                  confirmationTrials:
+                    description: confirmationTrials were run for that, beyond the
+                      planned ones.
+                    format: int32
+                    type: integer
+                  delta:
+                    description: delta is the mean difference of their pass shares;
+                      negative if this run is worse.
+                    type: number
+                  detectableDrop:
+                    description: detectableDrop is the smallest drop in the rate that
+                      this n and k would find four times in five.
+                    type: number
+                  losses:
+                    description: losses counts those in which it passed less often.
+                    format: int32
+                    type: integer
+                  "n":
+                    description: n counts the pairs.
+                    format: int32
+                    type: integer
+                  noiseBand:
+                    description: noiseBand is the 95% interval of delta.
+                    properties:
+                      high:
+                        description: high end.
+                        type: number
+                      low:
+                        description: low end.
+                        type: number
+                    required:
+                    - high
+                    - low
+                    type: object
+                  outcome:
+                    description: outcome is Better or Worse when pValue is under 0.05,
+                      and otherwise WithinNoise.
+                    type: string
+                  pValue:
+                    description: pValue is that of the two-sided exact sign-flip test.
+                    type: number
+                  regressed:
+                    description: regressed names the first 20 scenarios that always
+                      passed before, and failed until chance was ruled out.
+                    items:
+                      type: string
+                    maxItems: 20
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  ties:
+                    description: ties counts the rest.
+                    format: int32
+                    type: integer
+                  wins:
+                    description: wins counts the pairs in which this run passed more
+                      often.
+                    format: int32
+                    type: integer
+                required:
+                - baseline
+                - delta
+                - detectableDrop
+                - losses
+                - "n"
+                - noiseBand
+                - outcome
+                - pValue
+                - ties
+                - wins
+                type: object
               revision:
                 description: revision is what this run is evidence for, when its target
                   is a candidate.
@@ -816,6 +1566,11 @@ spec:
               score:
                 description: score covers all scenarios.
                 properties:
+                  failedTrials:
+                    description: failedTrials counts the trials of these scenarios
+                      that failed.
+                    format: int32
+                    type: integer
                   k:
                     description: k is the planned trials of each scenario.
                     format: int32
@@ -916,6 +1671,28 @@ spec:
                 - notRun
                 - passed
                 - planned
+                type: object
+              usage:
+                description: usage is what the planned trials took.
+                properties:
+                  meanCostUSD:
+                    description: meanCostUSD is that over the trials which reported
+                      one.
+                    type: number
+                  p50LatencySeconds:
+                    description: p50LatencySeconds is the median time to an answer.
+                    type: number
+                  p95LatencySeconds:
+                    description: p95LatencySeconds is the time within which 95% were
+                      answered.
+                    type: number
+                  totalCostUSD:
+                    description: totalCostUSD is absent unless the agent reported
+                      a cost.
+                    type: number
+                required:
+                - p50LatencySeconds
+                - p95LatencySeconds
                 type: object
               verdict:
                 description: verdict is Passed, Failed or Inconclusive. It is absent

@@ -72,10 +72,67 @@ spec:
             description: ReleaseGateSpec ties a workload to the evaluation that each
               of its revisions must pass.
             properties:
+              notifications:
+                description: notifications are sent on a block and on a warning.
+                items:
+                  description: Notification is a webhook. The operator calls only
+                    hosts that its administrator has allowed.
+                  properties:
+                    format:
+                      description: format is json, the default, or slack.
+                      enum:
+                      - json
+                      - slack
+                      type: string
+                    url:
+                      description: url takes one POST for each notification. It may
+                        not hold a user name or password.
+                      maxLength: 2048
+                      pattern: ^https?://[^\s/?#@:][^\s/?#@]*([/?][^\s#]*)?$
+                      type: string
+                    urlSecret:
+                      description: urlSecret holds a URL that is itself a credential,
+                        as Slack's are.
+                      properties:
+                        key:
+                          description: key in it.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        name:
+                          description: name of the object.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set url or urlSecret
+                    rule: has(self.url) != has(self.urlSecret)
+                maxItems: 5
+                type: array
+                x-kubernetes-list-type: atomic
               run:
                 description: run is made once for each revision, always with every
                   high-risk scenario in it.
                 properties:
+                  baseline:
+                    description: |-
+                      baseline pins a run that each revision is compared with, besides the last one released,
+                      so that many small drops do not add up unseen.
+                    properties:
+                      run:
+                        description: run is the latest complete run of that name,
+                          even if its EvalRun is gone.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - run
+                    type: object
                   concurrency:
                     default: 8
                     description: concurrency is the most trials in flight over all
@@ -116,6 +173,46 @@ spec:
                     description: policy sets the bar. No policy lets a critical failure
                       pass.
                     properties:
+                      approval:
+                        default: never
+                        description: 'approval says when a gate asks a person: never,
+                          onFailure for a failure that is not critical, or always.'
+                        enum:
+                        - never
+                        - onFailure
+                        - always
+                        type: string
+                      budget:
+                        description: budget fails a run that is too costly or too
+                          slow.
+                        minProperties: 1
+                        properties:
+                          meanCostUSD:
+                            description: meanCostUSD is the most that a trial may
+                              cost on average, by the usage that the agent reports.
+                            maximum: 1000000
+                            minimum: 0
+                            type: number
+                          p95Latency:
+                            description: p95Latency is the time within which 95% of
+                              the trials must be answered.
+                            maxLength: 40
+                            pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,3}$
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be longer than zero
+                              rule: self.matches('[1-9]')
+                          totalCostUSD:
+                            description: totalCostUSD is the most that the planned
+                              trials may cost in all.
+                            maximum: 1000000
+                            minimum: 0
+                            type: number
+                        type: object
+                      lowerBound:
+                        description: lowerBound asks that the noise band's lower end,
+                          not the rate, clear minPassRate.
+                        type: boolean
                       maxErrorRate:
                         default: 0.05
                         description: maxErrorRate is the share of trials that may
@@ -306,6 +403,472 @@ spec:
                   target:
                     description: target says where the candidate's own pods take trials.
                     properties:
+                      container:
+                        description: container runs the candidate as a sidecar of
+                          each shard. Without it, trials go to the workload's own
+                          pods.
+                        properties:
+                          args:
+                            description: args replace the image's arguments.
+                            items:
+                              maxLength: 32768
+                              type: string
+                            maxItems: 100
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          command:
+                            description: command replaces the image's entrypoint.
+                            items:
+                              maxLength: 32768
+                              type: string
+                            maxItems: 100
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          env:
+                            description: env holds variables.
+                            items:
+                              description: EnvVar is an environment variable.
+                              properties:
+                                name:
+                                  description: name of the variable.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                value:
+                                  description: value of the variable.
+                                  maxLength: 131072
+                                  type: string
+                                valueFrom:
+                                  description: valueFrom reads it from elsewhere.
+                                  maxProperties: 1
+                                  minProperties: 1
+                                  properties:
+                                    configMapKeyRef:
+                                      description: configMapKeyRef is a key of a ConfigMap.
+                                      properties:
+                                        key:
+                                          description: key in it.
+                                          maxLength: 253
+                                          minLength: 1
+                                          type: string
+                                        name:
+                                          description: name of the object.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                          type: string
+                                        optional:
+                                          description: optional lets the container
+                                            start without it.
+                                          type: boolean
+                                      required:
+                                      - key
+                                      - name
+                                      type: object
+                                    fieldRef:
+                                      description: fieldRef is a field of the shard's
+                                        pod.
+                                      properties:
+                                        fieldPath:
+                                          description: fieldPath is such as metadata.namespace.
+                                          maxLength: 400
+                                          type: string
+                                      required:
+                                      - fieldPath
+                                      type: object
+                                    secretKeyRef:
+                                      description: secretKeyRef is a key of a Secret.
+                                      properties:
+                                        key:
+                                          description: key in it.
+                                          maxLength: 253
+                                          minLength: 1
+                                          type: string
+                                        name:
+                                          description: name of the object.
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                          type: string
+                                        optional:
+                                          description: optional lets the container
+                                            start without it.
+                                          type: boolean
+                                      required:
+                                      - key
+                                      - name
+                                      type: object
+                                  type: object
+                              required:
+                              - name
+                              type: object
+                            maxItems: 200
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          envFrom:
+                            description: envFrom makes variables of whole ConfigMaps
+                              and Secrets.
+                            items:
+                              description: EnvFrom makes a variable of each key of
+                                an object.
+                              properties:
+                                configMapRef:
+                                  description: configMapRef is a ConfigMap.
+                                  properties:
+                                    name:
+                                      description: name of the object.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                      type: string
+                                    optional:
+                                      description: optional lets the container start
+                                        without it.
+                                      type: boolean
+                                  required:
+                                  - name
+                                  type: object
+                                prefix:
+                                  description: prefix goes before each name.
+                                  maxLength: 253
+                                  type: string
+                                secretRef:
+                                  description: secretRef is a Secret.
+                                  properties:
+                                    name:
+                                      description: name of the object.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                      type: string
+                                    optional:
+                                      description: optional lets the container start
+                                        without it.
+                                      type: boolean
+                                  required:
+                                  - name
+                                  type: object
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set configMapRef or secretRef
+                                rule: has(self.configMapRef) != has(self.secretRef)
+                            maxItems: 20
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          fromWorkload:
+                            description: |-
+                              fromWorkload copies the container from the gate's workload. The other fields then replace what
+                              was copied; env, volumes and volumeMounts do so entry by entry.
+                            type: boolean
+                          image:
+                            description: image is best named by digest. A tag is pinned
+                              by the first pod that pulls it.
+                            maxLength: 512
+                            pattern: ^[^\s@]+(@sha256:[0-9a-f]{64})?$
+                            type: string
+                          imagePullPolicy:
+                            description: imagePullPolicy is as in a pod.
+                            enum:
+                            - Always
+                            - IfNotPresent
+                            - Never
+                            type: string
+                          imagePullSecrets:
+                            description: imagePullSecrets are as in a pod.
+                            items:
+                              description: NameReference names an object in the same
+                                namespace.
+                              properties:
+                                name:
+                                  description: name of the object.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            maxItems: 10
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          name:
+                            description: name says which container to copy. Defaults
+                              to the only one, or the one that declares the target's
+                              port.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                          readinessProbe:
+                            description: readinessProbe says when trials may start.
+                              Defaults to a connection to the target's port.
+                            maxProperties: 1
+                            minProperties: 1
+                            properties:
+                              exec:
+                                description: exec must exit with 0.
+                                properties:
+                                  command:
+                                    description: command is run without a shell.
+                                    items:
+                                      maxLength: 32768
+                                      type: string
+                                    maxItems: 100
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - command
+                                type: object
+                              grpc:
+                                description: grpc must report that it is serving.
+                                properties:
+                                  port:
+                                    description: port defaults to the target's.
+                                    format: int32
+                                    maximum: 65535
+                                    minimum: 1
+                                    type: integer
+                                type: object
+                              httpGet:
+                                description: httpGet must be answered with 200 to
+                                  399.
+                                properties:
+                                  path:
+                                    description: path defaults to /.
+                                    maxLength: 1024
+                                    pattern: ^/([-A-Za-z0-9._~!$&'()*+,;=:@/?]|%[0-9A-Fa-f]{2})*$
+                                    type: string
+                                  port:
+                                    description: port defaults to the target's.
+                                    format: int32
+                                    maximum: 65535
+                                    minimum: 1
+                                    type: integer
+                                  scheme:
+                                    description: scheme defaults to HTTP.
+                                    enum:
+                                    - HTTP
+                                    - HTTPS
+                                    type: string
+                                type: object
+                              tcpSocket:
+                                description: tcpSocket must take a connection.
+                                properties:
+                                  port:
+                                    description: port defaults to the target's.
+                                    format: int32
+                                    maximum: 65535
+                                    minimum: 1
+                                    type: integer
+                                type: object
+                            type: object
+                          readyTimeout:
+                            description: readyTimeout is how long the agent may take
+                              to get ready once its image is pulled. Defaults to 2m.
+                            maxLength: 40
+                            pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,3}$
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be longer than zero
+                              rule: self.matches('[1-9]')
+                          resources:
+                            description: resources of the container.
+                            properties:
+                              limits:
+                                description: limits are the most that it may use.
+                                properties:
+                                  cpu:
+                                    description: cpu in cores.
+                                    pattern: ^[0-9]{1,15}(\.[0-9]{1,3})?(m|k|M|G|T|Ki|Mi|Gi|Ti)?$
+                                    x-kubernetes-int-or-string: true
+                                  memory:
+                                    description: memory in bytes.
+                                    pattern: ^[0-9]{1,15}(\.[0-9]{1,3})?(m|k|M|G|T|Ki|Mi|Gi|Ti)?$
+                                    x-kubernetes-int-or-string: true
+                                type: object
+                              requests:
+                                description: requests are what the container is guaranteed.
+                                properties:
+                                  cpu:
+                                    description: cpu in cores.
+                                    pattern: ^[0-9]{1,15}(\.[0-9]{1,3})?(m|k|M|G|T|Ki|Mi|Gi|Ti)?$
+                                    x-kubernetes-int-or-string: true
+                                  memory:
+                                    description: memory in bytes.
+                                    pattern: ^[0-9]{1,15}(\.[0-9]{1,3})?(m|k|M|G|T|Ki|Mi|Gi|Ti)?$
+                                    x-kubernetes-int-or-string: true
+                                type: object
+                            type: object
+                          runAsUser:
+                            description: runAsUser is needed for an image whose user
+                              is root or a name.
+                            format: int64
+                            maximum: 2147483647
+                            minimum: 1
+                            type: integer
+                          serviceAccountName:
+                            description: serviceAccountName gives the agent that account's
+                              token. Without it the agent has none.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                          volumeMounts:
+                            description: volumeMounts place them.
+                            items:
+                              description: VolumeMount places a volume in the container.
+                              properties:
+                                mountPath:
+                                  description: mountPath is where it appears.
+                                  maxLength: 1024
+                                  type: string
+                                name:
+                                  description: name of the volume.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  type: string
+                                readOnly:
+                                  description: readOnly keeps the container from writing
+                                    to it.
+                                  type: boolean
+                                subPath:
+                                  description: subPath mounts only that part of it.
+                                  maxLength: 1024
+                                  type: string
+                              required:
+                              - mountPath
+                              - name
+                              type: object
+                            maxItems: 40
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          volumes:
+                            description: volumes are ConfigMaps, Secrets and empty
+                              folders.
+                            items:
+                              description: Volume is a folder for the container.
+                              properties:
+                                configMap:
+                                  description: configMap has a file for each key.
+                                  properties:
+                                    defaultMode:
+                                      description: defaultMode is the files' permission
+                                        bits.
+                                      format: int32
+                                      maximum: 511
+                                      minimum: 1
+                                      type: integer
+                                    items:
+                                      description: items picks keys and gives them
+                                        paths. Without it every key is a file of its
+                                        name.
+                                      items:
+                                        description: KeyToPath makes a file of a key.
+                                        properties:
+                                          key:
+                                            description: key in the object.
+                                            maxLength: 253
+                                            type: string
+                                          path:
+                                            description: path in the volume.
+                                            maxLength: 1024
+                                            type: string
+                                        required:
+                                        - key
+                                        - path
+                                        type: object
+                                      maxItems: 100
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    name:
+                                      description: name of the ConfigMap.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                      type: string
+                                    optional:
+                                      description: optional lets the container start
+                                        without the object.
+                                      type: boolean
+                                  required:
+                                  - name
+                                  type: object
+                                emptyDir:
+                                  description: emptyDir starts empty in each shard.
+                                  properties:
+                                    medium:
+                                      description: medium is Memory, or absent for
+                                        the node's disk.
+                                      enum:
+                                      - Memory
+                                      type: string
+                                    sizeLimit:
+                                      description: sizeLimit is the most that it may
+                                        hold.
+                                      pattern: ^[0-9]{1,15}(\.[0-9]{1,3})?(m|k|M|G|T|Ki|Mi|Gi|Ti)?$
+                                      x-kubernetes-int-or-string: true
+                                  type: object
+                                name:
+                                  description: name is what volumeMounts call it.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  type: string
+                                secret:
+                                  description: secret has a file for each key.
+                                  properties:
+                                    defaultMode:
+                                      description: defaultMode is the files' permission
+                                        bits.
+                                      format: int32
+                                      maximum: 511
+                                      minimum: 1
+                                      type: integer
+                                    items:
+                                      description: items picks keys and gives them
+                                        paths. Without it every key is a file of its
+                                        name.
+                                      items:
+                                        description: KeyToPath makes a file of a key.
+                                        properties:
+                                          key:
+                                            description: key in the object.
+                                            maxLength: 253
+                                            type: string
+                                          path:
+                                            description: path in the volume.
+                                            maxLength: 1024
+                                            type: string
+                                        required:
+                                        - key
+                                        - path
+                                        type: object
+                                      maxItems: 100
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    optional:
+                                      description: optional lets the container start
+                                        without the object.
+                                      type: boolean
+                                    secretName:
+                                      description: secretName names the Secret.
+                                      maxLength: 253
+                                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                      type: string
+                                  required:
+                                  - secretName
+                                  type: object
+                              required:
+                              - name
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set one of configMap, secret and emptyDir
+                                rule: '[has(self.configMap), has(self.secret), has(self.emptyDir)].filter(given,
+                                  given).size() == 1'
+                            maxItems: 20
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          workingDir:
+                            description: workingDir replaces the image's.
+                            maxLength: 1024
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set image or fromWorkload
+                          rule: has(self.image) != (has(self.fromWorkload) && self.fromWorkload)
+                        - message: name goes with fromWorkload
+                          rule: '!has(self.name) || !has(self.image)'
                       path:
                         description: path on the candidate's pods. Defaults to /.
                         maxLength: 1024
@@ -349,6 +912,98 @@ spec:
                 - dataset
                 - target
                 type: object
+              schedule:
+                description: schedule runs what is live again, to catch a model that
+                  drifts. It warns and never blocks.
+                properties:
+                  cron:
+                    description: cron has five fields or is a name such as @weekly.
+                      It is in UTC unless it starts with CRON_TZ=ZONE.
+                    maxLength: 200
+                    minLength: 1
+                    type: string
+                  select:
+                    description: select narrows the dataset. Without it every scenario
+                      is run, whatever run.select says.
+                    properties:
+                      ids:
+                        description: ids to keep. An id that the dataset lacks makes
+                          the run Inconclusive.
+                        items:
+                          maxLength: 200
+                          type: string
+                        maxItems: 1000
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      risks:
+                        description: risks to keep.
+                        items:
+                          description: Risk says how much a scenario's failure matters.
+                          enum:
+                          - high
+                          - medium
+                          - low
+                          type: string
+                        maxItems: 3
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      sample:
+                        description: sample keeps a repeatable random part of what
+                          the other fields select.
+                        properties:
+                          seed:
+                            description: seed decides which ones.
+                            format: int32
+                            maximum: 2147483647
+                            minimum: 0
+                            type: integer
+                          size:
+                            description: size is the most scenarios to keep.
+                            format: int32
+                            maximum: 1000000
+                            minimum: 1
+                            type: integer
+                        required:
+                        - size
+                        type: object
+                      tags:
+                        description: tags to keep.
+                        items:
+                          maxLength: 200
+                          type: string
+                        maxItems: 100
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      tiers:
+                        description: tiers to keep.
+                        items:
+                          description: Tier says what a scenario is for.
+                          enum:
+                          - golden
+                          - negative
+                          - edge
+                          type: string
+                        maxItems: 3
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                required:
+                - cron
+                type: object
+              staleAfter:
+                default: 2160h
+                description: staleAfter is the age at which the dataset's content
+                  is flagged as stale.
+                maxLength: 40
+                pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,3}$
+                type: string
+                x-kubernetes-validations:
+                - message: must be longer than zero
+                  rule: self.matches('[1-9]')
               startDeadline:
                 default: 15m
                 description: |-
@@ -361,12 +1016,15 @@ spec:
                 - message: must be longer than zero
                   rule: self.matches('[1-9]')
               workload:
-                description: workload is what the gate holds.
+                description: |-
+                  workload is what the gate holds. With run.target.container.image it is optional, and only
+                  tells the gate what is live.
                 properties:
                   kind:
                     description: kind of the workload.
                     enum:
                     - Rollout
+                    - Deployment
                     type: string
                   name:
                     description: name of the workload.
@@ -379,17 +1037,28 @@ spec:
                 type: object
             required:
             - run
-            - workload
             type: object
+            x-kubernetes-validations:
+            - message: set workload, or run.target.container.image
+              rule: has(self.workload) || (has(self.run.target.container) && has(self.run.target.container.image))
           status:
             default:
               observedGeneration: -1
-            description: ReleaseGateStatus is the gate's answer for the workload's
-              current revision.
+            description: ReleaseGateStatus is the gate's answer for the current revision.
             properties:
+              bypasses:
+                description: bypasses counts the candidates that went live without
+                  having been cleared.
+                format: int32
+                type: integer
               candidate:
                 description: candidate is what is being judged.
                 properties:
+                  build:
+                    description: build covers what is deployed, and so not the subject.
+                    maxLength: 71
+                    pattern: ^sha256:[0-9a-f]{64}$
+                    type: string
                   configMaps:
                     description: configMaps names those whose content is part of the
                       candidate.
@@ -401,23 +1070,55 @@ spec:
                   digest:
                     description: |-
                       digest covers the pod template, image digests, ConfigMap contents and subject.
-                      It is absent until a pod has shown which images it runs.
+                      It is absent until the image digests are known.
                     maxLength: 71
                     pattern: ^sha256:[0-9a-f]{64}$
                     type: string
                   hash:
-                    description: hash is the deployment tool's own name for the pod
-                      template.
+                    description: hash names the pod template; for a Rollout, as Argo
+                      does.
                     type: string
                   images:
                     additionalProperties:
-                      type: string
-                    description: images maps each container to the digest of its image.
+                      description: Image is an image as it was named and as it was
+                        found.
+                      properties:
+                        digest:
+                          description: digest is absent until a pod has shown what
+                            a tag stands for.
+                          type: string
+                        name:
+                          description: name is the reference as it was written.
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    description: images maps each container to its image.
                     maxProperties: 100
                     type: object
                 required:
                 - hash
                 type: object
+              clearedImages:
+                description: clearedImages are those of the builds in history that
+                  the gate opened for and that have not failed since. The admission
+                  policy reads them.
+                items:
+                  description: Image is an image as it was named and as it was found.
+                  properties:
+                    digest:
+                      description: digest is absent until a pod has shown what a tag
+                        stands for.
+                      type: string
+                    name:
+                      description: name is the reference as it was written.
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: atomic
               conditions:
                 description: 'conditions follow kstatus: Ready, and Reconciling or
                   Stalled while Ready is not true.'
@@ -502,6 +1203,10 @@ spec:
                 - digest
                 - name
                 type: object
+              datasetTime:
+                description: datasetTime is when that content was first frozen.
+                format: date-time
+                type: string
               display:
                 description: display holds text for kubectl's columns.
                 properties:
@@ -514,15 +1219,44 @@ spec:
                     type: string
                 type: object
               history:
-                description: history holds the last 50 decisions, newest first.
+                description: history holds the release records of the last 50 decisions,
+                  newest first.
                 items:
-                  description: Decision is a verdict that a gate reached on a revision.
+                  description: ReleaseRecord says what a gate decided about a revision,
+                    and on what grounds.
                   properties:
+                    build:
+                      description: build of that candidate.
+                      maxLength: 71
+                      pattern: ^sha256:[0-9a-f]{64}$
+                      type: string
                     candidate:
                       description: candidate in that revision.
                       maxLength: 71
                       pattern: ^sha256:[0-9a-f]{64}$
                       type: string
+                    dataset:
+                      description: dataset that it was judged on.
+                      properties:
+                        digest:
+                          description: digest identifies the content.
+                          maxLength: 71
+                          pattern: ^sha256:[0-9a-f]{64}$
+                          type: string
+                        name:
+                          description: name of the EvalDataset.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                        version:
+                          description: version is absent for a draft.
+                          maxLength: 63
+                          pattern: ^[A-Za-z0-9][-A-Za-z0-9_.+]*$
+                          type: string
+                      required:
+                      - digest
+                      - name
+                      type: object
                     failedContent:
                       description: |-
                         failedContent holds content digests of critical scenarios that the candidate failed, so
@@ -535,8 +1269,157 @@ spec:
                       maxItems: 3
                       type: array
                       x-kubernetes-list-type: atomic
+                    failedHighRisk:
+                      description: failedHighRisk lists the high-risk scenarios that
+                        failed.
+                      properties:
+                        count:
+                          description: count is how many there are.
+                          format: int32
+                          type: integer
+                        ids:
+                          description: ids are the first ten of them in a status,
+                            and all in the store.
+                          items:
+                            type: string
+                          maxItems: 10
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - count
+                      - ids
+                      type: object
+                    images:
+                      description: images of that build.
+                      items:
+                        description: Image is an image as it was named and as it was
+                          found.
+                        properties:
+                          digest:
+                            description: digest is absent until a pod has shown what
+                              a tag stands for.
+                            type: string
+                          name:
+                            description: name is the reference as it was written.
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      maxItems: 100
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    message:
+                      description: message says it in words.
+                      type: string
+                    newScenarios:
+                      description: newScenarios are new or changed since the dataset's
+                        previous version.
+                      properties:
+                        count:
+                          description: count is how many there are.
+                          format: int32
+                          type: integer
+                        ids:
+                          description: ids are the first ten of them in a status,
+                            and all in the store.
+                          items:
+                            type: string
+                          maxItems: 10
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - count
+                      - ids
+                      type: object
+                    notCovered:
+                      description: notCovered lists the dataset's scenarios that have
+                        no trial which passed or failed.
+                      properties:
+                        count:
+                          description: count is how many there are.
+                          format: int32
+                          type: integer
+                        ids:
+                          description: ids are the first ten of them in a status,
+                            and all in the store.
+                          items:
+                            type: string
+                          maxItems: 10
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - count
+                      - ids
+                      type: object
+                    policy:
+                      description: policy that it was judged by.
+                      properties:
+                        approval:
+                          default: never
+                          description: 'approval says when a gate asks a person: never,
+                            onFailure for a failure that is not critical, or always.'
+                          enum:
+                          - never
+                          - onFailure
+                          - always
+                          type: string
+                        budget:
+                          description: budget fails a run that is too costly or too
+                            slow.
+                          minProperties: 1
+                          properties:
+                            meanCostUSD:
+                              description: meanCostUSD is the most that a trial may
+                                cost on average, by the usage that the agent reports.
+                              maximum: 1000000
+                              minimum: 0
+                              type: number
+                            p95Latency:
+                              description: p95Latency is the time within which 95%
+                                of the trials must be answered.
+                              maxLength: 40
+                              pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,3}$
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be longer than zero
+                                rule: self.matches('[1-9]')
+                            totalCostUSD:
+                              description: totalCostUSD is the most that the planned
+                                trials may cost in all.
+                              maximum: 1000000
+                              minimum: 0
+                              type: number
+                          type: object
+                        lowerBound:
+                          description: lowerBound asks that the noise band's lower
+                            end, not the rate, clear minPassRate.
+                          type: boolean
+                        maxErrorRate:
+                          default: 0.05
+                          description: maxErrorRate is the share of trials that may
+                            meet a TestError, retried ones included.
+                          maximum: 1
+                          minimum: 0
+                          type: number
+                        minPassRate:
+                          default: 0.9
+                          description: minPassRate is the least mean pass share of
+                            the counted scenarios.
+                          maximum: 1
+                          minimum: 0
+                          type: number
+                        negative:
+                          default: warn
+                          description: negative is warn, or block to make every negative
+                            scenario critical.
+                          enum:
+                          - warn
+                          - block
+                          type: string
+                      type: object
                     reason:
-                      description: reason names the deciding rule.
+                      description: reason names the deciding rule, or is Approved
+                        or Overridden.
                       type: string
                     revision:
                       description: revision that was decided.
@@ -544,17 +1427,61 @@ spec:
                       pattern: ^sha256:[0-9a-f]{64}$
                       type: string
                     run:
-                      description: run is the EvalRun that the verdict rests on.
+                      description: run is the EvalRun that the decision rests on.
                       type: string
+                    runVerdict:
+                      description: runVerdict is what the evidence said, whatever
+                        a person then decided.
+                      type: string
+                    score:
+                      description: score words that run's rate, band, n and k.
+                      type: string
+                    subject:
+                      description: subject holds the agent, model, prompt and tool-schema
+                        versions.
+                      properties:
+                        agent:
+                          description: agent is the version of the agent's code.
+                          maxLength: 200
+                          type: string
+                        model:
+                          description: model is the model's name and version.
+                          maxLength: 200
+                          type: string
+                        prompt:
+                          description: prompt is the version of the prompt.
+                          maxLength: 200
+                          type: string
+                        toolSchema:
+                          description: toolSchema is the version of the tool definitions.
+                          maxLength: 200
+                          type: string
+                      type: object
                     time:
                       description: time of the decision.
                       format: date-time
                       type: string
-                    verdict:
-                      description: verdict that it got.
+                    user:
+                      description: user approved or overrode it.
                       type: string
+                    verdict:
+                      description: verdict is the decision.
+                      type: string
+                    warnings:
+                      description: warnings are the reasons of that run's warnings.
+                      items:
+                        description: Reason says in one word why a condition holds
+                          or which rule a finding is about.
+                        type: string
+                      maxItems: 32
+                      type: array
+                      x-kubernetes-list-type: atomic
                   required:
+                  - build
                   - candidate
+                  - dataset
+                  - message
+                  - policy
                   - reason
                   - revision
                   - time
@@ -563,6 +1490,33 @@ spec:
                 maxItems: 50
                 type: array
                 x-kubernetes-list-type: atomic
+              live:
+                description: live is what serves users, as far as the gate can see.
+                properties:
+                  build:
+                    description: build identifies it.
+                    maxLength: 71
+                    pattern: ^sha256:[0-9a-f]{64}$
+                    type: string
+                  bypassed:
+                    description: bypassed says that it went live before that.
+                    type: boolean
+                  cleared:
+                    description: cleared is false while the gate has not opened for
+                      it.
+                    type: boolean
+                  run:
+                    description: run is the one that it was released on.
+                    type: string
+                  since:
+                    description: since is when the gate first saw it live.
+                    format: date-time
+                    type: string
+                required:
+                - build
+                - cleared
+                - since
+                type: object
               observedGeneration:
                 description: observedGeneration is the generation that this status
                   describes; -1 until the operator has seen the object.
@@ -578,9 +1532,35 @@ spec:
                 description: run names the EvalRun that the verdict rests on, or that
                   is under way.
                 type: string
+              schedule:
+                description: schedule describes the scheduled runs.
+                properties:
+                  completionTime:
+                    description: completionTime is when that one ended.
+                    format: date-time
+                    type: string
+                  run:
+                    description: run names the latest.
+                    type: string
+                  time:
+                    description: time is when the last run was due, or the schedule
+                      was first seen. The next is counted from it.
+                    format: date-time
+                    type: string
+                  verdict:
+                    description: verdict is that of the latest that has ended.
+                    type: string
+                required:
+                - time
+                type: object
               score:
                 description: score is that run's score once it has ended.
                 properties:
+                  failedTrials:
+                    description: failedTrials counts the trials of these scenarios
+                      that failed.
+                    format: int32
+                    type: integer
                   k:
                     description: k is the planned trials of each scenario.
                     format: int32
@@ -637,9 +1617,13 @@ spec:
                 - noiseBand
                 - reducer
                 type: object
+              since:
+                description: since is when the gate reached this verdict on this revision.
+                format: date-time
+                type: string
               verdict:
-                description: verdict is Pending, Passed, Failed or Inconclusive. Only
-                  Passed opens the gate.
+                description: verdict is Pending, Passed, Failed, Inconclusive or NeedsApproval.
+                  Only Passed opens the gate.
                 type: string
               waitingSince:
                 description: waitingSince is when the gate began to wait for something

@@ -1,0 +1,78 @@
+package gate
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+)
+
+// Facts are everything that a gate's status rests on.
+type Facts struct {
+	Gate *v1alpha1.ReleaseGate
+	Now  time.Time
+	// History is the gate's own, or the store's for a gate that was made again.
+	History []v1alpha1.ReleaseRecord
+
+	Dataset     *v1alpha1.DatasetIdentity
+	DatasetTime time.Time
+
+	Candidate *v1alpha1.Candidate
+	// Container is the target with what fromWorkload copies. ContainerImage is its digest, and CopiedFrom its workload's build.
+	Container      *v1alpha1.Container
+	ContainerImage string
+	CopiedFrom     v1alpha1.Digest
+	// Unpinned is the container whose tag a pod has yet to pull.
+	Unpinned *Sighting
+
+	// Revision is empty until candidate and dataset are both known. There is then an Obstacle.
+	Revision v1alpha1.Digest
+	// Obstacle says why nothing can be tested or released now.
+	Obstacle *v1alpha1.State
+	Sticking []Failure
+	// Stored is the run of this revision that the store holds as Failed or Passed.
+	Stored *Result
+	// Run is the EvalRun of this revision.
+	Run *v1alpha1.EvalRun
+	// Decisions are those that name the gate, newest first.
+	Decisions []v1alpha1.ReleaseDecision
+
+	// CandidateIsLive says that the workload's newest revision serves its users.
+	CandidateIsLive bool
+	// Serving is the template that does, for a gate that judges a container of its own.
+	Serving *corev1.PodSpec
+	// Scheduled is the latest scheduled run.
+	Scheduled *v1alpha1.EvalRun
+}
+
+// Result is a run's name and final status.
+type Result struct {
+	Run    string
+	Status *v1alpha1.EvalRunStatus
+	// UID is that under which the store has its trials.
+	UID string
+}
+
+// Obsolete says whether an unfinished run of the gate has lost its purpose or its pods, or should go on at another pace.
+func (f *Facts) Obsolete(run *v1alpha1.EvalRun) bool {
+	switch {
+	case run.Spec.Target.Candidate == nil:
+		return false
+	case f.Candidate == nil || f.Candidate.Digest == "" || f.scaledToZero():
+		return true
+	case f.Revision == "":
+		return false
+	}
+	pace := func(spec *v1alpha1.EvalRunSpec) v1alpha1.EvalRunSpec {
+		return v1alpha1.EvalRunSpec{StopEarly: spec.StopEarly, Deadline: spec.Deadline, RunSettings: v1alpha1.RunSettings{
+			Shards: spec.Shards, Concurrency: spec.Concurrency, RateLimit: spec.RateLimit, Resources: spec.Resources,
+		}}
+	}
+	return run.Name != RunName(f.Gate.Name, f.Revision) || !equality.Semantic.DeepEqual(pace(&run.Spec), pace(f.RunSpec()))
+}
+
+func (f *Facts) scaledToZero() bool {
+	return f.Obstacle != nil && f.Obstacle.Reason == v1alpha1.ReasonScaledToZero
+}

@@ -1,0 +1,142 @@
+package gate
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/dataset"
+	"github.com/evalatch/evalatch/internal/verdict"
+)
+
+const (
+	maxFailedContent = 3
+	maxRecordMessage = 600
+)
+
+// record moves the decision to the front of the history, where it stands once.
+func (d *decider) record(r ruling, found *evidence) {
+	record := d.newRecord(r, found)
+	history := d.plan.Status.History
+	if len(history) > 0 && SameDecision(&history[0], &record) {
+		if last := &history[0]; last.Message == record.Message && slices.Equal(last.FailedContent, record.FailedContent) {
+			return
+		}
+		record.Time = history[0].Time
+	}
+	history = slices.DeleteFunc(history, func(past v1alpha1.ReleaseRecord) bool { return SameDecision(&past, &record) })
+	history = slices.Insert(history, 0, record)
+	d.plan.Status.History, d.plan.NewRecord = history[:min(len(history), v1alpha1.MaxDecisions)], true
+}
+
+// SameDecision says whether two records are of one decision, of which one may know more.
+func SameDecision(a, b *v1alpha1.ReleaseRecord) bool {
+	return a.Revision == b.Revision && a.Verdict == b.Verdict && a.User == b.User
+}
+
+func (d *decider) newRecord(r ruling, found *evidence) v1alpha1.ReleaseRecord {
+	run := &d.Gate.Spec.Run
+	record := v1alpha1.ReleaseRecord{
+		Verdict: r.verdict, Reason: r.state.Reason, Message: v1alpha1.Truncate(r.state.Message, maxRecordMessage), Time: *d.now(),
+		Revision: d.Revision, Candidate: d.Candidate.Digest, Build: d.Candidate.Build,
+		Subject: run.Subject, Dataset: *d.Dataset, Policy: run.Policy, Run: d.plan.Status.Run,
+	}
+	for _, container := range slices.Sorted(maps.Keys(d.Candidate.Images)) {
+		record.Images = append(record.Images, d.Candidate.Images[container])
+	}
+	for _, failure := range d.Sticking[:min(len(d.Sticking), maxFailedContent)] {
+		record.FailedContent = append(record.FailedContent, failure.Content)
+	}
+	if r.by != nil {
+		record.User = r.by.Spec.User
+	}
+	if found != nil {
+		record.RunVerdict = found.verdict
+	}
+	if result := d.plan.Result; result != nil && result.Status.Score != nil {
+		record.Score = verdict.Describe(result.Status.Score)
+		for _, finding := range result.Status.Findings {
+			if finding.Effect == v1alpha1.EffectWarning {
+				record.Warnings = append(record.Warnings, finding.Reason)
+			}
+		}
+	}
+	return record
+}
+
+// Coverage is what a release record says about single scenarios.
+type Coverage struct {
+	Content *dataset.Content
+	// Previous is the content of the version before; nil for the first.
+	Previous *dataset.Content
+	// Valid and Failed hold the ids with a trial that passed or failed, and with one that failed.
+	Valid, Failed map[string]bool
+}
+
+// Assume stands in for the trials of a run whose retention is over: a complete run covered what it selected.
+func (c *Coverage) Assume(selection *v1alpha1.Selection, status *v1alpha1.EvalRunStatus) {
+	c.Valid, c.Failed = map[string]bool{}, map[string]bool{}
+	for _, entry := range c.Content.Select(selection, true).Scenarios {
+		c.Valid[entry.ID] = !status.Partial
+	}
+	for _, failure := range status.Failures {
+		c.Failed[failure.Scenario] = true
+	}
+}
+
+// Describe fills in a record's lists, in full.
+func (c *Coverage) Describe(record *v1alpha1.ReleaseRecord, sticking []Failure) {
+	known := map[v1alpha1.Digest]bool{}
+	if c.Previous != nil {
+		for _, entry := range c.Previous.Scenarios {
+			known[entry.ContentDigest()] = true
+		}
+	}
+	record.FailedHighRisk, record.NewScenarios, record.NotCovered = nil, nil, nil
+	for _, entry := range c.Content.Scenarios {
+		failed := c.Failed[entry.ID] || slices.ContainsFunc(sticking, func(failure Failure) bool { return failure.Scenario == entry.ID })
+		if failed && entry.Risk == v1alpha1.RiskHigh {
+			record.FailedHighRisk = listed(record.FailedHighRisk, entry.ID)
+		}
+		if c.Previous != nil && !known[entry.ContentDigest()] {
+			record.NewScenarios = listed(record.NewScenarios, entry.ID)
+		}
+		if !failed && !c.Valid[entry.ID] {
+			record.NotCovered = listed(record.NotCovered, entry.ID)
+		}
+	}
+}
+
+func listed(list *v1alpha1.ScenarioList, id string) *v1alpha1.ScenarioList {
+	if list == nil {
+		list = &v1alpha1.ScenarioList{}
+	}
+	list.Count, list.IDs = list.Count+1, append(list.IDs, id)
+	return list
+}
+
+// Abridge cuts a record's lists down to what a status holds.
+func Abridge(record *v1alpha1.ReleaseRecord) {
+	for _, list := range []*v1alpha1.ScenarioList{record.FailedHighRisk, record.NewScenarios, record.NotCovered} {
+		if list != nil {
+			list.IDs = list.IDs[:min(len(list.IDs), v1alpha1.MaxListedScenarios)]
+		}
+	}
+}
+
+// clearedImages are those of each build whose last word was Passed.
+func clearedImages(history []v1alpha1.ReleaseRecord) (images []v1alpha1.Image) {
+	settled := map[v1alpha1.Digest]bool{}
+	for _, record := range history {
+		if settled[record.Build] || (record.Verdict == v1alpha1.VerdictInconclusive && record.RunVerdict == "") {
+			continue
+		}
+		settled[record.Build] = true
+		for _, image := range record.Images {
+			if record.Verdict == v1alpha1.VerdictPassed && !slices.Contains(images, image) && len(images) < v1alpha1.MaxClearedImages {
+				images = append(images, image)
+			}
+		}
+	}
+	return images
+}
