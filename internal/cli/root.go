@@ -3,6 +3,7 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -10,9 +11,11 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"unicode"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+	"sigs.k8s.io/yaml"
 
 	"github.com/evalatch/evalatch/internal/version"
 )
@@ -51,22 +54,26 @@ func Main() int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newRunCommand(), newValidateCommand(), newShardCommand())
+	root.AddCommand(newRunCommand(), newValidateCommand(), newGateCommand(), newShardCommand())
 
-	err := root.ExecuteContext(ctx)
-	if err == nil {
-		return exitOK
-	}
-	code := exitBadInput
-	if exit, ok := errors.AsType[*exitError](err); ok {
-		code, err = exit.code, exit.cause
-	}
+	code, err := exitOf(root.ExecuteContext(ctx))
 	if err != nil {
 		for line := range strings.Lines(err.Error()) {
-			root.PrintErrln("error:", strings.TrimSuffix(line, "\n"))
+			root.PrintErrln("error:", printable(strings.TrimSuffix(line, "\n")))
 		}
 	}
 	return code
+}
+
+// exitOf splits what a command returned into its exit code and what is left to say.
+func exitOf(err error) (int, error) {
+	if err == nil {
+		return exitOK, nil
+	}
+	if exit, ok := errors.AsType[*exitError](err); ok {
+		return exit.code, exit.cause
+	}
+	return exitBadInput, err
 }
 
 func isTerminal(w io.Writer) bool {
@@ -75,3 +82,32 @@ func isTerminal(w io.Writer) bool {
 }
 
 func wantsColour(w io.Writer) bool { return isTerminal(w) && os.Getenv("NO_COLOR") == "" }
+
+// printable keeps what others wrote from acting on a terminal, or from starting a line of its own.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsSpace(r):
+			return ' '
+		case unicode.In(r, unicode.Cc, unicode.Bidi_Control):
+			return unicode.ReplacementChar
+		default:
+			return r
+		}
+	}, text)
+}
+
+// encodeAs writes a value as json or yaml.
+func encodeAs[T any](w io.Writer, format string, value T) error {
+	if format == "json" {
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(value)
+	}
+	text, err := yaml.Marshal(value)
+	if err == nil {
+		_, err = w.Write(text)
+	}
+	return err
+}

@@ -1,0 +1,163 @@
+// Package kubeapi makes the few calls to the API server that the gate commands need.
+// It takes only configuration and credentials from client-go, whose clients would slow the start of every shard.
+package kubeapi
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/version"
+)
+
+const (
+	requestTimeout = 30 * time.Second
+	// maxReply is above the size of any object.
+	maxReply = 8 << 20
+)
+
+// Options choose a cluster and a namespace as kubectl's flags do. In a pod, none is needed.
+type Options struct {
+	Kubeconfig string
+	Context    string
+	Namespace  string
+}
+
+// Client calls the API server about one namespace.
+type Client struct {
+	Namespace string
+
+	http   *http.Client
+	server *url.URL
+}
+
+// New reads the configuration. It makes no call.
+func New(options Options) (*Client, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = options.Kubeconfig
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: options.Context}
+	overrides.Context.Namespace = options.Namespace
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
+
+	config, err := loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no cluster is configured; give --kubeconfig, or set KUBECONFIG")
+	} else if err != nil {
+		return nil, err
+	}
+	config.Timeout, config.UserAgent = requestTimeout, "evalatch/"+version.String()
+
+	c := &Client{}
+	if c.Namespace, _, err = loader.Namespace(); err != nil {
+		return nil, err
+	}
+	if len(validation.IsDNS1123Label(c.Namespace)) > 0 {
+		return nil, fmt.Errorf("%q cannot be the name of a namespace", c.Namespace)
+	}
+	if c.server, _, err = rest.DefaultServerUrlFor(config); err != nil {
+		return nil, err
+	}
+	c.http, err = rest.HTTPClientFor(config)
+	return c, err
+}
+
+// Gate reads a ReleaseGate.
+func (c *Client) Gate(ctx context.Context, name string) (*v1alpha1.ReleaseGate, error) {
+	return call[v1alpha1.ReleaseGate](ctx, c, http.MethodGet, c.path("releasegates/"+name), nil)
+}
+
+// Decision reads a ReleaseDecision.
+func (c *Client) Decision(ctx context.Context, name string) (*v1alpha1.ReleaseDecision, error) {
+	return call[v1alpha1.ReleaseDecision](ctx, c, http.MethodGet, c.path("releasedecisions/"+name), nil)
+}
+
+// Decide creates a ReleaseDecision, whose name the API server makes from the prefix.
+func (c *Client) Decide(ctx context.Context, prefix string, spec v1alpha1.ReleaseDecisionSpec) (*v1alpha1.ReleaseDecision, error) {
+	return call(ctx, c, http.MethodPost, c.path("releasedecisions"), &v1alpha1.ReleaseDecision{
+		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.KindReleaseDecision},
+		ObjectMeta: metav1.ObjectMeta{GenerateName: prefix},
+		Spec:       spec,
+	})
+}
+
+// selfSubjectReview is the part of that kind which is read here.
+type selfSubjectReview struct {
+	metav1.TypeMeta `json:",inline"`
+	Status          struct {
+		UserInfo struct {
+			Username string `json:"username"`
+		} `json:"userInfo"`
+	} `json:"status,omitzero"`
+}
+
+// User is who the API server takes the caller to be.
+func (c *Client) User(ctx context.Context) (string, error) {
+	const group = "authentication.k8s.io/v1"
+	review, err := call(ctx, c, http.MethodPost, "apis/"+group+"/selfsubjectreviews",
+		&selfSubjectReview{TypeMeta: metav1.TypeMeta{APIVersion: group, Kind: "SelfSubjectReview"}})
+	if err != nil {
+		return "", fmt.Errorf("ask who you are: %w", err)
+	}
+	return review.Status.UserInfo.Username, nil
+}
+
+func (c *Client) path(resource string) string {
+	return fmt.Sprintf("apis/%s/namespaces/%s/%s", v1alpha1.GroupVersion, c.Namespace, resource)
+}
+
+// call returns a refusal as a StatusError, so that apierrors.IsNotFound and its like work.
+func call[T any](ctx context.Context, c *Client, method, path string, object *T) (*T, error) {
+	var body []byte
+	if object != nil {
+		var err error
+		if body, err = json.Marshal(object); err != nil {
+			return nil, err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, c.server.JoinPath(path).String(), bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Accept", "application/json")
+	request.Header.Set("Content-Type", "application/json")
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if body, err = io.ReadAll(io.LimitReader(response.Body, maxReply)); err != nil {
+		return nil, err
+	}
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return nil, refusal(response, body)
+	}
+	var answer T
+	if err := json.Unmarshal(body, &answer); err != nil {
+		return nil, fmt.Errorf("read the API server's answer: %w", err)
+	}
+	return &answer, nil
+}
+
+func refusal(response *http.Response, body []byte) error {
+	var status metav1.Status
+	if json.Unmarshal(body, &status) != nil || status.Kind != "Status" {
+		status = metav1.Status{Code: int32(response.StatusCode), Message: "the API server answered " + response.Status}
+		if response.StatusCode == http.StatusNotFound {
+			status.Message += "; evalatch may not be installed there"
+		}
+	}
+	return &apierrors.StatusError{ErrStatus: status}
+}
