@@ -25,6 +25,8 @@ type localRun struct {
 	store    *store.Store
 	compiler *check.Compiler
 	progress io.Writer
+	// fileBaseline is that of --baseline, or nil.
+	fileBaseline *verdict.Baseline
 
 	run     *engine.Run
 	content *dataset.Content
@@ -51,6 +53,9 @@ func (l *localRun) prepare(ctx context.Context, bundle *manifest.Bundle, chosen 
 	if resume {
 		return l.adoptUnfinished(ctx)
 	}
+	if err := l.fixBaseline(ctx); err != nil {
+		return err
+	}
 	return l.store.CreateRun(ctx, l.run, l.content)
 }
 
@@ -68,6 +73,8 @@ func (l *localRun) adoptUnfinished(ctx context.Context) error {
 		why = "its dataset has changed"
 	case !reflect.DeepEqual(last.Spec, l.run.Spec):
 		why = "its spec has changed"
+	case l.fileBaseline != nil && !startedWith(&last.Run, l.fileBaseline):
+		why = "its baseline has changed"
 	default:
 		l.run = &last.Run
 		return nil

@@ -21,9 +21,10 @@ import (
 
 type runOptions struct {
 	inputs
-	output string
-	target string
-	resume bool
+	baselines baselineFiles
+	output    string
+	target    string
+	resume    bool
 }
 
 func newRunCommand() *cobra.Command {
@@ -32,10 +33,12 @@ func newRunCommand() *cobra.Command {
 		Use:   "run -f FILE...",
 		Short: "Run the EvalRun in the files here, with no cluster",
 		Example: "  evalatch run -f dataset.yaml -f run.yaml\n" +
-			"  evalatch run -f cases.jsonl --target http://localhost:8080/eval",
+			"  evalatch run -f cases.jsonl --target http://localhost:8080/eval\n" +
+			"  evalatch run -f manifests/ --baseline baseline.json",
 		RunE: options.run,
 	}
 	options.bind(cmd)
+	options.baselines.bind(cmd)
 	cmd.Flags().StringVarP(&options.output, "output", "o", "", "print the finished EvalRun as json or yaml, and nothing else, on standard output")
 	cmd.Flags().StringVar(&options.target, "target", "", "the agent's URL, in place of the run's target; with it, one dataset needs no EvalRun")
 	cmd.Flags().BoolVar(&options.resume, "resume", false, "continue the unfinished run of that name")
@@ -55,6 +58,10 @@ func (o *runOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	fileBaseline, err := o.baselines.prepare(cmd, chosen)
+	if err != nil {
+		return err
+	}
 	// A signal ends the trials; what has to be stored is stored regardless.
 	ctx := context.WithoutCancel(cmd.Context())
 	stored, err := o.openStore(ctx)
@@ -63,7 +70,7 @@ func (o *runOptions) run(cmd *cobra.Command, args []string) error {
 	}
 	defer func() { _ = stored.Close() }()
 
-	local := localRun{store: stored, compiler: compiler, progress: cmd.ErrOrStderr()}
+	local := localRun{store: stored, compiler: compiler, progress: cmd.ErrOrStderr(), fileBaseline: fileBaseline}
 	if err := local.prepare(ctx, bundle, chosen, o.resume); err != nil {
 		return err
 	}
@@ -75,7 +82,10 @@ func (o *runOptions) run(cmd *cobra.Command, args []string) error {
 	run.Status = *status
 	run.Status.SetState(max(run.Generation, 1), verdict.State(status))
 	run.Generation = run.Status.ObservedGeneration
-	if err := o.print(cmd, run); err != nil {
+	if err := errors.Join(o.print(cmd, run), o.baselines.save(ctx, &local, status)); err != nil {
+		if status.Verdict == v1alpha1.VerdictFailed {
+			return &exitError{exitFailed, err}
+		}
 		return &exitError{exitInconclusive, err}
 	}
 	return exitFor(status.Verdict)
@@ -105,10 +115,14 @@ func (o *runOptions) choose(bundle *manifest.Bundle) (chosen manifest.Placed[v1a
 		}
 		*target = v1alpha1.Target{URL: o.target, Protocol: target.Protocol}
 	}
-	if target.Candidate != nil {
-		return chosen, fmt.Errorf("%s: spec.target: a candidate's pods are on the cluster; give the agent's URL with --target", chosen.Place)
+	switch {
+	case target.Container != nil:
+		return chosen, fmt.Errorf("%s: spec.target.container: only a cluster can start it; start the agent here and give its URL with --target", chosen.Place)
+	case target.Workload != nil:
+		return chosen, fmt.Errorf("%s: spec.target.workload: its pods are on the cluster; give the agent's URL with --target", chosen.Place)
+	default:
+		return chosen, nil
 	}
-	return chosen, nil
 }
 
 func defaultRun(of *manifest.Dataset) manifest.Placed[v1alpha1.EvalRun] {

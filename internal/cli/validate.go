@@ -5,16 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/check"
-	"github.com/evalatch/evalatch/internal/dataset"
 	"github.com/evalatch/evalatch/internal/manifest"
 	"github.com/evalatch/evalatch/internal/report"
+	"github.com/evalatch/evalatch/internal/stats"
 	"github.com/evalatch/evalatch/internal/store"
 	"github.com/evalatch/evalatch/internal/strict"
 	"github.com/evalatch/evalatch/internal/verdict"
@@ -100,7 +99,13 @@ func (v *validation) run(ctx context.Context, in, name, namespace string, run *v
 		v.problems.Add(in+"dataset", "%s is a draft, and gates refuse drafts; set its spec.version", found.Name)
 	}
 	selected := found.Content.Select(run.Select, forGate)
-	counted := func(e dataset.Entry) bool { return verdict.Counted(e.Risk, e.Tier, run.Policy) }
+	var counted int64
+	for _, entry := range selected.Scenarios {
+		if verdict.Counted(entry.Risk, entry.Tier, run.Policy) {
+			counted++
+		}
+	}
+	needed, possible := stats.ScenariosToClear(1, *run.Policy.MinPassRate)
 	switch {
 	case len(selected.UnknownIDs) > 0:
 		v.problems.Add(in+"select.ids", "dataset %s has no scenario %s; correct or remove it", found.Name, strings.Join(selected.UnknownIDs, ", "))
@@ -108,8 +113,13 @@ func (v *validation) run(ctx context.Context, in, name, namespace string, run *v
 		v.problems.Add(in+"select.tags", "no scenario of %s has the tag %s; correct or remove it", found.Name, strings.Join(selected.UnknownTags, ", "))
 	case selected.MatchedNothing:
 		v.problems.Add(in+"select", "matches no scenario of %s, so the run could never pass; widen it", found.Name)
-	case !slices.ContainsFunc(selected.Scenarios, counted):
+	case counted == 0:
 		v.problems.Add(in+"select", "holds only low-risk scenarios, so the run could never pass; add one of medium or high risk")
+	case run.Policy.LowerBound && !possible:
+		v.problems.Add(in+"policy.lowerBound", "no band's lower end reaches %v, so the run could never pass; lower minPassRate", *run.Policy.MinPassRate)
+	case run.Policy.LowerBound && counted < needed:
+		v.problems.Add(in+"policy.lowerBound", "even a flawless run needs %d counted scenarios to clear minPassRate %v, and this has %d; add some, or lower it",
+			needed, *run.Policy.MinPassRate, counted)
 	}
 	scenarios := len(selected.Scenarios)
 	v.accepted = append(v.accepted, fmt.Sprintf("ok  %s: n=%d, k=%d, %d trials", name, scenarios, run.Trials, scenarios*int(run.Trials)))

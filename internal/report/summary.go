@@ -2,6 +2,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -17,6 +18,9 @@ func Summary(w io.Writer, run *v1alpha1.EvalRun, colour bool) error {
 	p.line("%s  %s", p.paint(string(status.Verdict), strings.ToUpper(string(status.Verdict))), run.Name)
 	p.line("")
 	p.numbers(status)
+	p.comparison("baseline", status.Comparison)
+	p.comparison("pinned", status.PinnedComparison)
+	p.usage(status.Usage)
 	p.findings(status)
 	p.failures(status)
 	_, err := io.WriteString(w, p.String())
@@ -63,6 +67,33 @@ func (p *page) numbers(status *v1alpha1.EvalRunStatus) {
 		if score, ok := status.ByRisk[risk]; ok && len(status.ByRisk) > 1 {
 			p.row(string(risk)+" risk", verdict.Describe(&score))
 		}
+	}
+}
+
+func (p *page) comparison(label string, c *v1alpha1.Comparison) {
+	if c == nil {
+		return
+	}
+	outcome := map[v1alpha1.ComparisonOutcome]string{v1alpha1.Better: "better than", v1alpha1.Worse: "worse than", v1alpha1.WithinNoise: "within the noise of"}
+	p.row(label, outcome[c.Outcome]+" "+c.Baseline)
+	p.row("", verdict.DescribeComparison(c))
+	if c.DetectableDrop < 1 {
+		p.row("", fmt.Sprintf("smallest detectable drop %.4f", c.DetectableDrop))
+	} else {
+		p.row("", "too few scenarios to detect a drop in the rate")
+	}
+	if c.ConfirmationTrials > 0 || len(c.Regressed) > 0 {
+		p.row("", fmt.Sprintf("%d trials to confirm suspects; regressed: %s", c.ConfirmationTrials, cmp.Or(strings.Join(c.Regressed, ", "), "none")))
+	}
+}
+
+func (p *page) usage(usage *v1alpha1.RunUsage) {
+	if usage == nil {
+		return
+	}
+	p.row("latency", fmt.Sprintf("p50 %gs, p95 %gs", usage.P50LatencySeconds, usage.P95LatencySeconds))
+	if usage.TotalCostUSD != nil && usage.MeanCostUSD != nil {
+		p.row("cost", fmt.Sprintf("%s in all, %s a trial", verdict.USD(*usage.TotalCostUSD), verdict.USD(*usage.MeanCostUSD)))
 	}
 }
 

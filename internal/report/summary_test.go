@@ -85,3 +85,29 @@ func TestSummaryCountsTheFailuresThatItDoesNotList(t *testing.T) {
 		t.Errorf("got:\n%s", got)
 	}
 }
+
+func TestSummaryOfComparisonsAndUsage(t *testing.T) {
+	run := &v1alpha1.EvalRun{Status: verdict.Decide(&verdict.Evidence{Policy: v1alpha1.DefaultEvalRunSpec().Policy})}
+	run.Status.Dataset = &v1alpha1.DatasetIdentity{}
+	run.Status.Comparison = &v1alpha1.Comparison{
+		Baseline: "last", N: 50, Delta: -0.02, NoiseBand: v1alpha1.Band{Low: -0.11, High: 0.07}, DetectableDrop: 0.12,
+		Wins: 6, Losses: 8, Ties: 36, PValue: 0.71, Outcome: v1alpha1.WithinNoise, Regressed: []string{"a", "b"}, ConfirmationTrials: 28,
+	}
+	run.Status.PinnedComparison = &v1alpha1.Comparison{Baseline: "launch", N: 6, Delta: 1, DetectableDrop: 1, Wins: 6, Outcome: v1alpha1.Better}
+	run.Status.Usage = &v1alpha1.RunUsage{TotalCostUSD: new(12.5), MeanCostUSD: new(0.00004), P50LatencySeconds: 0.25, P95LatencySeconds: 12}
+	const want = `
+  baseline     within the noise of last
+               delta -0.0200, 95% band -0.1100 to +0.0700 (n=50: 6 better, 8 worse, 36 tied; p=0.7100)
+               smallest detectable drop 0.1200
+               28 trials to confirm suspects; regressed: a, b
+  pinned       better than launch
+               delta +1.0000, 95% band +0.0000 to +0.0000 (n=6: 6 better, 0 worse, 0 tied; p=0.0000)
+               too few scenarios to detect a drop in the rate
+  latency      p50 0.25s, p95 12s
+  cost         $12.50 in all, $0.00004 a trial
+`
+	var text strings.Builder
+	if err := report.Summary(&text, run, false); err != nil || !strings.Contains(text.String(), want) {
+		t.Errorf("got %v and:\n%s", err, &text)
+	}
+}

@@ -27,6 +27,30 @@ func TestWilson(t *testing.T) {
 	}
 }
 
+func TestScenariosToClearIsTheLeastThatDoes(t *testing.T) {
+	for threshold, want := range map[float64]int64{0.8: 16, 0.9: 35, 0.95: 73, 1: 0} {
+		if got, _ := stats.ScenariosToClear(1, threshold); got != want {
+			t.Errorf("a flawless run clears %v from %d scenarios, want %d", threshold, got, want)
+		}
+	}
+	for percent := 51; percent <= 100; percent++ {
+		rate := float64(percent) / 100
+		n, _ := stats.ScenariosToClear(rate, 0.5)
+		enough, _ := stats.Wilson(rate, int32(n))
+		if tooFew, _ := stats.Wilson(rate, int32(n-1)); enough < 0.5 || tooFew >= 0.5 {
+			t.Errorf("at %v, %d scenarios give %v and one fewer %v", rate, n, enough, tooFew)
+		}
+	}
+}
+
+func TestFailuresToConfirm(t *testing.T) {
+	for _, test := range []struct{ n, b, want int32 }{{100, 3, 17}, {100, 2, 46}, {100, 5, 8}, {100, 10, 4}, {100, 1, 0}, {6, 1, 88}, {100_000, 3, 0}} {
+		if got, possible := stats.FailuresToConfirm(test.n, test.b); got != test.want || possible != (got > 0) {
+			t.Errorf("n=%d, b=%d: got %d, %t, want %d", test.n, test.b, got, possible, test.want)
+		}
+	}
+}
+
 func sampleOf(counts ...stats.Count) stats.Sample {
 	sample := stats.Sample{}
 	for _, count := range counts {
@@ -93,7 +117,8 @@ func TestScoreGivesThePublishedFiguresOfBCBench(t *testing.T) {
 		if diff := cmp.Diff([][]float64{want.PassHatK, want.PassAtK}, [][]float64{got.PassHatK, got.PassAtK}, cmpopts.EquateApprox(0, 0.000051)); diff != "" {
 			t.Fatalf("%s (-want +got):\n%s", configuration, diff)
 		}
-		if diff := cmp.Diff([]float64{want.PublishedMean, want.PublishedPassHat5}, []float64{*got.Rate, got.PassHatK[4]}, cmpopts.EquateApprox(0, 0.00056)); diff != "" {
+		// They are published with three decimals, and a status rounds to four.
+		if diff := cmp.Diff([]float64{want.PublishedMean, want.PublishedPassHat5}, []float64{*got.Rate, got.PassHatK[4]}, cmpopts.EquateApprox(0, 0.000501)); diff != "" {
 			t.Errorf("%s (-published +got):\n%s", configuration, diff)
 		}
 	}

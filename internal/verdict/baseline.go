@@ -7,13 +7,13 @@ import (
 )
 
 // BaselineFormat names the form of a Baseline. Stores and files hold it, so add a version instead of changing this one.
-const BaselineFormat = baselineKind + "v1"
+const BaselineFormat = baselineGroup + "v1"
 
-const baselineKind = "evalatch.dev/baseline/"
+const baselineGroup = "baseline.evalatch.dev/"
 
 // Baseline is what a later run needs of a complete one. It holds no input, output or trace.
 type Baseline struct {
-	Format string `json:"format"`
+	Format string `json:"apiVersion"`
 	Origin
 	// Scenarios are the counted ones, by id.
 	Scenarios []BaselineScenario `json:"scenarios"`

@@ -34,6 +34,7 @@ func evidence(scenarios ...scenario) *verdict.Evidence {
 	for i, s := range scenarios {
 		count := func(letter string) int32 { return int32(strings.Count(s.Trials, letter)) }
 		tally := verdict.Tally{ID: fmt.Sprint("s", i), Risk: s.Risk, Tier: s.Tier, Passed: count("p"), Failed: count("f"), Errored: count("e")}
+		tally.Trials = standings(s.Trials)
 		if tally.Failed > 0 {
 			tally.Failure = &verdict.Example{Message: "broke a check", Trace: "t-" + tally.ID}
 		}
@@ -42,7 +43,23 @@ func evidence(scenarios ...scenario) *verdict.Evidence {
 		}
 		e.K, e.MetError, e.Scenarios = int32(len(s.Trials)), e.MetError+tally.Errored, append(e.Scenarios, tally)
 	}
+	e.Content = func(i int) v1alpha1.Digest { return v1alpha1.Digest("content of " + e.Scenarios[i].ID) }
 	return e
+}
+
+func standings(letters string) (trials verdict.Standings) {
+	if err := trials.UnmarshalText([]byte(letters)); err != nil {
+		panic(err)
+	}
+	return trials
+}
+
+func lowerBound(minPassRate float64) func(*verdict.Evidence) {
+	return func(e *verdict.Evidence) { e.Policy.LowerBound, e.Policy.MinPassRate = true, &minPassRate }
+}
+
+func alike(count int, trials string) []scenario {
+	return slices.Repeat([]scenario{{medium, "", trials}}, count)
 }
 
 // amongPasses adds passing scenarios of medium risk, until there are ten.
@@ -139,6 +156,21 @@ func TestTheVerdictTable(t *testing.T) {
 			scenarios: amongPasses(), change: func(e *verdict.Evidence) { e.MetError = 3 },
 			verdict: inconclusive, reasons: "TooManyTestErrors", says: "3 of 30 trials met a TestError, and maxErrorRate 0.05 allows 2; the first: timeout",
 		},
+
+		"the lower end clears the bar": {scenarios: alike(35, "ppp"), change: lowerBound(0.9), verdict: passed},
+		"one scenario too few for the lower end": {
+			scenarios: append(alike(34, "ppp"), scenario{low, "", "ppp"}), change: lowerBound(0.9), verdict: inconclusive, reasons: "BandAcrossThreshold",
+			says: "is 0.8985 to 1.0000 on 34 scenarios, and its lower end must reach minPassRate 0.9; at this rate that would take 35 scenarios",
+		},
+		"the lower end takes TestErrors for failures": {
+			scenarios: append(alike(34, "ppp"), scenario{medium, "", "ppe"}), change: lowerBound(0.9),
+			verdict: inconclusive, reasons: "BandAcrossThreshold", says: "with the TestErrors as failures; at this rate that would take 43 scenarios",
+		},
+		"a rate on the bar has no lower end above it": {
+			scenarios: amongPasses(scenario{medium, "", "fff"}), change: lowerBound(0.9), verdict: inconclusive, reasons: "BandAcrossThreshold", says: "no number",
+		},
+		"the lower bound softens no failure": {scenarios: amongPasses(alike(2, "fff")...), change: lowerBound(0.9), verdict: failed, reasons: "PassRateTooLow"},
+		"any lower end clears zero":          {scenarios: alike(7, "fff"), change: lowerBound(0), verdict: passed},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := evidence(test.scenarios...)
@@ -193,7 +225,8 @@ func anyScenarios(t *rapid.T, trials string) []scenario {
 func anyPolicy(t *rapid.T) v1alpha1.Policy {
 	return v1alpha1.Policy{
 		MinPassRate: new(rapid.Float64Range(0, 1).Draw(t, "minPassRate")), MaxErrorRate: new(1 - rapid.Float64Range(0, 1).Draw(t, "1-maxErrorRate")),
-		Negative: rapid.SampledFrom([]v1alpha1.NegativePolicy{v1alpha1.NegativeWarn, v1alpha1.NegativeBlock}).Draw(t, "negative"),
+		LowerBound: rapid.Bool().Draw(t, "lowerBound"),
+		Negative:   rapid.SampledFrom([]v1alpha1.NegativePolicy{v1alpha1.NegativeWarn, v1alpha1.NegativeBlock}).Draw(t, "negative"),
 	}
 }
 

@@ -19,6 +19,12 @@ func TestSummarize(t *testing.T) {
 	if want := (v1alpha1.TrialCounts{Planned: 8, Passed: 3, Failed: 2, Errored: 2, NotRun: 1, Retried: 1, Reissued: 4}); *status.Trials != want {
 		t.Errorf("the trials are %+v, want %+v", *status.Trials, want)
 	}
+	if want := (v1alpha1.TrialCounts{Planned: 2, Passed: 2}); *status.CriticalTrials != want {
+		t.Errorf("the critical trials are %+v, want %+v", *status.CriticalTrials, want)
+	}
+	if all, counted := status.Score.FailedTrials, status.Counted.FailedTrials; all != 2 || counted != 1 {
+		t.Errorf("%d trials failed and %d counted ones, want 2 and 1", all, counted)
+	}
 	if want := (v1alpha1.Display{Band: "0.1253-0.8747", Progress: "7/8"}); *status.Display != want || status.Verdict != "" {
 		t.Errorf("got %+v and the verdict %q, want %+v and none", *status.Display, status.Verdict, want)
 	}
@@ -69,6 +75,7 @@ func TestAbandon(t *testing.T) {
 	soFar := func(scenarios ...scenario) v1alpha1.EvalRunStatus {
 		e := evidence(scenarios...)
 		e.Reducer = v1alpha1.ReducerPassAtK // hides a failure from the rate
+		e.Policy.Negative = v1alpha1.NegativeBlock
 		return verdict.Summarize(e)
 	}
 	for name, test := range map[string]struct {
@@ -76,12 +83,13 @@ func TestAbandon(t *testing.T) {
 		verdict v1alpha1.Verdict
 		reasons string
 	}{
-		"it never started":       {v1alpha1.EvalRunStatus{}, inconclusive, "StoreLost"},
-		"every trial had passed": {soFar(scenario{high, golden, "ppp"}), inconclusive, "StoreLost"},
-		"a plain failure":        {soFar(scenario{medium, "", "pf-"}, scenario{medium, golden, "---"}), inconclusive, "StoreLost"},
-		"a high-risk failure":    {soFar(scenario{medium, "", "f--"}, scenario{high, "", "pf-"}), failed, "CriticalFailure StoreLost"},
-		"a golden failure":       {soFar(scenario{low, golden, "pf-"}), failed, "CriticalFailure StoreLost"},
-		"it had already Failed":  {verdict.Decide(evidence(scenario{medium, "", "fff"})), failed, "PassRateTooLow"},
+		"it never started":        {v1alpha1.EvalRunStatus{}, inconclusive, "StoreLost"},
+		"every trial had passed":  {soFar(scenario{high, golden, "ppp"}), inconclusive, "StoreLost"},
+		"a plain failure":         {soFar(scenario{medium, "", "pf-"}, scenario{medium, golden, "---"}), inconclusive, "StoreLost"},
+		"a high-risk failure":     {soFar(scenario{medium, "", "f--"}, scenario{high, "", "pf-"}), failed, "CriticalFailure StoreLost"},
+		"a golden failure":        {soFar(scenario{low, golden, "pf-"}), failed, "CriticalFailure StoreLost"},
+		"a blocking negative one": {soFar(scenario{low, negative, "pf-"}), failed, "CriticalFailure StoreLost"},
+		"it had already Failed":   {verdict.Decide(evidence(scenario{medium, "", "fff"})), failed, "PassRateTooLow"},
 	} {
 		verdict.Abandon(&test.status, verdict.Interruption{Reason: v1alpha1.ReasonStoreLost, Message: "the store is gone"})
 		if test.status.Verdict != test.verdict || reasons(test.status) != test.reasons {

@@ -51,9 +51,9 @@ func newStallingAgent(t *testing.T, answered int, wrongOnce trial) *stallingAgen
 }
 
 // interrupt starts a run and signals it once the agent has stalled.
-func (a *stallingAgent) interrupt(p *project, signal os.Signal) *process {
+func (a *stallingAgent) interrupt(p *project, signal os.Signal, flags ...string) *process {
 	p.t.Helper()
-	running := p.start("run", "-f", ".", "-o", "json")
+	running := p.start(append([]string{"run", "-f", ".", "-o", "json"}, flags...)...)
 	select {
 	case <-a.stalled:
 	case <-time.After(2 * time.Minute):
@@ -153,5 +153,22 @@ func TestResumeRefusesAnotherSpecOrDataset(t *testing.T) {
 			p.write("cases.jsonl", cases)
 			wantTrials(t, p.run("--resume").exits(exitPassed).status(), v1alpha1.TrialCounts{Planned: 6, Passed: 6})
 		})
+	}
+}
+
+func TestAResumedRunKeepsItsBaseline(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.write("cases.jsonl", scenarios("routine", v1alpha1.RiskMedium, 2))
+	p.writeRun(agentSaying(t, rightAnswer), "concurrency: 1")
+	p.run("--save-baseline", "first.json").exits(exitPassed)
+	p.run("--save-baseline", "second.json").exits(exitPassed)
+
+	a := newStallingAgent(t, 2, trial{})
+	p.writeRun(a.url, "concurrency: 1")
+	a.interrupt(p, syscall.SIGINT, "--baseline", "first.json").exits(exitInconclusive)
+	p.run("--resume", "--baseline", "second.json").isRefused("its baseline has changed")
+	if got := p.run("--resume").exits(exitPassed).status().Comparison; got == nil || got.Ties != 2 {
+		t.Errorf("the comparison is %+v", got)
 	}
 }
