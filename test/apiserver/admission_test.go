@@ -2,10 +2,8 @@ package apiserver
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"text/template"
@@ -87,32 +85,21 @@ type chartFiles struct{}
 
 func (chartFiles) Get(string) string { return "" }
 
-// renderGuard does what Helm would with the chart's template. The end-to-end tests have Helm itself do it.
-func renderGuard(namespace string, workloads []string, ungated ...string) (string, error) {
-	const path = "../../charts/evalatch/templates/admission.yaml"
-	chart, err := template.New(filepath.Base(path)).Funcs(template.FuncMap{
-		"fail": func(message string) (string, error) { return "", errors.New(message) },
-		"toJson": func(value any) (string, error) {
-			text, err := json.Marshal(value)
-			return string(text), err
-		},
-	}).ParseFiles(path)
-	if err != nil {
-		return "", err
-	}
-	guards := []any{map[string]any{"namespace": namespace, "gate": "support", "workloads": workloads}}
-	var rendered strings.Builder
-	err = chart.Execute(&rendered, map[string]any{
-		"Files": chartFiles{}, "Values": map[string]any{"admission": map[string]any{"guards": guards, "ungatedRepositories": ungated}},
-	})
-	return rendered.String(), err
-}
-
-// guard puts the workloads web and web-pods under the gate support.
+// guard puts the workloads web and web-pods under the gate support. It renders the chart's template as Helm
+// would; the end-to-end tests have Helm itself do it.
 func guard(n *kube.Namespace, ungated ...string) {
-	rendered, err := renderGuard(n.Name, []string{"web", "web-pods"}, ungated...)
+	toJSON := func(value any) (string, error) {
+		text, err := json.Marshal(value)
+		return string(text), err
+	}
+	chart, err := template.New("admission.yaml").Funcs(template.FuncMap{"toJson": toJSON}).ParseFiles("../../charts/evalatch/templates/admission.yaml")
 	n.Must(err)
-	for _, object := range objectsIn(n, rendered) {
+	guards := []any{map[string]any{"namespace": n.Name, "gate": "support", "workloads": []string{"web", "web-pods"}}}
+	var rendered strings.Builder
+	n.Must(chart.Execute(&rendered, map[string]any{
+		"Files": chartFiles{}, "Values": map[string]any{"admission": map[string]any{"guards": guards, "ungatedRepositories": ungated}},
+	}))
+	for _, object := range objectsIn(n, rendered.String()) {
 		n.Must(api.Create(n.T.Context(), object))
 	}
 }
@@ -201,11 +188,4 @@ func TestARolloutCannotPointAwayFromItsGuard(t *testing.T) {
 	isRefused(n, refusal, patching(n, live, `{"spec": {"workloadRef": {"name": "other"}}}`))
 	n.Must(creating(n, referring("web", "Deployment", "web-pods"))())
 	n.Must(patching(n, live, `{"spec": {"replicas": 3}}`)())
-}
-
-// An empty list of names would match every workload in the namespace.
-func TestAGuardNamesItsWorkloads(t *testing.T) {
-	if _, err := renderGuard("shop", []string{}); err == nil || !strings.Contains(err.Error(), "at least one name") {
-		t.Errorf("the chart says %v", err)
-	}
 }

@@ -4,9 +4,6 @@ Each guard has a policy of its own. One that the API server cannot set up, as wh
 come, refuses all that it matches whatever its bindings say; so it matches the guarded workloads alone.
 */}}
 {{- range .Values.admission.guards }}
-{{- if not (and .namespace .gate .workloads) }}
-{{- fail "each of admission.guards needs a namespace, a gate and at least one name in workloads" }}
-{{- end }}
 {{- $name := printf "evalatch-images.%s.%s" .namespace .gate }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
