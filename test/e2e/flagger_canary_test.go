@@ -155,6 +155,13 @@ func (c flaggerCanary) isHeld() {
 	}
 }
 
+func (c flaggerCanary) decide(revision v1alpha1.Digest, action v1alpha1.Action) (user string) {
+	user = kubectl(c.T, c.Name, "auth", "whoami", "-o", "jsonpath={.status.userInfo.username}")
+	c.Apply(`{"apiVersion": "evalatch.dev/v1alpha1", "kind": "ReleaseDecision", "metadata": {"name": "decision"},
+		"spec": {"gate": "support", "revision": %q, "action": %q, "user": %q, "reason": "Read the transcripts."}}`, revision, action, user)
+	return user
+}
+
 // callOperatorIn points the webhooks at the Service evalatch of a namespace.
 func (c flaggerCanary) callOperatorIn(namespace string) {
 	var operations []string

@@ -26,6 +26,7 @@ func TestFlagger(t *testing.T) {
 		"a revert during a run":          flaggerRevertDuringRun,
 		"an approval":                    flaggerApproval,
 		"an operator out of reach":       flaggerOutage,
+		"a skipped analysis":             flaggerSkipAnalysis,
 	})
 }
 
@@ -96,6 +97,13 @@ func flaggerPushDuringRun(n *kube.Namespace) {
 	if run := n.RunEnds(first, v1alpha1.VerdictInconclusive, v1alpha1.ReasonCancelled); run.Status.Trials.Failed > 0 {
 		n.T.Errorf("each revision should be judged by its own run:\n%s", kube.Show(run.Status))
 	}
+
+	// Flagger tries a revision again only after a restart, which must not lose the override.
+	c.decide(kube.Get[v1alpha1.ReleaseGate](n, "support").Status.History[0].Revision, v1alpha1.ActionOverride)
+	kubectl(n.T, n.Name, "rollout", "restart", "deployment/support")
+	c.awaitRelease()
+	c.isPromoted()
+	awaitVariant(n, bad)
 }
 
 // flaggerRevertDuringRun goes back to the promoted template. Flagger sees no change, and its checksum still names the other revision.
@@ -119,12 +127,19 @@ func flaggerApproval(n *kube.Namespace) {
 	c.isHeld()
 	gate := c.GateSays("support", v1alpha1.VerdictNeedsApproval, v1alpha1.ReasonAwaitingApproval)
 
-	user := kubectl(n.T, n.Name, "auth", "whoami", "-o", "jsonpath={.status.userInfo.username}")
-	n.Apply(`{"apiVersion": "evalatch.dev/v1alpha1", "kind": "ReleaseDecision", "metadata": {"name": "approval"},
-		"spec": {"gate": "support", "revision": %q, "action": "Approve", "user": %q, "reason": "Read the transcripts."}}`, gate.Status.Revision, user)
+	user := c.decide(gate.Status.Revision, v1alpha1.ActionApprove)
 	if record := c.isPromoted().Status.History[0]; record.Reason != v1alpha1.ReasonApproved || record.User != user {
 		n.T.Errorf("the approval should be on record:\n%s", kube.Show(record))
 	}
+}
+
+// flaggerSkipAnalysis takes a path on which Flagger calls no webhook. The revision is too slow to get a verdict first.
+func flaggerSkipAnalysis(n *kube.Namespace) {
+	c := startCanary(n, "blue-green")
+	c.patch("canary/support", `{"op": "add", "path": "/spec/skipAnalysis", "value": true}`)
+	c.push(flaggerBadImage, delay("1m"))
+	awaitVariant(n, bad)
+	awaitBypass(n)
 }
 
 // flaggerOutage gives Flagger a Service without endpoints, since the other scenarios need the operator.

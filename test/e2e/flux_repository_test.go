@@ -69,7 +69,14 @@ func (s kustomizationStatus) says(reason, part string) bool {
 	return ready != nil && ready.Reason == reason && strings.Contains(ready.Message, part)
 }
 
-// bootstrapFlux returns once the recipe, as it is shipped, has passed and serves.
+// releasedByFlux returns once the recipe has passed and serves.
+func releasedByFlux(n *kube.Namespace) *fluxRepository {
+	r, first := bootstrapFlux(n)
+	r.ships(first)
+	return r
+}
+
+// bootstrapFlux commits the recipe as it is shipped.
 func bootstrapFlux(n *kube.Namespace) (r *fluxRepository, first string) {
 	r = &fluxRepository{Namespace: n, files: map[string]string{}}
 	n.Must(filepath.WalkDir(fluxRecipe, func(path string, entry fs.DirEntry, err error) error {
@@ -87,7 +94,6 @@ func bootstrapFlux(n *kube.Namespace) (r *fluxRepository, first string) {
 		"spec": {"url": "https://git.example/support", "interval": "1h"}}`)
 	first = r.commit()
 	n.Apply(strings.ReplaceAll(r.files[fluxRecipe+"/kustomizations.yaml"], "targetNamespace: support", "targetNamespace: "+n.Name))
-	r.ships(first)
 	return r, first
 }
 

@@ -5,9 +5,11 @@ package e2e
 import (
 	"strings"
 	"testing"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/test/kube"
@@ -19,12 +21,15 @@ func TestFlux(t *testing.T) {
 	installChart(t)
 	t.Cleanup(func() { showOperatorLog(t) })
 	installFlux(t)
+	passed, first := bootstrapFlux(newNamespace(t))
 	together(t, "commits", map[string]scenario{
 		"a bad image is held and a good commit ships": fluxHoldsBadImage,
 		"a second commit during the first one's run":  fluxSecondCommit,
 		"a commit that changes only the prompt":       fluxPromptOnly,
 		"a commit that changes only the Deployment":   fluxDeploymentOnly,
 	})
+	passed.ships(first)
+	fluxOperatorAway(passed)
 }
 
 func (r *fluxRepository) deployed() corev1.Container {
@@ -51,7 +56,7 @@ func (r *fluxRepository) awaitClearedLive() {
 }
 
 func fluxHoldsBadImage(n *kube.Namespace) {
-	r, _ := bootstrapFlux(n)
+	r := releasedByFlux(n)
 	r.edit("release/kustomization.yaml", "newTag: dev", "newTag: bad")
 	r.fails(r.commit())
 	if image := r.deployed().Image; image != "evalatch-demo-agent:dev" {
@@ -66,10 +71,13 @@ func fluxHoldsBadImage(n *kube.Namespace) {
 		n.T.Errorf("the third commit should be live after a run of its own; there are %d runs, and the arguments are %q", len(runs), args)
 	}
 	r.awaitClearedLive()
+
+	kubectl(n.T, n.Name, "set", "image", "deployment/support", "agent=evalatch-demo-agent:bad")
+	awaitBypass(n)
 }
 
 func fluxSecondCommit(n *kube.Namespace) {
-	r, _ := bootstrapFlux(n)
+	r := releasedByFlux(n)
 	r.edit("release/deployment.yaml", `"-listen=:8080"`, `"-listen=:8080", "-delay=6s"`)
 	slow := r.commit()
 	run := r.GateSays("support", v1alpha1.VerdictPending, v1alpha1.ReasonEvaluating).Status.Run
@@ -89,7 +97,7 @@ func fluxSecondCommit(n *kube.Namespace) {
 }
 
 func fluxPromptOnly(n *kube.Namespace) {
-	r, _ := bootstrapFlux(n)
+	r := releasedByFlux(n)
 	prompt := func() string { return r.deployed().EnvFrom[0].ConfigMapRef.Name }
 	first := prompt()
 	r.edit("release/prompt.env", "\nPROMPT=", "\nVARIANT="+bad+"\nPROMPT=")
@@ -116,7 +124,7 @@ func fluxPromptOnly(n *kube.Namespace) {
 }
 
 func fluxDeploymentOnly(n *kube.Namespace) {
-	r, _ := bootstrapFlux(n)
+	r := releasedByFlux(n)
 	const variable = "        - {name: VARIANT, value: " + bad + "}\n"
 	r.edit("release/deployment.yaml", "        env:\n", "        env:\n"+variable)
 	gate := r.fails(r.commit())
@@ -129,4 +137,36 @@ func fluxDeploymentOnly(n *kube.Namespace) {
 	r.edit("release/deployment.yaml", variable, "")
 	r.edit("release/deployment.yaml", "        env:\n", "        stdin: true\n        env:\n")
 	r.holds(r.commit(), "ReconciliationFailed", "stdin")
+}
+
+// fluxOperatorAway leaves Flux with two gates that it could take for healthy: one still Ready from the last commit, and one never seen.
+func fluxOperatorAway(passed *fluxRepository) {
+	t := passed.T
+	stopOperator(t)
+	passed.edit("release/kustomization.yaml", "newTag: dev", "newTag: bad")
+	broken := passed.commit()
+	unseen, first := bootstrapFlux(newNamespace(t))
+
+	commits := map[*fluxRepository]string{passed: broken, unseen: first}
+	for r, revision := range commits {
+		kube.Await(r.Namespace, "support", "is ahead of its status", func(gate *v1alpha1.ReleaseGate) bool {
+			return gate.Status.ObservedGeneration != gate.Generation
+		})
+		// Flux checks health every five seconds.
+		kube.Throughout(r.Namespace, 6*time.Second, "Flux waits for the gate", func() (kustomizationStatus, bool) {
+			gate := r.status(fluxGate)
+			return gate, gate.Attempted == revision && gate.Applied != revision && r.status(fluxApp).Attempted != revision
+		})
+	}
+
+	startOperator(t)
+	passed.fails(broken)
+	unseen.ships(first)
+}
+
+func awaitBypass(n *kube.Namespace) {
+	n.T.Helper()
+	kube.Await(n, "support", "reports a bypass", func(gate *v1alpha1.ReleaseGate) bool {
+		return meta.IsStatusConditionTrue(gate.Status.Conditions, v1alpha1.ConditionBypassed)
+	})
 }
