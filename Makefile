@@ -5,7 +5,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 TESTFLAGS ?=
 
 BUILD = CGO_ENABLED=0 go build -ldflags '-s -w -X github.com/evalatch/evalatch/internal/version.stamped=$(VERSION)'
-GENERATED = api/v1alpha1/zz_generated.deepcopy.go config/crd/bases config/rbac/role.yaml charts/evalatch/files
+GENERATED = api/v1alpha1/zz_generated.deepcopy.go config/crd/bases internal/manifest/schemas config/rbac/role.yaml charts/evalatch/files
 
 .PHONY: build demo test e2e bench lint generate verify image demo-image linux help
 
@@ -32,6 +32,7 @@ lint: bin/tools/golangci-lint ## Run go vet and golangci-lint on all code
 generate: bin/tools/controller-gen ## Regenerate deepcopy code, CRDs, RBAC and the chart's copies of them
 	rm -rf config/crd/bases charts/evalatch/files
 	bin/tools/controller-gen object crd:allowDangerousTypes=true paths=./api/... output:crd:dir=config/crd/bases
+	go generate ./internal/manifest
 	bin/tools/controller-gen rbac:roleName=evalatch paths='{./controllers/...,./internal/cluster/...}' output:rbac:dir=config/rbac
 	mkdir -p charts/evalatch/files
 	cp -R config/crd/bases charts/evalatch/files/crds

@@ -81,6 +81,9 @@ func baselinesOf(ctx context.Context, records *store.Store, run *v1alpha1.EvalRu
 		if found.Name, found.Baseline, err = lastReleased(ctx, records, run.Namespace, string(named.Gate), run.Name); err != nil {
 			return nil, err
 		}
+		if found.Baseline == nil && !found.Optional {
+			found.Name = "gate/" + string(named.Gate)
+		}
 		baselines = append(baselines, found)
 	}
 	if named.Run != "" {
@@ -101,5 +104,5 @@ func lastReleased(ctx context.Context, records *store.Store, namespace, gate, ex
 			return run, baseline, err
 		}
 	}
-	return "the last release of gate " + gate, nil, err
+	return "", nil, err
 }

@@ -91,3 +91,15 @@ func TestWhetherAPodSeenForTheFirstTimeHoldsTheContent(t *testing.T) {
 		})
 	}
 }
+
+func TestAContainerThatRestartedBeforeAChangeMayHoldAnything(t *testing.T) {
+	config := gate.Config{{ConfigContent: gate.ConfigContent{Changed: at(5)}}}
+	for started, reread := range map[int]bool{4: true, 6: false} {
+		pod := readyPod("first", "").Pod
+		container := &pod.Status.ContainerStatuses[0]
+		container.RestartCount, container.State.Running = 1, &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(at(started))}
+		if config.RereadBy(pod) != reread {
+			t.Errorf("restarted at second %d: reread is %t", started, !reread)
+		}
+	}
+}

@@ -2,21 +2,10 @@ package gate
 
 import (
 	"fmt"
-	"strings"
-
-	"github.com/robfig/cron/v3"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/strict"
 )
-
-// ParseCron reads a schedule. It is in UTC unless it names a zone, whatever the zone of the machine.
-func ParseCron(text string) (cron.Schedule, error) {
-	if text = strings.TrimSpace(text); !strings.HasPrefix(text, "CRON_TZ=") && !strings.HasPrefix(text, "TZ=") {
-		text = "CRON_TZ=UTC " + text
-	}
-	// The parser needs a space after the zone.
-	return cron.ParseStandard(text + " ")
-}
 
 // keepSchedule reports the last scheduled run and asks for the next. Times that were missed make one run, not many.
 func (d *decider) keepSchedule() {
@@ -32,10 +21,7 @@ func (d *decider) keepSchedule() {
 	}
 	d.reportDrift()
 
-	schedule, err := ParseCron(d.Gate.Spec.Schedule.Cron)
-	if err == nil && schedule.Next(d.Now).IsZero() {
-		err = fmt.Errorf("%q never comes", d.Gate.Spec.Schedule.Cron)
-	}
+	schedule, err := strict.Cron(d.Gate.Spec.Schedule.Cron, d.Now)
 	var invalid v1alpha1.State
 	if err != nil {
 		invalid = *stalled(v1alpha1.ReasonBadSchedule, "spec.schedule.cron: %v", err)

@@ -1,6 +1,8 @@
 package manifest
 
 import (
+	"time"
+
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -29,7 +31,7 @@ func DecodeReleaseGate(document []byte) (*v1alpha1.ReleaseGate, strict.Problems)
 	var object v1alpha1.ReleaseGate
 	problems := decode(document, gateSchema(), &object, &object.ObjectMeta, &object.Spec)
 	if schedule := object.Spec.Schedule; schedule != nil && schedule.Cron != "" {
-		if _, err := ParseCron(schedule.Cron); err != nil {
+		if _, err := strict.Cron(schedule.Cron, time.Now()); err != nil {
 			problems.Add("spec.schedule.cron", `%v; write five fields such as "0 3 * * 1", or a name such as @weekly`, err)
 		}
 	}

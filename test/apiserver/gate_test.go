@@ -171,3 +171,24 @@ func TestAMovedTagShutsTheGate(t *testing.T) {
 		t.Errorf("the candidate is %+v", gate.Status.Candidate)
 	}
 }
+
+func TestRelaxingThePolicyGivesNoSecondRoll(t *testing.T) {
+	w := newWorkload(inParallel(t), "")
+	w.agent.bad.Store(true)
+	w.release("one", "")
+	w.evaluate(v1alpha1.VerdictFailed, v1alpha1.ReasonCriticalFailure)
+	withoutCriticalScenarios(w)
+	w.GateSays("support", v1alpha1.VerdictFailed, v1alpha1.ReasonCriticalFailure, "no second roll")
+}
+
+func TestARunGivesWayToARevisionWithoutPodsAndToAnotherPace(t *testing.T) {
+	w := newWorkload(inParallel(t), "")
+	w.release("one", "")
+	run := w.awaitRun()
+	w.point("mistyped")
+	w.RunEnds(run, v1alpha1.VerdictInconclusive, v1alpha1.ReasonCancelled, "superseded")
+	w.point("one")
+	w.RunSays(run, v1alpha1.ReasonRunning)
+	w.applyGate("shards: 3")
+	kube.Await(w.Namespace, run, "has three shards", func(run *v1alpha1.EvalRun) bool { return run.Spec.Shards == 3 })
+}

@@ -123,7 +123,7 @@ func installArgo(t *testing.T) {
 	manifest := read(t, filepath.Join(os.Getenv("ARGO_ROLLOUTS_SOURCE"), "manifests", "install.yaml"))
 	manifest = regexp.MustCompile(`image: \S+/argo-rollouts:\S+`).ReplaceAllString(manifest, "image: argo-rollouts:dev")
 	manifest = strings.ReplaceAll(manifest, "imagePullPolicy: Always", "imagePullPolicy: Never")
-	command(t, "", "kubectl", "create", "namespace", "argo-rollouts")
+	command(t, `{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "argo-rollouts"}}`, "kubectl", "apply", "-f", "-")
 	command(t, manifest, "kubectl", "-n", "argo-rollouts", "apply", "--server-side", "-f", "-")
 	kubectl(t, "argo-rollouts", "wait", "crd", "--all", "--for=condition=Established")
 }

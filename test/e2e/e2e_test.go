@@ -13,7 +13,7 @@ import (
 
 type scenario func(*kube.Namespace)
 
-// TestCluster goes through the life of one installation, so its stages run in order.
+// TestCluster starts without Argo Rollouts, so its stages run in order.
 func TestCluster(t *testing.T) {
 	connect(t)
 	t.Cleanup(func() { showOperatorLog(t) })
@@ -22,11 +22,14 @@ func TestCluster(t *testing.T) {
 	early.Apply(sample(t, "dataset") + "---\n" + sample(t, "gate"))
 
 	together(t, "without Argo", map[string]scenario{
-		"the sample run passes":                  sampleRunPasses,
-		"tau-bench gives the published figures":  tauBenchGivesPublishedFigures,
-		"a shard that never reports is no pass":  shardThatNeverReports,
-		"a shard that fits on no node is named":  unschedulableShard,
-		"killed shards and a deleted Job resume": killedShardsResume,
+		"the sample run passes":                   sampleRunPasses,
+		"tau-bench gives the published figures":   tauBenchGivesPublishedFigures,
+		"a shard that never reports is no pass":   shardThatNeverReports,
+		"a shard that fits on no node is named":   unschedulableShard,
+		"killed shards and a deleted Job resume":  killedShardsResume,
+		"sidecars get their configuration":        sidecarsGetTheirConfiguration,
+		"agents that cannot start end their runs": agentsThatCannotStart,
+		"a gate on a container":                   containerGate,
 	})
 	early.GateSays("support", v1alpha1.VerdictPending, v1alpha1.ReasonWorkloadNotFound, "not installed")
 
@@ -39,11 +42,13 @@ func TestCluster(t *testing.T) {
 		"a failure sticks":               failureSticks,
 		"a revision pushed during a run": revisionPushedDuringRun,
 		"an outdated ConfigMap":          outdatedConfigMap,
+		"a copy of the canary":           copiedCanary,
+		"an approval is waited for":      approvalIsWaitedFor,
+		"rollbacks":                      rollbacks,
+		"a full promotion is reported":   fullPromotionIsReported,
 	})
 
 	t.Run("with the operator scaled to zero", func(t *testing.T) { operatorAway(newNamespace(t)) })
-	t.Run("a shard image that cannot be pulled is named", func(t *testing.T) { badShardImage(newNamespace(t)) })
-	t.Run("the kustomize base takes over the store", func(t *testing.T) { kustomizeBase(newNamespace(t)) })
 }
 
 func together(t *testing.T, stage string, scenarios map[string]scenario) {

@@ -149,8 +149,7 @@ func killedShardsResume(n *kube.Namespace) {
 }
 
 func badShardImage(n *kube.Namespace) {
-	// No port is open on the node's own loopback address 1, so the pull fails at once and leaves the machine alone.
-	const image = "127.0.0.1:1/evalatch:missing"
+	const image = unpullableImage
 	kubectl(n.T, chartNamespace, "patch", "deployment/evalatch", "--type=json", "-p",
 		`[{"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": "--shard-image=`+image+`"}]`)
 	awaitOperator(n.T, chartNamespace)

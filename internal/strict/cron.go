@@ -1,4 +1,4 @@
-package manifest
+package strict
 
 import (
 	"fmt"
@@ -9,15 +9,15 @@ import (
 	"github.com/robfig/cron/v3"
 )
 
-// ParseCron reads a gate's schedule. It is in UTC unless it names a zone, whatever the zone of the machine.
-func ParseCron(text string) (cron.Schedule, error) {
+// Cron reads a gate's schedule. It is in UTC unless it names a zone, whatever the zone of the machine.
+func Cron(text string, now time.Time) (cron.Schedule, error) {
 	zoned := strings.TrimSpace(text)
 	if !strings.HasPrefix(zoned, "CRON_TZ=") && !strings.HasPrefix(zoned, "TZ=") {
 		zoned = "CRON_TZ=UTC " + zoned
 	}
 	// The parser panics without a space after the zone.
 	schedule, err := cron.ParseStandard(zoned + " ")
-	if err == nil && schedule.Next(time.Now()).IsZero() {
+	if err == nil && schedule.Next(now).IsZero() {
 		return nil, fmt.Errorf("%q never comes", text)
 	}
 	return schedule, err
