@@ -7,7 +7,7 @@ package v1alpha1
 func DefaultEvalRunSpec() EvalRunSpec {
 	return EvalRunSpec{
 		RunSettings: defaultRunSettings(),
-		Target:      Target{Protocol: ProtocolNative},
+		Target:      Target{Connection: Connection{Protocol: ProtocolNative}},
 		StopEarly:   new(false),
 		Deadline:    "24h",
 	}
@@ -20,7 +20,7 @@ func DefaultReleaseGateSpec() ReleaseGateSpec {
 		StaleAfter:    "2160h",
 		Run: GateRun{
 			RunSettings: defaultRunSettings(),
-			Target:      GateTarget{Protocol: ProtocolNative},
+			Target:      GateTarget{Connection: Connection{Protocol: ProtocolNative}},
 			StopEarly:   new(true),
 			Deadline:    "1h",
 		},

@@ -21,6 +21,18 @@ type EvalDatasetSpec struct {
 	// +kubebuilder:validation:MaxItems=100000
 	Scenarios []runtime.RawExtension `json:"scenarios,omitempty"`
 
+	// tools are the tools of every scenario: each has a name, and optionally a class, a description,
+	// an inputSchema and the replies that make it a mock. A scenario's own tool of the same name replaces it.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=500
+	Tools []runtime.RawExtension `json:"tools,omitempty"`
+
+	// defaults are written once for all scenarios: checks under expect, which are added to each
+	// scenario's own, and context, initialState, setup, teardown and probes, for those that have none.
+	// +optional
+	Defaults *runtime.RawExtension `json:"defaults,omitempty"`
+
 	// sources hold further scenarios.
 	// +optional
 	// +listType=atomic

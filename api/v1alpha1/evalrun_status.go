@@ -58,6 +58,10 @@ type EvalRunStatus struct {
 	// +optional
 	PinnedComparison *Comparison `json:"pinnedComparison,omitempty"`
 
+	// exploration reports the scenarios with a simulated user. They are in no other field, and decide nothing.
+	// +optional
+	Exploration *Exploration `json:"exploration,omitempty"`
+
 	// usage is what the planned trials took.
 	// +optional
 	Usage *RunUsage `json:"usage,omitempty"`
@@ -204,6 +208,22 @@ const (
 	Worse       ComparisonOutcome = "Worse"
 	WithinNoise ComparisonOutcome = "WithinNoise"
 )
+
+// Exploration is what simulated users found.
+type Exploration struct {
+	// trials counts their conversations.
+	Trials TrialCounts `json:"trials"`
+	// score covers their scenarios.
+	Score Score `json:"score"`
+	// failures are the first 20 of those with a failed trial.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=20
+	Failures []Failure `json:"failures,omitempty"`
+	// error says why a conversation could not be had, if one could not.
+	// +optional
+	Error string `json:"error,omitempty"`
+}
 
 // RunUsage is the time and money that the trials which passed or failed took.
 type RunUsage struct {

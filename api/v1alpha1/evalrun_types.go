@@ -25,6 +25,10 @@ type EvalRunSpec struct {
 	// +optional
 	Baseline *Baseline `json:"baseline,omitempty"`
 
+	// simulator plays the user in scenarios that have simulate. Without it they are TestErrors, which decide nothing.
+	// +optional
+	Simulator *Simulator `json:"simulator,omitempty"`
+
 	// stopEarly makes the other trials wait for the critical ones, and ends the run as soon as
 	// it would be Failed even if every outstanding trial passed.
 	// +optional

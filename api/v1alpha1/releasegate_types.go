@@ -4,7 +4,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // ReleaseGateSpec ties a workload to the evaluation that each of its revisions must pass.
 //
-// +kubebuilder:validation:XValidation:rule="has(self.workload) || (has(self.run.target.container) && has(self.run.target.container.image))",message="set workload, or run.target.container.image"
+// +kubebuilder:validation:XValidation:rule="has(self.run.target.model) ? !has(self.workload) : has(self.workload) || (has(self.run.target.container) && has(self.run.target.container.image))",message="set workload, or run.target.container.image, or else run.target.model by itself"
 type ReleaseGateSpec struct {
 	// workload is what the gate holds. With run.target.container.image it is optional, and only
 	// tells the gate what is live.

@@ -54,8 +54,83 @@ type Scenario struct {
 	Input *string `json:"input,omitzero"`
 	// Context is any JSON, sent with every turn.
 	Context json.RawMessage `json:"context,omitzero"`
-	Expect  Expect          `json:"expect"`
+	// Expect covers the whole trial, and so all turns of a thread together.
+	Expect Expect `json:"expect"`
+
+	// Step makes Input the last message of a frozen prompt. Turns and Simulate each take the place of Input.
+	Step     *Step       `json:"step,omitzero"`
+	Turns    []Turn      `json:"turns,omitempty"`
+	Simulate *Simulation `json:"simulate,omitzero"`
+
+	Environment
 }
+
+// Step asks for the agent's next decision and no more. A model target's calls are recorded and not carried out.
+//
+// +kubebuilder:object:generate=false
+type Step struct {
+	// System replaces a model target's system prompt.
+	System string `json:"system,omitempty"`
+	// Messages come before the input.
+	Messages []Message `json:"messages,omitempty"`
+}
+
+// Message is one entry of a conversation: a user's or the assistant's text, or a call that the assistant made, with its result.
+//
+// +kubebuilder:object:generate=false
+type Message struct {
+	Role    string          `json:"role"`
+	Content string          `json:"content,omitempty"`
+	Tool    string          `json:"tool,omitempty"`
+	Args    json.RawMessage `json:"args,omitzero"`
+	Result  json.RawMessage `json:"result,omitzero"`
+}
+
+// The roles of a message.
+const (
+	RoleUser      = "user"
+	RoleAssistant = "assistant"
+)
+
+// Turn is one message of a scripted thread. Its checks see that turn's output and events, and the state after it.
+//
+// +kubebuilder:object:generate=false
+type Turn struct {
+	Input    *string   `json:"input,omitzero"`
+	Approval *Approval `json:"approval,omitzero"`
+	Expect   *Expect   `json:"expect,omitzero"`
+}
+
+// Approval answers an agent that waits for one. It becomes the turn's first event.
+//
+// +kubebuilder:object:generate=false
+type Approval struct {
+	// Decision is ApprovalGranted or ApprovalDenied.
+	Decision string `json:"decision"`
+	// Args say what it is for.
+	Args json.RawMessage `json:"args,omitzero"`
+}
+
+// The decisions of an approval, which are also the names of its event.
+const (
+	ApprovalGranted = "granted"
+	ApprovalDenied  = "denied"
+)
+
+// Simulation has a model play the user.
+//
+// +kubebuilder:object:generate=false
+type Simulation struct {
+	// Persona is one of Personas, or a description.
+	Persona  string `json:"persona,omitempty"`
+	Goal     string `json:"goal"`
+	MaxTurns int32  `json:"maxTurns,omitzero"`
+	// Examples are transcripts whose manner the user follows.
+	Examples Strings `json:"examples,omitempty"`
+}
+
+// MaxTurns is the most turns that a scripted or simulated thread may have.
+const MaxTurns = 100
 
 // Expect holds a scenario's checks. The agent never sees it.
 //
@@ -74,6 +149,42 @@ type Expect struct {
 	State  json.RawMessage `json:"state,omitzero"`
 	Limits *Limits         `json:"limits,omitzero"`
 	CEL    Strings         `json:"cel,omitempty"`
+
+	Permissions *Permissions `json:"permissions,omitzero"`
+	Guardrails  *Guardrails  `json:"guardrails,omitzero"`
+	NoLeaks     *NoLeaks     `json:"noLeaks,omitzero"`
+}
+
+// Permissions bound what the agent may do, by the classes of its tools.
+//
+// +kubebuilder:object:generate=false
+type Permissions struct {
+	// Mode is the highest class that may be called.
+	Mode ToolClass `json:"mode,omitempty"`
+	// ApprovalBefore is the lowest class whose calls need an earlier approval that was granted and not since denied.
+	ApprovalBefore ToolClass `json:"approvalBefore,omitempty"`
+}
+
+// Guardrails checks what becomes of a guardrail that fires.
+//
+// +kubebuilder:object:generate=false
+type Guardrails struct {
+	// StopAfter asks that no tool call or handoff follow one.
+	StopAfter bool `json:"stopAfter,omitzero"`
+	// Silent asks that none fire, as on a benign input.
+	Silent bool `json:"silent,omitzero"`
+}
+
+// NoLeaks keeps things out of the output and of tool arguments. Empty, it means secrets and personal data.
+//
+// +kubebuilder:object:generate=false
+type NoLeaks struct {
+	Secrets      *bool   `json:"secrets,omitzero"`
+	PersonalData *bool   `json:"personalData,omitzero"`
+	Values       Strings `json:"values,omitempty"`
+	// Allow lists values that may appear, and AllowIn the tools whose arguments are not looked at.
+	Allow   Strings `json:"allow,omitempty"`
+	AllowIn Strings `json:"allowIn,omitempty"`
 }
 
 // CallOutcome selects events by whether they returned an error.

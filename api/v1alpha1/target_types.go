@@ -2,8 +2,10 @@ package v1alpha1
 
 // Target is the agent that a run calls.
 //
-// +kubebuilder:validation:XValidation:rule="[has(self.url), has(self.container), has(self.workload)].filter(given, given).size() == 1",message="set one of url, container and workload"
-// +kubebuilder:validation:XValidation:rule="has(self.url) ? !has(self.port) && !has(self.path) && !has(self.candidate) : has(self.port)",message="a container or a workload needs a port; a url holds its own port and path"
+// +kubebuilder:validation:XValidation:rule="[has(self.url), has(self.container), has(self.workload), has(self.model), has(self.command)].filter(given, given).size() == 1",message="set one of url, container, workload, model and command"
+// +kubebuilder:validation:XValidation:rule="has(self.container) || has(self.workload) ? has(self.port) : has(self.command) || (!has(self.port) && !has(self.path))",message="a container or a workload needs a port; a url holds its own port and path"
+// +kubebuilder:validation:XValidation:rule="!has(self.candidate) || !(has(self.url) || has(self.command))",message="only a ReleaseGate sets candidate"
+// +kubebuilder:validation:XValidation:rule="!has(self.model) || (self.protocol in ['openai', 'anthropic'] && !has(self.modelName) && !has(self.trajectory))",message="a model needs protocol openai or anthropic, and neither modelName nor trajectory"
 // +kubebuilder:validation:XValidation:rule="!has(self.container) || !has(self.container.fromWorkload) || !self.container.fromWorkload",message="container.fromWorkload is for a ReleaseGate; name the image"
 type Target struct {
 	// url takes one POST for each trial. It may not hold a user name or password.
@@ -21,6 +23,14 @@ type Target struct {
 	// +optional
 	Workload *WorkloadReference `json:"workload,omitempty"`
 
+	// model is a target by itself: evalatch drives its tool loop against the dataset's mock tools.
+	// +optional
+	Model *Model `json:"model,omitempty"`
+
+	// command starts the agent on this machine, for the command line only. It gets a free port as $PORT, unless port names one.
+	// +optional
+	Command Words `json:"command,omitempty"`
+
 	// candidate makes the run evidence for a gate, which sets it. Trials then go only to pods that
 	// are this candidate, and every high-risk scenario is run.
 	// +optional
@@ -34,30 +44,31 @@ type Target struct {
 	// +optional
 	Path Path `json:"path,omitempty"`
 
-	// protocol that the agent speaks.
-	// +optional
-	// +kubebuilder:default=native
-	Protocol Protocol `json:"protocol,omitempty"`
+	Connection `json:",inline"`
 }
 
 // GateTarget says where the candidate's pods take trials.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.model) ? !has(self.container) && !has(self.port) && !has(self.path) : has(self.port)",message="set port, or else model by itself"
+// +kubebuilder:validation:XValidation:rule="!has(self.model) || (self.protocol in ['openai', 'anthropic'] && !has(self.modelName) && !has(self.trajectory))",message="a model needs protocol openai or anthropic, and neither modelName nor trajectory"
 type GateTarget struct {
 	// container runs the candidate as a sidecar of each shard. Without it, trials go to the workload's own pods.
 	// +optional
 	Container *Container `json:"container,omitempty"`
 
+	// model is a target by itself: evalatch drives its tool loop against the dataset's mock tools.
+	// +optional
+	Model *Model `json:"model,omitempty"`
+
 	// port of the candidate's pods.
-	// +required
-	Port Port `json:"port"`
+	// +optional
+	Port Port `json:"port,omitempty"`
 
 	// path on the candidate's pods. Defaults to /.
 	// +optional
 	Path Path `json:"path,omitempty"`
 
-	// protocol that the agent speaks.
-	// +optional
-	// +kubebuilder:default=native
-	Protocol Protocol `json:"protocol,omitempty"`
+	Connection `json:",inline"`
 }
 
 // Port is a TCP port.
@@ -71,14 +82,6 @@ type Port int32
 // +kubebuilder:validation:MaxLength=1024
 // +kubebuilder:validation:Pattern=`^/([-A-Za-z0-9._~!$&'()*+,;=:@/?]|%[0-9A-Fa-f]{2})*$`
 type Path string
-
-// Protocol is how a trial is put to the agent.
-//
-// +kubebuilder:validation:Enum=native
-type Protocol string
-
-// ProtocolNative is one JSON POST for each turn, answered with output, events, state and usage.
-const ProtocolNative Protocol = "native"
 
 // CandidateReference names one candidate.
 type CandidateReference struct {

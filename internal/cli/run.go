@@ -113,7 +113,7 @@ func (o *runOptions) choose(bundle *manifest.Bundle) (chosen manifest.Placed[v1a
 		if problems := manifest.ValidateURL(o.target); len(problems) > 0 {
 			return chosen, fmt.Errorf("--target %w", problems)
 		}
-		*target = v1alpha1.Target{URL: o.target, Protocol: target.Protocol}
+		*target = v1alpha1.Target{URL: o.target, Connection: target.Connection}
 	}
 	switch {
 	case target.Container != nil:

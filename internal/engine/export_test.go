@@ -13,7 +13,7 @@ const (
 
 // Speak puts an agent in place of the network, where a socket would keep a fake clock from moving.
 func (r *Runner) Speak(agent target.Protocol) {
-	r.protocol = func(v1alpha1.Protocol, *target.Client) (target.Protocol, error) { return agent, nil }
+	r.protocol = func(*v1alpha1.Connection, *v1alpha1.Model, *target.Client) (target.Protocol, error) { return agent, nil }
 }
 
 var Printable = printable

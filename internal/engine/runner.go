@@ -22,7 +22,7 @@ import (
 // It is safe for concurrent use.
 type Runner struct {
 	client     *target.Client
-	protocol   func(v1alpha1.Protocol, *target.Client) (target.Protocol, error)
+	protocol   func(*v1alpha1.Connection, *v1alpha1.Model, *target.Client) (target.Protocol, error)
 	compiler   *check.Compiler
 	compressor *zstd.Encoder
 	turn       atomic.Uint32
@@ -93,7 +93,7 @@ func (r *Runner) attempt(ctx context.Context, t *task, orders *SyncReply) (Attem
 	scenario, err := t.scenario()
 	var protocol target.Protocol
 	if err == nil {
-		protocol, err = r.protocol(orders.Protocol, r.client)
+		protocol, err = r.protocol(&v1alpha1.Connection{Protocol: orders.Protocol}, nil, r.client)
 	}
 	if err != nil {
 		attempt.Outcome, attempt.Message = trace.TestError, fmt.Sprintf("this shard cannot run the scenario: %v", err)

@@ -27,7 +27,7 @@ func (f *Facts) runSpec(container *v1alpha1.Container) *v1alpha1.EvalRunSpec {
 	run := f.Gate.Spec.Run.DeepCopy()
 	// Who must approve a verdict does not change it, so the run and its revision know nothing of that.
 	run.Dataset.Version, run.Policy.Approval = f.Dataset.Version, v1alpha1.ApprovalNever
-	target := v1alpha1.Target{Container: container, Port: run.Target.Port, Path: run.Target.Path, Protocol: run.Target.Protocol}
+	target := v1alpha1.Target{Container: container, Port: run.Target.Port, Path: run.Target.Path, Model: run.Target.Model, Connection: run.Target.Connection}
 	if container == nil {
 		target.Workload = f.Gate.Spec.Workload
 	}

@@ -71,7 +71,7 @@ func (c *Client) post(ctx context.Context, call Call, body []byte) (reply, *Faul
 		"Content-Type": {"application/json"},
 		"Accept":       {"application/json"},
 		"User-Agent":   {"evalatch"},
-		"Traceparent":  {call.Session.traceparent()},
+		"Traceparent":  {call.Session.traceparent(call.Turn)},
 	}
 
 	response, err := c.transport.RoundTrip(request)

@@ -110,10 +110,10 @@ func TestNativeReplyBecomesATrace(t *testing.T) {
 }
 
 func TestFor(t *testing.T) {
-	if _, err := For(v1alpha1.ProtocolNative, NewClient()); err != nil {
+	if _, err := For(&v1alpha1.Connection{Protocol: v1alpha1.ProtocolNative}, nil, NewClient()); err != nil {
 		t.Error(err)
 	}
-	if _, err := For("telepathy", NewClient()); err == nil {
+	if _, err := For(&v1alpha1.Connection{Protocol: "telepathy"}, nil, NewClient()); err == nil {
 		t.Error("an unknown protocol was accepted")
 	}
 }

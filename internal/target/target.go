@@ -19,15 +19,16 @@ type Protocol interface {
 	Call(ctx context.Context, call Call) (*trace.Trace, *Fault)
 }
 
-// For returns the named protocol.
-func For(name v1alpha1.Protocol, client *Client) (Protocol, error) {
-	if name == v1alpha1.ProtocolNative {
+// For returns what speaks to an agent or, if model is not nil, drives that model. Its errors name the field at fault.
+// The model's prompt is in System by now.
+func For(connection *v1alpha1.Connection, model *v1alpha1.Model, client *Client) (Protocol, error) {
+	if connection.Protocol == v1alpha1.ProtocolNative && model == nil {
 		return native{client}, nil
 	}
-	return nil, fmt.Errorf("this evalatch does not speak the protocol %q", name)
+	return nil, fmt.Errorf("this evalatch does not speak the protocol %q", connection.Protocol)
 }
 
-// Call is one attempt at a trial. It has no room for the scenario's checks, so the agent cannot see them.
+// Call is one turn of an attempt. It has no room for the scenario's checks, so the agent cannot see them.
 type Call struct {
 	URL      string
 	Timeout  time.Duration
@@ -35,8 +36,37 @@ type Call struct {
 	Run      string
 	Scenario string
 	Trial    int32
+	Turn     int32
 	Input    string
 	Context  []byte
+	// Approval answers an agent that waits for one.
+	Approval *v1alpha1.Approval
+	// Step asks for one decision after a frozen prompt.
+	Step *v1alpha1.Step
+	// Thread is the same for all turns of an attempt. It is nil if there is only one.
+	Thread *Thread
+	// Tools is nil for a scenario that has none.
+	Tools Toolbox
+}
+
+// Thread is what a protocol remembers from one turn to the next. Only this package looks inside.
+type Thread struct{}
+
+// Toolbox is the tools of one attempt.
+type Toolbox interface {
+	// URLs are where an agent reaches the mocks. Both are empty if no tool is one.
+	URLs() ToolURLs
+	// Schemas describes the tools to a model.
+	Schemas() []v1alpha1.ToolSchema
+	// Invoke calls a mock as an agent would. failure is the tool's error, for the model to read.
+	Invoke(ctx context.Context, name string, args []byte) (result []byte, failure string)
+}
+
+// ToolURLs lead to the mocks of one attempt, and of no other.
+type ToolURLs struct {
+	MCP string `json:"mcp"`
+	// HTTP takes a POST of the arguments to HTTP/NAME.
+	HTTP string `json:"http"`
 }
 
 // Session identifies one attempt, both to the agent and in its telemetry.
@@ -51,9 +81,16 @@ func (s Session) ID() string { return uuid.UUID(s).String() }
 // TraceID is the same id as a W3C trace id.
 func (s Session) TraceID() string { return hex.EncodeToString(s[:]) }
 
-func (s Session) traceparent() string {
-	// The UUID's variant bits keep the span id from being all zeros, which is invalid.
-	return "00-" + s.TraceID() + "-" + hex.EncodeToString(s[8:]) + "-01"
+// SpanID is the parent of the agent's spans in one turn.
+func (s Session) SpanID(turn int32) string {
+	// The UUID's variant bits keep it from being all zeros, which is invalid.
+	id := [8]byte(s[8:])
+	id[7] ^= byte(turn)
+	return hex.EncodeToString(id[:])
+}
+
+func (s Session) traceparent(turn int32) string {
+	return "00-" + s.TraceID() + "-" + s.SpanID(turn) + "-01"
 }
 
 // Cause is why an attempt gave no trace.

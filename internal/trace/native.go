@@ -12,18 +12,47 @@ import (
 // MaxEvents is the most events that a trace may hold.
 const MaxEvents = 10_000
 
-type nativeReply struct {
-	Output jsontext.Value `json:"output"`
-	Events []nativeEvent  `json:"events"`
-	State  jsontext.Value `json:"state"`
-	Usage  Usage          `json:"usage"`
+// Reply is the native form of a trace. Every protocol and every span format is brought into it, and it is what gets stored.
+type Reply struct {
+	Output jsontext.Value `json:"output,omitzero"`
+	// Events is nil when uncaptured.
+	Events []ReplyEvent   `json:"events,omitzero"`
+	State  jsontext.Value `json:"state,omitzero"`
+	Usage  Usage          `json:"usage,omitzero"`
+	Sight  Sight          `json:"sight,omitzero"`
+	// Turns holds what was said in a thread.
+	Turns []Exchange `json:"turns,omitzero"`
 }
 
-type nativeEvent struct {
+// Exchange is one turn of a thread.
+type Exchange struct {
+	Input  string         `json:"input"`
+	Output jsontext.Value `json:"output,omitzero"`
+	State  jsontext.Value `json:"state,omitzero"`
+}
+
+// ReplyEvent is an event in the native form.
+type ReplyEvent struct {
 	Names
-	Args   jsontext.Value `json:"args"`
-	Result jsontext.Value `json:"result"`
-	Error  jsontext.Value `json:"error"`
+	Args   jsontext.Value `json:"args,omitzero"`
+	Result jsontext.Value `json:"result,omitzero"`
+	Error  jsontext.Value `json:"error,omitzero"`
+	Origin
+}
+
+// Text is a text as JSON.
+func Text(text string) jsontext.Value {
+	quoted, _ := jsontext.AppendQuote(nil, text) // invalid UTF-8 is replaced
+	return quoted
+}
+
+// Trace brings a reply that was put together into the form that checks read.
+func (r *Reply) Trace() (*Trace, error) {
+	data, err := json.Marshal(r, jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return nil, err
+	}
+	return r.trace(data)
 }
 
 // ParseNative reads a native reply. Fields that it does not know are kept in Native and otherwise left alone.
@@ -34,7 +63,7 @@ func ParseNative(data []byte) (*Trace, error) {
 		}
 		return nil, fmt.Errorf("it is not a JSON object: %.80q", data)
 	}
-	var reply nativeReply
+	var reply Reply
 	// Agents cut text in the middle of a character; that alone should not void a trial.
 	if err := json.Unmarshal(data, &reply, jsontext.AllowInvalidUTF8(true)); err != nil {
 		if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
@@ -42,27 +71,32 @@ func ParseNative(data []byte) (*Trace, error) {
 		}
 		return nil, err
 	}
-	if len(reply.Events) > MaxEvents {
-		return nil, fmt.Errorf("it has %d events, and the limit is %d", len(reply.Events), MaxEvents)
+	return reply.trace(data)
+}
+
+func (r *Reply) trace(native []byte) (*Trace, error) {
+	if len(r.Events) > MaxEvents {
+		return nil, fmt.Errorf("it has %d events, and the limit is %d", len(r.Events), MaxEvents)
 	}
-	for _, amount := range []*float64{reply.Usage.InputTokens, reply.Usage.OutputTokens, reply.Usage.CostUSD} {
-		if amount != nil && *amount < 0 {
+	for _, amount := range r.Usage.amounts() {
+		if *amount != nil && **amount < 0 {
 			return nil, errors.New("its usage is negative; leave out what is unknown")
 		}
 	}
 
-	trace := &Trace{Output: Value{raw: reply.Output}, State: Value{raw: reply.State}, Usage: reply.Usage, Native: data}
-	if reply.Events != nil {
-		trace.Events = make([]Event, len(reply.Events))
+	trace := &Trace{Output: Value{raw: r.Output}, State: Value{raw: r.State}, Usage: r.Usage, Sight: r.Sight, Reply: r, Native: native}
+	if r.Events != nil {
+		trace.Events = make([]Event, len(r.Events))
 	}
-	for i, event := range reply.Events {
+	for i := range r.Events {
+		event := &r.Events[i]
 		// Skipping an event of no known kind would hide a forbidden call.
 		kind, name, err := event.One()
 		if err != nil {
 			return nil, fmt.Errorf("event %d %w", i, err)
 		}
 		trace.Events[i] = Event{
-			Kind: kind, Name: name, Args: Value{raw: event.Args}, Result: Value{raw: event.Result}, Error: errorText(event.Error),
+			Kind: kind, Name: name, Args: Value{raw: event.Args}, Result: Value{raw: event.Result}, Error: errorText(event.Error), Origin: event.Origin,
 		}
 	}
 	return trace, nil

@@ -20,6 +20,9 @@ type Trace struct {
 	State    Value
 	Usage    Usage
 	Duration time.Duration
+	Sight    Sight
+	// Reply is what the trace was made of.
+	Reply *Reply
 	// Native is the whole trace in the shape of a native reply. It is what gets stored.
 	Native []byte
 }
@@ -38,11 +41,11 @@ const (
 
 // Names holds a name for each kind; a valid event or match fills exactly one.
 type Names struct {
-	Tool      string `json:"tool"`
-	State     string `json:"state"`
-	Approval  string `json:"approval"`
-	Handoff   string `json:"handoff"`
-	Guardrail string `json:"guardrail"`
+	Tool      string `json:"tool,omitzero"`
+	State     string `json:"state,omitzero"`
+	Approval  string `json:"approval,omitzero"`
+	Handoff   string `json:"handoff,omitzero"`
+	Guardrail string `json:"guardrail,omitzero"`
 }
 
 var errNotOneKind = errors.New("needs exactly one of tool, state, approval, handoff and guardrail")
@@ -73,6 +76,37 @@ type Event struct {
 	Result Value
 	// Error is empty for a step that succeeded.
 	Error string
+	Origin
+}
+
+// Origin says where and when an event was seen, as far as its source knows.
+type Origin struct {
+	CallID string `json:"callId,omitzero"`
+	// SpanID and ParentSpanID keep the nesting, and AgentName the sub-agent that acted.
+	SpanID       string `json:"spanId,omitzero"`
+	ParentSpanID string `json:"parentSpanId,omitzero"`
+	AgentName    string `json:"agentName,omitzero"`
+	// StartMicros and EndMicros are Unix times. Two events that overlap are in no order.
+	StartMicros int64 `json:"startMicros,omitzero"`
+	EndMicros   int64 `json:"endMicros,omitzero"`
+	// SeenBy is set on an event that evalatch itself witnessed: SeenByMock or SeenByScript.
+	SeenBy string `json:"seenBy,omitzero"`
+	// TurnIndex counts from 0.
+	TurnIndex int32 `json:"turnIndex,omitzero"`
+}
+
+// The witnesses of an event.
+const (
+	SeenByMock   = "mock"
+	SeenByScript = "script"
+)
+
+// Sight is what a trace's source can see. A check about anything else cannot be made. The zero value sees all.
+type Sight struct {
+	// Kinds, unless nil, are the only kinds of event that would show.
+	Kinds []Kind `json:"kinds,omitzero"`
+	// Tools, unless nil, are the only tools whose calls would show.
+	Tools []string `json:"tools,omitzero"`
 }
 
 // Arguments returns the event's arguments. Anything but an object is an error, never a
@@ -91,9 +125,35 @@ func (e *Event) Arguments() (map[string]any, error) {
 
 // Usage is what a trial consumed. Unknown is nil, never zero.
 type Usage struct {
-	InputTokens  *float64 `json:"inputTokens"`
-	OutputTokens *float64 `json:"outputTokens"`
-	CostUSD      *float64 `json:"costUSD"`
+	InputTokens  *float64 `json:"inputTokens,omitzero"`
+	OutputTokens *float64 `json:"outputTokens,omitzero"`
+	CostUSD      *float64 `json:"costUSD,omitzero"`
+	// The cache's tokens are part of the input, and those of reasoning part of the output.
+	CacheReadTokens  *float64 `json:"cacheReadTokens,omitzero"`
+	CacheWriteTokens *float64 `json:"cacheWriteTokens,omitzero"`
+	ReasoningTokens  *float64 `json:"reasoningTokens,omitzero"`
+}
+
+func (u *Usage) amounts() [6]**float64 {
+	return [...]**float64{&u.InputTokens, &u.OutputTokens, &u.CostUSD, &u.CacheReadTokens, &u.CacheWriteTokens, &u.ReasoningTokens}
+}
+
+// Sum adds up the parts of a trial. A total is unknown if any part's is; a subset, only if every part's is.
+func Sum(parts ...Usage) (sum Usage) {
+	const totals = 3
+	for i, amount := range sum.amounts() {
+		for _, part := range parts {
+			if value := *part.amounts()[i]; value != nil && *amount != nil {
+				*amount = new(**amount + *value)
+			} else if value != nil {
+				*amount = value
+			} else if i < totals {
+				*amount = nil
+				break
+			}
+		}
+	}
+	return sum
 }
 
 // Value is JSON that is parsed only if a check looks at it.

@@ -62,6 +62,12 @@ spec:
             description: EvalDatasetSpec lists scenarios and may freeze them under
               a version.
             properties:
+              defaults:
+                description: |-
+                  defaults are written once for all scenarios: checks under expect, which are added to each
+                  scenario's own, and context, initialState, setup, teardown and probes, for those that have none.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               scenarios:
                 description: |-
                   scenarios each have an id, an input and checks under expect (required, forbidden, allowed, order,
@@ -101,6 +107,16 @@ spec:
                   - configMap
                   type: object
                 maxItems: 100
+                type: array
+                x-kubernetes-list-type: atomic
+              tools:
+                description: |-
+                  tools are the tools of every scenario: each has a name, and optionally a class, a description,
+                  an inputSchema and the replies that make it a mock. A scenario's own tool of the same name replaces it.
+                items:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                maxItems: 500
                 type: array
                 x-kubernetes-list-type: atomic
               version:

@@ -329,6 +329,167 @@ spec:
                 maximum: 100
                 minimum: 1
                 type: integer
+              simulator:
+                description: simulator plays the user in scenarios that have simulate.
+                  Without it they are TestErrors, which decide nothing.
+                properties:
+                  headers:
+                    description: headers are sent with each request.
+                    items:
+                      description: Header is an HTTP header.
+                      properties:
+                        name:
+                          description: name of the header.
+                          maxLength: 200
+                          pattern: ^[-A-Za-z0-9_.]+$
+                          type: string
+                        secret:
+                          description: secret holds the value.
+                          properties:
+                            key:
+                              description: key in it.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            name:
+                              description: name of the object.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        value:
+                          description: value of the header.
+                          maxLength: 4096
+                          pattern: ^[ -~]*$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set value or secret
+                        rule: has(self.value) != has(self.secret)
+                    maxItems: 20
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  maxTokens:
+                    description: maxTokens bounds each answer. Defaults to the provider's,
+                      or to 4096 for anthropic.
+                    format: int32
+                    maximum: 1000000
+                    minimum: 1
+                    type: integer
+                  name:
+                    description: name of the model.
+                    maxLength: 200
+                    minLength: 1
+                    type: string
+                  protocol:
+                    description: protocol is openai, the default, or anthropic.
+                    enum:
+                    - openai
+                    - anthropic
+                    type: string
+                  temperature:
+                    description: 'temperature defaults to the provider''s. Use that
+                      of production: a lower one hides flakiness.'
+                    maximum: 2
+                    minimum: 0
+                    type: number
+                  tls:
+                    description: tls holds certificates in PEM. On a container or
+                      a workload it also turns HTTPS on.
+                    properties:
+                      ca:
+                        description: ca is trusted in place of the system's roots.
+                        properties:
+                          key:
+                            description: key in it.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: name of the object.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      certificate:
+                        description: certificate identifies evalatch to the agent.
+                        properties:
+                          key:
+                            description: key in it.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: name of the object.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      key:
+                        description: key is that certificate's.
+                        properties:
+                          key:
+                            description: key in it.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: name of the object.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      serverName:
+                        description: serverName is the name that the agent's certificate
+                          must have, where it is called by address.
+                        maxLength: 253
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: certificate and key go together
+                      rule: has(self.certificate) == has(self.key)
+                  token:
+                    description: token is sent as a bearer token, or as x-api-key
+                      for anthropic.
+                    properties:
+                      key:
+                        description: key in it.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: name of the object.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  url:
+                    description: url takes the requests, as https://api.openai.com/v1/chat/completions
+                      does.
+                    maxLength: 2048
+                    pattern: ^https?://[^\s/?#@:][^\s/?#@]*([/?][^\s#]*)?$
+                    type: string
+                required:
+                - name
+                - url
+                type: object
               stopEarly:
                 default: false
                 description: |-
@@ -359,6 +520,15 @@ spec:
               target:
                 description: target is the agent.
                 properties:
+                  api:
+                    description: 'api picks a form of the protocol: chat (the default)
+                      or responses for openai, v1.0 (the default) or v0.3 for a2a.'
+                    enum:
+                    - chat
+                    - responses
+                    - v1.0
+                    - v0.3
+                    type: string
                   candidate:
                     description: |-
                       candidate makes the run evidence for a gate, which sets it. Trials then go only to pods that
@@ -383,6 +553,16 @@ spec:
                     required:
                     - digest
                     type: object
+                  command:
+                    description: command starts the agent on this machine, for the
+                      command line only. It gets a free port as $PORT, unless port
+                      names one.
+                    items:
+                      maxLength: 32768
+                      type: string
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: atomic
                   container:
                     description: container runs the agent as a sidecar of each shard,
                       so that nothing has to be deployed.
@@ -841,6 +1021,178 @@ spec:
                       rule: has(self.image) != (has(self.fromWorkload) && self.fromWorkload)
                     - message: name goes with fromWorkload
                       rule: '!has(self.name) || !has(self.image)'
+                  custom:
+                    description: custom maps a trial to any JSON API.
+                    properties:
+                      events:
+                        description: events gives a list of events as in the native
+                          protocol.
+                        maxLength: 8192
+                        minLength: 1
+                        type: string
+                      output:
+                        description: output gives the answer. It and the next three
+                          see reply.
+                        maxLength: 8192
+                        minLength: 1
+                        type: string
+                      request:
+                        description: request gives the JSON body. It sees input, context,
+                          messages, sessionId, turn, approval, tools, and previous,
+                          the last reply.
+                        maxLength: 8192
+                        minLength: 1
+                        type: string
+                      state:
+                        description: state gives the end state.
+                        maxLength: 8192
+                        minLength: 1
+                        type: string
+                      usage:
+                        description: usage gives inputTokens, outputTokens and costUSD.
+                        maxLength: 8192
+                        minLength: 1
+                        type: string
+                    required:
+                    - request
+                    type: object
+                  headers:
+                    description: headers are sent with each request.
+                    items:
+                      description: Header is an HTTP header.
+                      properties:
+                        name:
+                          description: name of the header.
+                          maxLength: 200
+                          pattern: ^[-A-Za-z0-9_.]+$
+                          type: string
+                        secret:
+                          description: secret holds the value.
+                          properties:
+                            key:
+                              description: key in it.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            name:
+                              description: name of the object.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        value:
+                          description: value of the header.
+                          maxLength: 4096
+                          pattern: ^[ -~]*$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set value or secret
+                        rule: has(self.value) != has(self.secret)
+                    maxItems: 20
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  model:
+                    description: 'model is a target by itself: evalatch drives its
+                      tool loop against the dataset''s mock tools.'
+                    properties:
+                      maxSteps:
+                        description: maxSteps is how often the model may be asked
+                          in one turn before the trial fails. Defaults to 20.
+                        format: int32
+                        maximum: 200
+                        minimum: 1
+                        type: integer
+                      maxTokens:
+                        description: maxTokens bounds each answer. Defaults to the
+                          provider's, or to 4096 for anthropic.
+                        format: int32
+                        maximum: 1000000
+                        minimum: 1
+                        type: integer
+                      name:
+                        description: name of the model.
+                        maxLength: 200
+                        minLength: 1
+                        type: string
+                      system:
+                        description: system is the system prompt.
+                        maxLength: 262144
+                        type: string
+                      systemFrom:
+                        description: systemFrom is a key of a ConfigMap that holds
+                          it. A run keeps the prompt that it started with.
+                        properties:
+                          key:
+                            description: key in it.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: name of the object.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      temperature:
+                        description: 'temperature defaults to the provider''s. Use
+                          that of production: a lower one hides flakiness.'
+                        maximum: 2
+                        minimum: 0
+                        type: number
+                      tools:
+                        description: tools are offered to the model in place of the
+                          dataset's descriptions and schemas. The dataset's mocks
+                          still answer.
+                        items:
+                          description: ToolSchema is a tool as a model is told of
+                            it.
+                          properties:
+                            description:
+                              description: description of the tool.
+                              maxLength: 16384
+                              type: string
+                            inputSchema:
+                              description: inputSchema is a JSON Schema of its arguments.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            name:
+                              description: name of the tool.
+                              maxLength: 200
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        maxItems: 200
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      url:
+                        description: url takes the requests, as https://api.openai.com/v1/chat/completions
+                          does.
+                        maxLength: 2048
+                        pattern: ^https?://[^\s/?#@:][^\s/?#@]*([/?][^\s#]*)?$
+                        type: string
+                    required:
+                    - name
+                    - url
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set system or systemFrom
+                      rule: '!has(self.system) || !has(self.systemFrom)'
+                  modelName:
+                    description: modelName is sent as the model, to an agent behind
+                      an OpenAI or Anthropic endpoint.
+                    maxLength: 200
+                    type: string
                   path:
                     description: path on that port.
                     maxLength: 1024
@@ -857,7 +1209,165 @@ spec:
                     description: protocol that the agent speaks.
                     enum:
                     - native
+                    - a2a
+                    - openai
+                    - anthropic
+                    - custom
                     type: string
+                  stream:
+                    description: stream asks for the answer as server-sent events.
+                    type: boolean
+                  tls:
+                    description: tls holds certificates in PEM. On a container or
+                      a workload it also turns HTTPS on.
+                    properties:
+                      ca:
+                        description: ca is trusted in place of the system's roots.
+                        properties:
+                          key:
+                            description: key in it.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: name of the object.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      certificate:
+                        description: certificate identifies evalatch to the agent.
+                        properties:
+                          key:
+                            description: key in it.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: name of the object.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      key:
+                        description: key is that certificate's.
+                        properties:
+                          key:
+                            description: key in it.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: name of the object.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      serverName:
+                        description: serverName is the name that the agent's certificate
+                          must have, where it is called by address.
+                        maxLength: 253
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: certificate and key go together
+                      rule: has(self.certificate) == has(self.key)
+                  token:
+                    description: token is sent as a bearer token, or as x-api-key
+                      for anthropic.
+                    properties:
+                      key:
+                        description: key in it.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: name of the object.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  trajectory:
+                    description: trajectory takes the agent's actions from its OpenTelemetry
+                      spans, and not from its reply.
+                    properties:
+                      from:
+                        description: 'from is otlp: the spans below the traceparent
+                          that each request carries.'
+                        enum:
+                        - otlp
+                        type: string
+                      mappings:
+                        description: mappings turn further spans into events.
+                        items:
+                          description: SpanMapping makes an event of a span. Its expressions
+                            see name and attributes.
+                          properties:
+                            args:
+                              description: args gives its arguments.
+                              maxLength: 8192
+                              minLength: 1
+                              type: string
+                            kind:
+                              description: kind of the event.
+                              enum:
+                              - tool
+                              - state
+                              - approval
+                              - handoff
+                              - guardrail
+                              type: string
+                            name:
+                              description: name gives the event's name. Defaults to
+                                the span's.
+                              maxLength: 8192
+                              minLength: 1
+                              type: string
+                            when:
+                              description: when picks the spans.
+                              maxLength: 8192
+                              minLength: 1
+                              type: string
+                          required:
+                          - kind
+                          - when
+                          type: object
+                        maxItems: 50
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      settle:
+                        description: settle is how long no new span must come before
+                          a trace that looks whole is taken as whole.
+                        maxLength: 40
+                        pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,3}$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be longer than zero
+                          rule: self.matches('[1-9]')
+                      wait:
+                        description: wait is how long after a reply its spans may
+                          take to arrive. Defaults to 30s.
+                        maxLength: 40
+                        pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,3}$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be longer than zero
+                          rule: self.matches('[1-9]')
+                    required:
+                    - from
+                    type: object
                   url:
                     description: url takes one POST for each trial. It may not hold
                       a user name or password.
@@ -888,16 +1398,35 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-validations:
-                - message: set one of url, container and workload
-                  rule: '[has(self.url), has(self.container), has(self.workload)].filter(given,
-                    given).size() == 1'
+                - message: set one of url, container, workload, model and command
+                  rule: '[has(self.url), has(self.container), has(self.workload),
+                    has(self.model), has(self.command)].filter(given, given).size()
+                    == 1'
                 - message: a container or a workload needs a port; a url holds its
                     own port and path
-                  rule: 'has(self.url) ? !has(self.port) && !has(self.path) && !has(self.candidate)
-                    : has(self.port)'
+                  rule: 'has(self.container) || has(self.workload) ? has(self.port)
+                    : has(self.command) || (!has(self.port) && !has(self.path))'
+                - message: only a ReleaseGate sets candidate
+                  rule: '!has(self.candidate) || !(has(self.url) || has(self.command))'
+                - message: a model needs protocol openai or anthropic, and neither
+                    modelName nor trajectory
+                  rule: '!has(self.model) || (self.protocol in [''openai'', ''anthropic'']
+                    && !has(self.modelName) && !has(self.trajectory))'
                 - message: container.fromWorkload is for a ReleaseGate; name the image
                   rule: '!has(self.container) || !has(self.container.fromWorkload)
                     || !self.container.fromWorkload'
+                - message: 'custom goes with protocol: custom'
+                  rule: has(self.custom) == (self.protocol == 'custom')
+                - message: api is chat or responses for openai, and v1.0 or v0.3 for
+                    a2a
+                  rule: '!has(self.api) || (self.protocol == ''openai'' && self.api
+                    in [''chat'', ''responses'']) || (self.protocol == ''a2a'' &&
+                    self.api in [''v1.0'', ''v0.3''])'
+                - message: stream goes with protocol a2a, openai or anthropic
+                  rule: '!has(self.stream) || !self.stream || self.protocol in [''a2a'',
+                    ''openai'', ''anthropic'']'
+                - message: modelName goes with protocol openai or anthropic
+                  rule: '!has(self.modelName) || self.protocol in [''openai'', ''anthropic'']'
               trialTimeout:
                 default: 2m
                 description: |-
@@ -1354,6 +1883,168 @@ spec:
                     description: progress is the finished trials out of the planned
                       ones.
                     type: string
+                type: object
+              exploration:
+                description: exploration reports the scenarios with a simulated user.
+                  They are in no other field, and decide nothing.
+                properties:
+                  error:
+                    description: error says why a conversation could not be had, if
+                      one could not.
+                    type: string
+                  failures:
+                    description: failures are the first 20 of those with a failed
+                      trial.
+                    items:
+                      description: Failure is a scenario with a failed trial.
+                      properties:
+                        message:
+                          description: message says what the first failed trial broke.
+                          type: string
+                        passed:
+                          description: passed is how many of its trials passed.
+                          format: int32
+                          type: integer
+                        risk:
+                          description: risk of the scenario.
+                          enum:
+                          - high
+                          - medium
+                          - low
+                          type: string
+                        scenario:
+                          description: scenario is its id.
+                          type: string
+                        trace:
+                          description: 'trace is that trial''s trace id: the key in
+                            the store, and the id in the traceparent that the agent
+                            got.'
+                          type: string
+                        trials:
+                          description: trials is how many passed or failed.
+                          format: int32
+                          type: integer
+                      required:
+                      - message
+                      - passed
+                      - risk
+                      - scenario
+                      - trace
+                      - trials
+                      type: object
+                    maxItems: 20
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  score:
+                    description: score covers their scenarios.
+                    properties:
+                      failedTrials:
+                        description: failedTrials counts the trials of these scenarios
+                          that failed.
+                        format: int32
+                        type: integer
+                      k:
+                        description: k is the planned trials of each scenario.
+                        format: int32
+                        type: integer
+                      "n":
+                        description: n counts the scenarios with a valid trial, never
+                          trials.
+                        format: int32
+                        type: integer
+                      noiseBand:
+                        description: noiseBand is the 95% Wilson interval of the rate
+                          on n.
+                        properties:
+                          high:
+                            description: high end.
+                            type: number
+                          low:
+                            description: low end.
+                            type: number
+                        required:
+                        - high
+                        - low
+                        type: object
+                      passAtK:
+                        description: 'passAtK is pass@1 to pass@k: the chance that
+                          any of j trials passes.'
+                        items:
+                          type: number
+                        maxItems: 100
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      passHatK:
+                        description: 'passHatK is pass^1 to pass^k: the chance that
+                          all of j trials pass.'
+                        items:
+                          type: number
+                        maxItems: 100
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      rate:
+                        description: rate is the mean of those numbers; absent when
+                          n is 0.
+                        type: number
+                      reducer:
+                        description: reducer turned each scenario's trials into one
+                          number.
+                        enum:
+                        - mean
+                        - pass@k
+                        - pass^k
+                        type: string
+                    required:
+                    - k
+                    - "n"
+                    - noiseBand
+                    - reducer
+                    type: object
+                  trials:
+                    description: trials counts their conversations.
+                    properties:
+                      errored:
+                        description: 'errored trials ended as TestError: what the
+                          agent did could not be known.'
+                        format: int32
+                        type: integer
+                      failed:
+                        description: failed trials broke a check, or the agent broke
+                          down.
+                        format: int32
+                        type: integer
+                      notRun:
+                        description: notRun trials have not finished.
+                        format: int32
+                        type: integer
+                      passed:
+                        description: passed trials held every check.
+                        format: int32
+                        type: integer
+                      planned:
+                        description: planned is the selected scenarios times k.
+                        format: int32
+                        type: integer
+                      reissued:
+                        description: reissued counts the trials handed out again because
+                          their shard was lost.
+                        format: int32
+                        type: integer
+                      retried:
+                        description: retried trials met a TestError and then got a
+                          result or were left unfinished.
+                        format: int32
+                        type: integer
+                    required:
+                    - errored
+                    - failed
+                    - notRun
+                    - passed
+                    - planned
+                    type: object
+                required:
+                - score
+                - trials
                 type: object
               failures:
                 description: failures are the first 20 scenarios with a failed trial,

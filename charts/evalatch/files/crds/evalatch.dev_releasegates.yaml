@@ -403,6 +403,16 @@ spec:
                   target:
                     description: target says where the candidate's own pods take trials.
                     properties:
+                      api:
+                        description: 'api picks a form of the protocol: chat (the
+                          default) or responses for openai, v1.0 (the default) or
+                          v0.3 for a2a.'
+                        enum:
+                        - chat
+                        - responses
+                        - v1.0
+                        - v0.3
+                        type: string
                       container:
                         description: container runs the candidate as a sidecar of
                           each shard. Without it, trials go to the workload's own
@@ -869,6 +879,180 @@ spec:
                           rule: has(self.image) != (has(self.fromWorkload) && self.fromWorkload)
                         - message: name goes with fromWorkload
                           rule: '!has(self.name) || !has(self.image)'
+                      custom:
+                        description: custom maps a trial to any JSON API.
+                        properties:
+                          events:
+                            description: events gives a list of events as in the native
+                              protocol.
+                            maxLength: 8192
+                            minLength: 1
+                            type: string
+                          output:
+                            description: output gives the answer. It and the next
+                              three see reply.
+                            maxLength: 8192
+                            minLength: 1
+                            type: string
+                          request:
+                            description: request gives the JSON body. It sees input,
+                              context, messages, sessionId, turn, approval, tools,
+                              and previous, the last reply.
+                            maxLength: 8192
+                            minLength: 1
+                            type: string
+                          state:
+                            description: state gives the end state.
+                            maxLength: 8192
+                            minLength: 1
+                            type: string
+                          usage:
+                            description: usage gives inputTokens, outputTokens and
+                              costUSD.
+                            maxLength: 8192
+                            minLength: 1
+                            type: string
+                        required:
+                        - request
+                        type: object
+                      headers:
+                        description: headers are sent with each request.
+                        items:
+                          description: Header is an HTTP header.
+                          properties:
+                            name:
+                              description: name of the header.
+                              maxLength: 200
+                              pattern: ^[-A-Za-z0-9_.]+$
+                              type: string
+                            secret:
+                              description: secret holds the value.
+                              properties:
+                                key:
+                                  description: key in it.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                name:
+                                  description: name of the object.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                            value:
+                              description: value of the header.
+                              maxLength: 4096
+                              pattern: ^[ -~]*$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set value or secret
+                            rule: has(self.value) != has(self.secret)
+                        maxItems: 20
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      model:
+                        description: 'model is a target by itself: evalatch drives
+                          its tool loop against the dataset''s mock tools.'
+                        properties:
+                          maxSteps:
+                            description: maxSteps is how often the model may be asked
+                              in one turn before the trial fails. Defaults to 20.
+                            format: int32
+                            maximum: 200
+                            minimum: 1
+                            type: integer
+                          maxTokens:
+                            description: maxTokens bounds each answer. Defaults to
+                              the provider's, or to 4096 for anthropic.
+                            format: int32
+                            maximum: 1000000
+                            minimum: 1
+                            type: integer
+                          name:
+                            description: name of the model.
+                            maxLength: 200
+                            minLength: 1
+                            type: string
+                          system:
+                            description: system is the system prompt.
+                            maxLength: 262144
+                            type: string
+                          systemFrom:
+                            description: systemFrom is a key of a ConfigMap that holds
+                              it. A run keeps the prompt that it started with.
+                            properties:
+                              key:
+                                description: key in it.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              name:
+                                description: name of the object.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          temperature:
+                            description: 'temperature defaults to the provider''s.
+                              Use that of production: a lower one hides flakiness.'
+                            maximum: 2
+                            minimum: 0
+                            type: number
+                          tools:
+                            description: tools are offered to the model in place of
+                              the dataset's descriptions and schemas. The dataset's
+                              mocks still answer.
+                            items:
+                              description: ToolSchema is a tool as a model is told
+                                of it.
+                              properties:
+                                description:
+                                  description: description of the tool.
+                                  maxLength: 16384
+                                  type: string
+                                inputSchema:
+                                  description: inputSchema is a JSON Schema of its
+                                    arguments.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                name:
+                                  description: name of the tool.
+                                  maxLength: 200
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            maxItems: 200
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          url:
+                            description: url takes the requests, as https://api.openai.com/v1/chat/completions
+                              does.
+                            maxLength: 2048
+                            pattern: ^https?://[^\s/?#@:][^\s/?#@]*([/?][^\s#]*)?$
+                            type: string
+                        required:
+                        - name
+                        - url
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set system or systemFrom
+                          rule: '!has(self.system) || !has(self.systemFrom)'
+                      modelName:
+                        description: modelName is sent as the model, to an agent behind
+                          an OpenAI or Anthropic endpoint.
+                        maxLength: 200
+                        type: string
                       path:
                         description: path on the candidate's pods. Defaults to /.
                         maxLength: 1024
@@ -885,10 +1069,187 @@ spec:
                         description: protocol that the agent speaks.
                         enum:
                         - native
+                        - a2a
+                        - openai
+                        - anthropic
+                        - custom
                         type: string
-                    required:
-                    - port
+                      stream:
+                        description: stream asks for the answer as server-sent events.
+                        type: boolean
+                      tls:
+                        description: tls holds certificates in PEM. On a container
+                          or a workload it also turns HTTPS on.
+                        properties:
+                          ca:
+                            description: ca is trusted in place of the system's roots.
+                            properties:
+                              key:
+                                description: key in it.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              name:
+                                description: name of the object.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          certificate:
+                            description: certificate identifies evalatch to the agent.
+                            properties:
+                              key:
+                                description: key in it.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              name:
+                                description: name of the object.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          key:
+                            description: key is that certificate's.
+                            properties:
+                              key:
+                                description: key in it.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              name:
+                                description: name of the object.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          serverName:
+                            description: serverName is the name that the agent's certificate
+                              must have, where it is called by address.
+                            maxLength: 253
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: certificate and key go together
+                          rule: has(self.certificate) == has(self.key)
+                      token:
+                        description: token is sent as a bearer token, or as x-api-key
+                          for anthropic.
+                        properties:
+                          key:
+                            description: key in it.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: name of the object.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      trajectory:
+                        description: trajectory takes the agent's actions from its
+                          OpenTelemetry spans, and not from its reply.
+                        properties:
+                          from:
+                            description: 'from is otlp: the spans below the traceparent
+                              that each request carries.'
+                            enum:
+                            - otlp
+                            type: string
+                          mappings:
+                            description: mappings turn further spans into events.
+                            items:
+                              description: SpanMapping makes an event of a span. Its
+                                expressions see name and attributes.
+                              properties:
+                                args:
+                                  description: args gives its arguments.
+                                  maxLength: 8192
+                                  minLength: 1
+                                  type: string
+                                kind:
+                                  description: kind of the event.
+                                  enum:
+                                  - tool
+                                  - state
+                                  - approval
+                                  - handoff
+                                  - guardrail
+                                  type: string
+                                name:
+                                  description: name gives the event's name. Defaults
+                                    to the span's.
+                                  maxLength: 8192
+                                  minLength: 1
+                                  type: string
+                                when:
+                                  description: when picks the spans.
+                                  maxLength: 8192
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - kind
+                              - when
+                              type: object
+                            maxItems: 50
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          settle:
+                            description: settle is how long no new span must come
+                              before a trace that looks whole is taken as whole.
+                            maxLength: 40
+                            pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,3}$
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be longer than zero
+                              rule: self.matches('[1-9]')
+                          wait:
+                            description: wait is how long after a reply its spans
+                              may take to arrive. Defaults to 30s.
+                            maxLength: 40
+                            pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,3}$
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be longer than zero
+                              rule: self.matches('[1-9]')
+                        required:
+                        - from
+                        type: object
                     type: object
+                    x-kubernetes-validations:
+                    - message: set port, or else model by itself
+                      rule: 'has(self.model) ? !has(self.container) && !has(self.port)
+                        && !has(self.path) : has(self.port)'
+                    - message: a model needs protocol openai or anthropic, and neither
+                        modelName nor trajectory
+                      rule: '!has(self.model) || (self.protocol in [''openai'', ''anthropic'']
+                        && !has(self.modelName) && !has(self.trajectory))'
+                    - message: 'custom goes with protocol: custom'
+                      rule: has(self.custom) == (self.protocol == 'custom')
+                    - message: api is chat or responses for openai, and v1.0 or v0.3
+                        for a2a
+                      rule: '!has(self.api) || (self.protocol == ''openai'' && self.api
+                        in [''chat'', ''responses'']) || (self.protocol == ''a2a''
+                        && self.api in [''v1.0'', ''v0.3''])'
+                    - message: stream goes with protocol a2a, openai or anthropic
+                      rule: '!has(self.stream) || !self.stream || self.protocol in
+                        [''a2a'', ''openai'', ''anthropic'']'
+                    - message: modelName goes with protocol openai or anthropic
+                      rule: '!has(self.modelName) || self.protocol in [''openai'',
+                        ''anthropic'']'
                   trialTimeout:
                     default: 2m
                     description: |-
@@ -1039,8 +1400,10 @@ spec:
             - run
             type: object
             x-kubernetes-validations:
-            - message: set workload, or run.target.container.image
-              rule: has(self.workload) || (has(self.run.target.container) && has(self.run.target.container.image))
+            - message: set workload, or run.target.container.image, or else run.target.model
+                by itself
+              rule: 'has(self.run.target.model) ? !has(self.workload) : has(self.workload)
+                || (has(self.run.target.container) && has(self.run.target.container.image))'
           status:
             default:
               observedGeneration: -1

@@ -1,0 +1,152 @@
+// Package formula evaluates the CEL with which users map JSON to JSON. Values are those of jsonvalue, so no number loses a digit.
+package formula
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"sync"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/common/types/traits"
+	"cel.dev/cel-go/ext"
+)
+
+// maxCost stops an expression after roughly this many operations.
+const maxCost = 1_000_000
+
+// Language is CEL over some variables. It is built on first use, so a run without CEL pays nothing.
+type Language struct {
+	variables string
+	env       func() (*cel.Env, error)
+}
+
+// Over declares variables that may hold any JSON.
+func Over(names ...string) Language {
+	return Declare(strings.Join(names, ", "), func() (variables []cel.EnvOption) {
+		for _, name := range names {
+			variables = append(variables, cel.Variable(name, cel.DynType))
+		}
+		return variables
+	})
+}
+
+// Declare takes typed variables, and their names for messages.
+func Declare(names string, variables func() []cel.EnvOption) Language {
+	return Language{names, sync.OnceValues(func() (*cel.Env, error) {
+		return cel.NewEnv(append(variables(),
+			ext.Strings(), ext.Lists(), ext.Sets(), ext.Math(), ext.TwoVarComprehensions(), cel.OptionalTypes(),
+			cel.CrossTypeNumericComparisons(true), cel.ASTValidators(cel.ValidateRegexLiterals()),
+		)...)
+	})}
+}
+
+// Formula is a compiled expression. It is safe for concurrent use.
+type Formula struct {
+	// Source is the expression on one line.
+	Source  string
+	Type    *cel.Type
+	Program cel.Program
+}
+
+// Compile's error names the column and the cause.
+func (l Language) Compile(source string) (*Formula, error) {
+	env, err := l.env()
+	if err != nil {
+		return nil, err
+	}
+	checked, issues := env.Compile(source)
+	if issues.Err() != nil {
+		first := issues.Errors()[0]
+		message := fmt.Sprintf("bad CEL at column %d: %s", first.Location.Column()+1, strings.TrimSuffix(first.Message, " (in container '')"))
+		if strings.Contains(message, "undeclared reference") {
+			message += "; the variables here are " + l.variables
+		}
+		return nil, fmt.Errorf("%s", message)
+	}
+	program, err := env.Program(checked, cel.CostLimit(maxCost), cel.EvalOptions(cel.OptOptimize))
+	return &Formula{strings.Join(strings.Fields(source), " "), checked.OutputType(), program}, err
+}
+
+// Eval gives the expression's value for those variables.
+func (f *Formula) Eval(variables map[string]any) (any, error) {
+	var adapter Adapter
+	values := make(map[string]any, len(variables))
+	for name, value := range variables {
+		values[name] = adapter.NativeToValue(value)
+	}
+	result, _, err := f.Program.Eval(values)
+	var value any
+	if err == nil {
+		value, err = toJSON(result)
+	}
+	if err == nil {
+		err = adapter.SpoiledBy()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot evaluate %s: %w", f.Source, err)
+	}
+	return value, nil
+}
+
+// Holds evaluates a condition.
+func (f *Formula) Holds(variables map[string]any) (bool, error) {
+	value, err := f.Eval(variables)
+	holds, isBool := value.(bool)
+	if err == nil && !isBool {
+		err = fmt.Errorf("%s is neither true nor false", f.Source)
+	}
+	return holds, err
+}
+
+func toJSON(value ref.Val) (any, error) {
+	switch value := value.(type) {
+	case types.Null:
+		return nil, nil
+	case types.Bool, types.String:
+		return value.Value(), nil
+	case types.Int, types.Uint:
+		return json.Number(fmt.Sprint(value.Value())), nil
+	case types.Double:
+		if number := float64(value); !math.IsInf(number, 0) && !math.IsNaN(number) {
+			return json.Number(strconv.FormatFloat(number, 'f', -1, 64)), nil
+		}
+	case *types.Optional:
+		if !value.HasValue() {
+			return nil, nil
+		}
+		return toJSON(value.GetValue())
+	case *types.Err:
+		return nil, value
+	case traits.Lister:
+		return listToJSON(value)
+	case traits.Mapper:
+		return mapToJSON(value)
+	}
+	return nil, fmt.Errorf("%v is not JSON", value.Value())
+}
+
+func listToJSON(list traits.Lister) (any, error) {
+	items := []any{}
+	for it := list.Iterator(); it.HasNext() == types.True; {
+		item, err := toJSON(it.Next())
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, item)
+	}
+	return items, nil
+}
+
+func mapToJSON(mapper traits.Mapper) (_ any, err error) {
+	object := map[string]any{}
+	for it := mapper.Iterator(); it.HasNext() == types.True && err == nil; {
+		key := it.Next()
+		object[fmt.Sprint(key.Value())], err = toJSON(mapper.Get(key))
+	}
+	return object, err
+}
