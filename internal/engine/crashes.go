@@ -11,8 +11,8 @@ import (
 // crashGrace is how long the kubelet gets to report that a dropped connection was a crash.
 const crashGrace = 5 * time.Second
 
-// suspect is an attempt whose connection to a pod broke. The verdict waits for it.
-type suspect struct {
+// drop is an attempt whose connection to a pod broke. The verdict waits for it.
+type drop struct {
 	record Record
 	until  time.Time
 }
@@ -23,7 +23,7 @@ func mayHaveCrashed(attempt *Attempt) bool {
 
 // convictCrashes fails the trials whose connection broke because the agent's container ended, and clears those that it can.
 func (s *runState) convictCrashes(endpoints []Endpoint, now time.Time, change *Change) {
-	s.suspects = slices.DeleteFunc(s.suspects, func(dropped suspect) bool {
+	s.drops = slices.DeleteFunc(s.drops, func(dropped drop) bool {
 		record := dropped.record
 		endpoint, present := endpointOf(endpoints, record.Pod)
 		if endpoint.Crashes <= record.Crashes {
@@ -37,13 +37,13 @@ func (s *runState) convictCrashes(endpoints []Endpoint, now time.Time, change *C
 	})
 }
 
-// resumeSuspects gives a new term to the replayed suspects whose trial has not been handed out again.
-func (s *runState) resumeSuspects(now time.Time) {
-	s.suspects = slices.DeleteFunc(s.suspects, func(dropped suspect) bool {
+// resumeDrops gives a new term to the replayed drops whose trial has not been handed out again.
+func (s *runState) resumeDrops(now time.Time) {
+	s.drops = slices.DeleteFunc(s.drops, func(dropped drop) bool {
 		return s.queue.inherited[dropped.record.Index] || !s.ledger.isOpen(dropped.record.Index)
 	})
-	for i := range s.suspects {
-		dropped := &s.suspects[i]
+	for i := range s.drops {
+		dropped := &s.drops[i]
 		dropped.until = now.Add(crashGrace)
 		if index := dropped.record.Index; !s.queue.inherited[index] {
 			s.queue.inherited[index] = true

@@ -26,8 +26,8 @@ type runState struct {
 	leases  leases
 	retries retries
 	pace    pace
-	// suspects are the attempts that may yet turn out to have been crashes.
-	suspects     []suspect
+	// drops are the attempts that may yet turn out to have been crashes.
+	drops        []drop
 	confirmation confirmation
 	lastSync     time.Time
 }
@@ -45,7 +45,7 @@ func (s *runState) replay(record *Record) {
 	s.ledger.apply(record)
 	s.pace.startedAt(time.UnixMicro(record.StartedMicros))
 	if record.Outcome == trace.TestError && mayHaveCrashed(&record.Attempt) {
-		s.suspects = append(s.suspects, suspect{record: *record})
+		s.drops = append(s.drops, drop{record: *record})
 	}
 }
 
@@ -62,12 +62,12 @@ func (s *runState) resume(recovered Recovered, now time.Time) {
 		}
 	}
 	s.pace.resume(now, s.leases.held() > 0)
-	s.resumeSuspects(now)
+	s.resumeDrops(now)
 	s.confirm()
 }
 
 func (s *runState) over() bool {
-	settled := s.ledger.open == 0 && len(s.suspects) == 0 && len(s.confirmation.pending) == 0
+	settled := s.ledger.open == 0 && len(s.drops) == 0 && len(s.confirmation.pending) == 0
 	return settled || (*s.run.Spec.StopEarly && (s.ledger.doomed() || s.confirmation.doomed))
 }
 
@@ -177,7 +177,7 @@ func (s *runState) take(held *lease, attempt *Attempt, endpoints []Endpoint, now
 			record.Final = !s.retry(&record, now)
 		}
 		if mayHaveCrashed(attempt) {
-			s.suspects = append(s.suspects, suspect{record, now.Add(crashGrace)})
+			s.drops = append(s.drops, drop{record, now.Add(crashGrace)})
 		}
 	}
 	s.record(record, change)
