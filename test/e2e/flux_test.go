@@ -106,9 +106,8 @@ func fluxPromptOnly(n *kube.Namespace) {
 		n.T.Fatalf("the gate should have judged a new prompt, and the app kept %s; they have %v and %s", first, judged, prompt())
 	}
 
-	// The old prompt has left Git, and a pod that is replaced still needs it.
-	kubectl(n.T, n.Name, "delete", "pods", "-l", "app=support")
-	awaitVariant(n, "good")
+	// The old prompt has left Git, and its pods still need it. Replacing one would not tell, since the kubelet has it cached.
+	kubectl(n.T, n.Name, "get", "configmap", first)
 
 	r.edit("release/prompt.env", "\nVARIANT="+bad, "\nVARIANT=good")
 	r.ships(r.commit())
