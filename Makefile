@@ -37,6 +37,7 @@ generate: bin/tools/controller-gen ## Regenerate deepcopy code, CRDs, RBAC and t
 	mkdir -p charts/evalatch/files
 	cp -R config/crd/bases charts/evalatch/files/crds
 	cp config/rbac/*.yaml config/argo/analysistemplate.yaml config/admission/decisions.yaml charts/evalatch/files
+	cp config/prometheus/servicemonitor.yaml config/prometheus/rules.yaml config/prometheus/dashboard.json charts/evalatch/files
 	rm charts/evalatch/files/kustomization.yaml
 
 verify: ## Fail if generated files or go.mod are out of date

@@ -13,6 +13,7 @@ import (
 	_ "time/tzdata" // the image has no zones of its own, and a schedule may name one
 
 	"github.com/go-logr/logr"
+	_ "golang.org/x/crypto/x509roots/fallback" // webhooks need CA roots, and the image has none of its own
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 
@@ -40,6 +41,7 @@ func run(log *slog.Logger) error {
 	flag.DurationVar(&options.Retention, "retention", 30*24*time.Hour, "how long an EvalRun is kept after it ends; 0 keeps all")
 	shardAddress := flag.String("shard-address", ":8443", "where shards are served, with TLS")
 	gateAddress := flag.String("gate-address", ":8080", "where deployment tools are served, without TLS")
+	metricsAddress := flag.String("metrics-address", ":8082", "where /metrics is served, without TLS")
 	flag.Func("notify-hosts", "the hosts that gates may send webhooks to, separated by commas: NAME, NAME:PORT or *.DOMAIN", func(hosts string) error {
 		options.NotifyHosts = strings.FieldsFunc(hosts, func(r rune) bool { return r == ',' })
 		return nil
@@ -60,6 +62,9 @@ func run(log *slog.Logger) error {
 		return err
 	}
 	if options.Gates, err = listen.Listen(ctx, "tcp", *gateAddress); err != nil {
+		return err
+	}
+	if options.Metrics, err = listen.Listen(ctx, "tcp", *metricsAddress); err != nil {
 		return err
 	}
 	log.Info("starting", "version", version.String())

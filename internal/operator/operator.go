@@ -15,13 +15,18 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/controllers"
 	"github.com/evalatch/evalatch/internal/cluster"
+	"github.com/evalatch/evalatch/internal/metrics"
+	"github.com/evalatch/evalatch/internal/notify"
 	"github.com/evalatch/evalatch/internal/server"
 	"github.com/evalatch/evalatch/internal/store"
 )
@@ -35,8 +40,8 @@ type Options struct {
 	ShardImage string
 	// ShardURL leads from a shard's pod to Shards.
 	ShardURL string
-	// Shards and Gates are closed when Run returns.
-	Shards, Gates net.Listener
+	// Shards, Gates and Metrics are closed when Run returns.
+	Shards, Gates, Metrics net.Listener
 	// HealthAddress serves /healthz and /readyz, unless it is empty.
 	HealthAddress string
 	Retention     time.Duration
@@ -47,7 +52,7 @@ type Options struct {
 
 // Run runs the operator until ctx ends.
 func Run(ctx context.Context, api *rest.Config, options Options) (err error) {
-	defer func() { _, _ = options.Shards.Close(), options.Gates.Close() }()
+	defer func() { _, _, _ = options.Shards.Close(), options.Gates.Close(), options.Metrics.Close() }()
 	records, err := store.Open(ctx, options.StorePath)
 	if err != nil {
 		return err
@@ -75,6 +80,10 @@ func Run(ctx context.Context, api *rest.Config, options Options) (err error) {
 
 func wire(ctx context.Context, mgr ctrl.Manager, records *store.Store, options *Options) error {
 	cached, live := mgr.GetClient(), mgr.GetAPIReader()
+	hosts, err := notify.ParseHosts(options.NotifyHosts)
+	if err != nil {
+		return err
+	}
 	authority, err := cluster.LoadAuthority(ctx, cached, live, options.Namespace)
 	if err != nil {
 		return err
@@ -97,12 +106,27 @@ func wire(ctx context.Context, mgr ctrl.Manager, records *store.Store, options *
 		(&controllers.EvalDatasetReconciler{API: api, Datasets: datasets}).SetupWithManager(ctx, mgr),
 		(&controllers.EvalRunReconciler{API: api, Coordinators: coordinators, Shards: shards, Retention: options.Retention}).SetupWithManager(ctx, mgr),
 		(&controllers.ReleaseGateReconciler{API: api, Gates: gates, Shards: shards}).SetupWithManager(ctx, mgr),
+		(&controllers.NotificationReconciler{API: api, Live: live, Store: records, Sender: notify.NewSender(hosts)}).SetupWithManager(mgr),
 		mgr.Add(serve(shardListener, server.ShardHandler(cluster.NewTokens(cached, live), coordinators, options.Log))),
 		mgr.Add(serve(options.Gates, server.GateHandler(gates, options.Log))),
+		mgr.Add(serve(options.Metrics, metrics.Handler(objectsIn(cached), ctrlmetrics.Registry, options.Log))),
 		mgr.Add(sweeper{cached, records, options.Log}),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("started", started(mgr)),
 	)
+}
+
+// objectsIn shares the cache's memory, since a scrape would otherwise copy every retained run.
+func objectsIn(cached client.Reader) func(context.Context) (*metrics.Objects, error) {
+	return func(ctx context.Context) (*metrics.Objects, error) {
+		datasets, runs, gates := &v1alpha1.EvalDatasetList{}, &v1alpha1.EvalRunList{}, &v1alpha1.ReleaseGateList{}
+		for _, list := range []client.ObjectList{datasets, gates, runs} {
+			if err := cached.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
+				return nil, err
+			}
+		}
+		return &metrics.Objects{Datasets: datasets.Items, Runs: runs.Items, Gates: gates.Items}, nil
+	}
 }
 
 func behindTLS(options *Options, authority *cluster.Authority) (net.Listener, error) {

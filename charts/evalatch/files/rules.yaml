@@ -1,0 +1,91 @@
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: evalatch
+  namespace: evalatch-system
+  labels: {app.kubernetes.io/name: evalatch}
+spec:
+  groups:
+  # Each rule drops the labels of the operator's pod, so that a new pod makes no new alert.
+  - name: evalatch
+    rules:
+    - alert: EvalatchHighRiskFailure
+      # A gate counts its own, which outlast the EvalRun.
+      expr: |
+        max by (namespace, gate, origin) (label_replace(evalatch_gate_failed_high_risk_scenarios, "origin", "release", "", "")) > 0
+        or
+        max by (namespace, gate, dataset, origin) (evalatch_run_failed_trials_by_risk{risk="high", origin!="release"}) > 0
+      labels: {severity: warning}
+      annotations:
+        summary: A high-risk scenario failed in {{ $labels.namespace }}/{{ or $labels.gate $labels.dataset }} ({{ $labels.origin }} run)
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchhighriskfailure
+    - alert: EvalatchRegression
+      # Not the delta, which is often below zero by chance.
+      expr: max by (namespace, gate, dataset, origin) (evalatch_run_finding{reason=~"WorseThanBaseline|ScenarioRegressed"})
+      labels: {severity: warning}
+      annotations:
+        summary: The agent is worse than its baseline in {{ $labels.namespace }}/{{ or $labels.gate $labels.dataset }} ({{ $labels.origin }} run)
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchregression
+    - alert: EvalatchNegativeCaseBack
+      expr: max by (namespace, gate, dataset, origin) (evalatch_run_finding{reason="NegativeScenarioFailed"})
+      labels: {severity: warning}
+      annotations:
+        summary: A negative scenario failed in {{ $labels.namespace }}/{{ or $labels.gate $labels.dataset }} ({{ $labels.origin }} run)
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchnegativecaseback
+    - alert: EvalatchTestErrorRate
+      # The threshold is the run's own maxErrorRate.
+      expr: |
+        max by (namespace, gate, dataset, origin) (evalatch_run_test_error_ratio)
+        and
+        max by (namespace, gate, dataset, origin) (evalatch_run_finding{reason="TooManyTestErrors"})
+      labels: {severity: warning}
+      annotations:
+        summary: "{{ $value | humanizePercentage }} of the trials met a TestError in {{ $labels.namespace }}/{{ or $labels.gate $labels.dataset }} ({{ $labels.origin }} run)"
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchtesterrorrate
+    - alert: EvalatchDrift
+      expr: max by (namespace, gate) (evalatch_gate_warning{condition="Drifted"}) == 1
+      labels: {severity: critical}
+      annotations:
+        summary: What is live behind gate {{ $labels.namespace }}/{{ $labels.gate }} failed its scheduled run
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchdrift
+    - alert: EvalatchBypass
+      # The counter shows one that was over before the next scrape.
+      expr: |
+        max by (namespace, gate) (evalatch_gate_warning{condition="Bypassed"}) == 1
+        or
+        max by (namespace, gate) (increase(evalatch_gate_bypasses_total[1h])) > 0
+      labels: {severity: critical}
+      annotations:
+        summary: A build went live that gate {{ $labels.namespace }}/{{ $labels.gate }} had not cleared
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchbypass
+    - alert: EvalatchGateStuck
+      # A gate that wakes from idling is still Pending, so the time for which it idled must not count.
+      expr: |
+        max by (namespace, gate, verdict) (evalatch_gate_verdict{verdict=~"Pending|Inconclusive|NeedsApproval"}) == 1
+        and on (namespace, gate) (time() - evalatch_gate_verdict_timestamp_seconds > 2 * 3600)
+        unless on (namespace, gate) (max_over_time(evalatch_gate_idle[2h]) == 1)
+      for: 5m
+      labels: {severity: warning}
+      annotations:
+        summary: Gate {{ $labels.namespace }}/{{ $labels.gate }} has been {{ $labels.verdict }} for over two hours
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchgatestuck
+    - alert: EvalatchDatasetStale
+      expr: max by (namespace, gate) (evalatch_gate_warning{condition="DatasetStale"}) == 1
+      labels: {severity: info}
+      annotations:
+        summary: The dataset of gate {{ $labels.namespace }}/{{ $labels.gate }} has not changed within staleAfter
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchdatasetstale
+    - alert: EvalatchScheduleInvalid
+      expr: max by (namespace, gate) (evalatch_gate_warning{condition="ScheduleInvalid"}) == 1
+      labels: {severity: warning}
+      annotations:
+        summary: Gate {{ $labels.namespace }}/{{ $labels.gate }} makes no scheduled runs, so drift goes unseen
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchscheduleinvalid
+    - alert: EvalatchOperatorDown
+      # It holds for a failing target and for a missing one, whatever the job is called.
+      expr: absent(evalatch_build_info)
+      for: 5m
+      labels: {severity: critical}
+      annotations:
+        summary: The evalatch operator is not being scraped; while it is down, no gate opens
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchoperatordown

@@ -1,0 +1,105 @@
+// Package metrics shows the statuses of gates and runs to Prometheus. It keeps no state, so a series is
+// right after a restart and ends with its object.
+package metrics
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/version"
+)
+
+// Objects are what one scrape describes. They are only read, so they may share memory with a cache.
+type Objects struct {
+	Datasets []v1alpha1.EvalDataset
+	Runs     []v1alpha1.EvalRun
+	Gates    []v1alpha1.ReleaseGate
+}
+
+// Handler serves /metrics: the objects that read returns, and what the process has registered.
+func Handler(read func(context.Context) (*Objects, error), process prometheus.Gatherer, log *slog.Logger) http.Handler {
+	options := promhttp.HandlerOpts{ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelError)}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
+		objects, err := read(r.Context())
+		if err != nil {
+			// An answer without the gates would look like good news.
+			http.Error(w, "cannot list the objects: "+err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		registry := prometheus.NewRegistry()
+		registry.MustRegister(collector{objects})
+		promhttp.HandlerFor(prometheus.Gatherers{registry, process}, options).ServeHTTP(w, r)
+	})
+	return mux
+}
+
+var (
+	buildInfo      = prometheus.NewDesc("evalatch_build_info", "1, with the operator's version.", []string{"version"}, nil)
+	runsInProgress = prometheus.NewDesc("evalatch_runs_in_progress", "EvalRuns without a verdict.", []string{"namespace"}, nil)
+)
+
+type collector struct{ *Objects }
+
+// Describe sends nothing, which spares a registry that lives for one scrape the checks.
+func (collector) Describe(chan<- *prometheus.Desc) {}
+
+// Collect implements prometheus.Collector.
+func (c collector) Collect(out chan<- prometheus.Metric) {
+	series{out: out}.set(buildInfo, 1, version.String())
+	runs := indexRuns(c.Runs)
+	for namespace, count := range runs.inProgress {
+		series{out: out}.set(runsInProgress, count, namespace)
+	}
+	for i := range c.Gates {
+		collectGate(out, &c.Gates[i], runs)
+	}
+	for i := range c.Datasets {
+		dataset := &c.Datasets[i]
+		if run := runs.standalone[key{dataset.Namespace, dataset.Name}]; run != nil {
+			runSeries(out, dataset.Namespace, "", dataset.Name, originStandalone).run(&run.Status)
+		}
+	}
+}
+
+// series sends samples whose first labels are the same.
+type series struct {
+	out    chan<- prometheus.Metric
+	labels []string
+}
+
+func (s series) set(metric *prometheus.Desc, value float64, labels ...string) {
+	s.out <- prometheus.MustNewConstMetric(metric, prometheus.GaugeValue, value, append(s.labels, labels...)...)
+}
+
+func (s series) flag(metric *prometheus.Desc, holds bool, labels ...string) {
+	var value float64
+	if holds {
+		value = 1
+	}
+	s.set(metric, value, labels...)
+}
+
+func (s series) moment(metric *prometheus.Desc, at *metav1.Time) {
+	if at != nil {
+		s.set(metric, float64(at.Unix()))
+	}
+}
+
+func (s series) band(metric *prometheus.Desc, band v1alpha1.Band, labels ...string) {
+	s.set(metric, band.Low, append(labels, "low")...)
+	s.set(metric, band.High, append(labels, "high")...)
+}
+
+// verdict has a series for each possible one, so that a change leaves no gap in any.
+func (s series) verdict(metric *prometheus.Desc, is v1alpha1.Verdict, possible []v1alpha1.Verdict) {
+	for _, verdict := range possible {
+		s.flag(metric, verdict == is, string(verdict))
+	}
+}
