@@ -50,8 +50,15 @@ type Options struct {
 	Log         *slog.Logger
 }
 
-// Run runs the operator until ctx ends.
-func Run(ctx context.Context, api *rest.Config, options Options) (err error) {
+// Run runs the operator until ctx ends. That is no error, even while it is starting.
+func Run(ctx context.Context, api *rest.Config, options Options) error {
+	if err := run(ctx, api, &options); ctx.Err() == nil || !errors.Is(err, ctx.Err()) {
+		return err
+	}
+	return nil
+}
+
+func run(ctx context.Context, api *rest.Config, options *Options) (err error) {
 	defer func() { _, _, _ = options.Shards.Close(), options.Gates.Close(), options.Metrics.Close() }()
 	records, err := store.Open(ctx, options.StorePath)
 	if err != nil {
@@ -72,7 +79,7 @@ func Run(ctx context.Context, api *rest.Config, options Options) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := wire(ctx, mgr, records, &options); err != nil {
+	if err := wire(ctx, mgr, records, options); err != nil {
 		return err
 	}
 	return mgr.Start(ctx)
