@@ -2,6 +2,7 @@ package v1alpha1
 
 import (
 	"strings"
+	"unicode"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -219,4 +220,18 @@ func Truncate(text string, limit int) string {
 		return text
 	}
 	return strings.ToValidUTF8(text[:limit-len(mark)], "") + mark
+}
+
+// Printable puts text on one line, and keeps what an agent or a user wrote from acting on a terminal that shows it.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsSpace(r):
+			return ' '
+		case unicode.In(r, unicode.Cc, unicode.Bidi_Control):
+			return unicode.ReplacementChar
+		default:
+			return r
+		}
+	}, text)
 }

@@ -205,7 +205,7 @@ const (
 	WithinNoise ComparisonOutcome = "WithinNoise"
 )
 
-// RunUsage is the time and money that the trials which passed or failed took.
+// RunUsage is the time that the trials which passed or failed took, and the cost of all that reported one.
 type RunUsage struct {
 	// totalCostUSD is absent unless the agent reported a cost.
 	// +optional

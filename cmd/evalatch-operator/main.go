@@ -10,7 +10,6 @@ import (
 	"os"
 	"strings"
 	"time"
-	_ "time/tzdata" // the image has no zones of its own, and a schedule may name one
 
 	"github.com/go-logr/logr"
 	_ "golang.org/x/crypto/x509roots/fallback" // webhooks need CA roots, and the image has none of its own

@@ -65,7 +65,7 @@ func describeGate(gate *v1alpha1.ReleaseGate) string {
 		text += " for revision " + gate.Status.Revision.Short()
 	}
 	state := gate.Status.State()
-	return printable(fmt.Sprintf("%s (%s): %s", text, state.Reason, state.Message))
+	return v1alpha1.Printable(fmt.Sprintf("%s (%s): %s", text, state.Reason, state.Message))
 }
 
 const (

@@ -69,7 +69,7 @@ func (d *decider) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	spec := decision.Spec
-	cmd.PrintErrln(printable(fmt.Sprintf("created ReleaseDecision %s: %s revision %s as %s", decision.Name, d.verb(), spec.Revision.Short(), spec.User)))
+	cmd.PrintErrln(v1alpha1.Printable(fmt.Sprintf("created ReleaseDecision %s: %s revision %s as %s", decision.Name, d.verb(), spec.Revision.Short(), spec.User)))
 
 	state, err := d.outcome(ctx, client, decision.Name)
 	if err != nil {
@@ -78,7 +78,7 @@ func (d *decider) run(cmd *cobra.Command, args []string) error {
 	if state.Reason != v1alpha1.ReasonApplied {
 		return &exitError{exitFailed, fmt.Errorf("the decision was not applied: %s", state.Message)}
 	}
-	report := "applied: " + printable(state.Message)
+	report := "applied: " + v1alpha1.Printable(state.Message)
 	// The decision has had its effect, whether or not the gate can be read once more.
 	if gate, err := client.Gate(ctx, args[0]); err == nil {
 		report += "\n" + describeGate(gate)

@@ -110,7 +110,7 @@ func describeRecord(record *v1alpha1.ReleaseRecord) string {
 		warnings = append(warnings, string(warning))
 	}
 
-	lines := []string{printable(heading)}
+	lines := []string{v1alpha1.Printable(heading)}
 	for _, row := range []struct{ label, value string }{
 		{"why", record.Message},
 		{"revision", record.Revision.Short()},
@@ -127,7 +127,7 @@ func describeRecord(record *v1alpha1.ReleaseRecord) string {
 		{"not covered", describeScenarios(record.NotCovered)},
 	} {
 		if row.value != "" {
-			lines = append(lines, fmt.Sprintf("  %-17s %s", row.label, printable(row.value)))
+			lines = append(lines, fmt.Sprintf("  %-17s %s", row.label, v1alpha1.Printable(row.value)))
 		}
 	}
 	return strings.Join(lines, "\n") + "\n"

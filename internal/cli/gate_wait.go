@@ -61,7 +61,7 @@ func newWaitCommand(cluster *kubeapi.Options) *cobra.Command {
 	return cmd
 }
 
-func (w *waiter) say(text string) { _, _ = fmt.Fprintln(w.log, printable(text)) }
+func (w *waiter) say(text string) { _, _ = fmt.Fprintln(w.log, v1alpha1.Printable(text)) }
 
 func (w *waiter) wait(ctx context.Context) error {
 	var (

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
+	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -39,6 +41,9 @@ func (in *inputs) load(cmd *cobra.Command, args []string, compiler *check.Compil
 	if len(files) == 0 {
 		return nil, errors.New("no file given; name the manifests with -f")
 	}
+	// Loading sets the peak of memory, and most of what it allocates is garbage by the end.
+	defer debug.SetGCPercent(debug.SetGCPercent(50))
+	defer runtime.GC()
 	return manifest.Load(files, cmd.InOrStdin(), compiler)
 }
 

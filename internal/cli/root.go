@@ -11,12 +11,12 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
-	"unicode"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 	"sigs.k8s.io/yaml"
 
+	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/version"
 )
 
@@ -59,7 +59,7 @@ func Main() int {
 	code, err := exitOf(root.ExecuteContext(ctx))
 	if err != nil {
 		for line := range strings.Lines(err.Error()) {
-			root.PrintErrln("error:", printable(strings.TrimSuffix(line, "\n")))
+			root.PrintErrln("error:", v1alpha1.Printable(strings.TrimSuffix(line, "\n")))
 		}
 	}
 	return code
@@ -82,20 +82,6 @@ func isTerminal(w io.Writer) bool {
 }
 
 func wantsColour(w io.Writer) bool { return isTerminal(w) && os.Getenv("NO_COLOR") == "" }
-
-// printable keeps what others wrote from acting on a terminal, or from starting a line of its own.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case unicode.IsSpace(r):
-			return ' '
-		case unicode.In(r, unicode.Cc, unicode.Bidi_Control):
-			return unicode.ReplacementChar
-		default:
-			return r
-		}
-	}, text)
-}
 
 // encodeAs writes a value as json or yaml.
 func encodeAs[T any](w io.Writer, format string, value T) error {

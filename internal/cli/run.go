@@ -2,15 +2,12 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/check"
@@ -139,21 +136,7 @@ func (o *runOptions) print(cmd *cobra.Command, run *v1alpha1.EvalRun) error {
 	if o.output == "" {
 		return report.Summary(cmd.OutOrStdout(), run, wantsColour(cmd.OutOrStdout()))
 	}
-	return errors.Join(report.Summary(cmd.ErrOrStderr(), run, wantsColour(cmd.ErrOrStderr())), encode(cmd.OutOrStdout(), o.output, run))
-}
-
-func encode(w io.Writer, format string, run *v1alpha1.EvalRun) error {
-	if format == "json" {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(run)
-	}
-	text, err := yaml.Marshal(run)
-	if err == nil {
-		_, err = w.Write(text)
-	}
-	return err
+	return errors.Join(report.Summary(cmd.ErrOrStderr(), run, wantsColour(cmd.ErrOrStderr())), encodeAs(cmd.OutOrStdout(), o.output, run))
 }
 
 func exitFor(v v1alpha1.Verdict) error {

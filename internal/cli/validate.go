@@ -69,6 +69,9 @@ func (v *validation) all(ctx context.Context) error {
 	for _, gate := range v.bundle.Gates {
 		v.run(ctx, gate.Place+": spec.run.", "ReleaseGate "+gate.Object.Name, gate.Object.Namespace, &gate.Object.Spec.Run.RunSettings, true)
 	}
+	for _, decision := range v.bundle.Decisions {
+		v.accepted = append(v.accepted, "ok  ReleaseDecision "+decision.Object.Name)
+	}
 	if len(v.accepted) == 0 && len(v.problems) == 0 {
 		return errors.New("the files hold no EvalDataset, EvalRun, ReleaseGate or scenario")
 	}

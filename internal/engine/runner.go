@@ -134,12 +134,4 @@ func describe(deciding []trace.Score) string {
 	return printable(strings.Join(parts, " | "))
 }
 
-// printable keeps what an agent said from acting on a terminal that shows it.
-func printable(message string) string {
-	return strings.Map(func(r rune) rune {
-		if r < ' ' || (r >= 0x7f && r <= 0x9f) || (r >= 0x202a && r <= 0x202e) || (r >= 0x2066 && r <= 0x2069) {
-			return '\ufffd'
-		}
-		return r
-	}, v1alpha1.Truncate(message, maxMessage))
-}
+func printable(message string) string { return v1alpha1.Printable(v1alpha1.Truncate(message, maxMessage)) }

@@ -1,9 +1,8 @@
 package manifest
 
 import (
-	"time"
-
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
