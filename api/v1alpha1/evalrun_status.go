@@ -225,7 +225,7 @@ type Exploration struct {
 	Error string `json:"error,omitempty"`
 }
 
-// RunUsage is the time and money that the trials which passed or failed took.
+// RunUsage is the time that the trials which passed or failed took, and the cost of all that reported one.
 type RunUsage struct {
 	// totalCostUSD is absent unless the agent reported a cost.
 	// +optional
