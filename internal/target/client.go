@@ -2,15 +2,21 @@ package target
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptrace"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // MaxReplyBytes is the largest reply that is read.
@@ -19,11 +25,20 @@ const MaxReplyBytes = 8 << 20
 // Client is the HTTP side of every protocol. It keeps no cookies, which would tie trials together.
 // It follows no redirects and speaks no HTTP/2, whose transport repeats a request after some stream resets:
 // either would send a request twice.
-type Client struct{ transport *http.Transport }
+type Client struct {
+	transport *http.Transport
+	// stranger reaches other hosts than the agent's, which must not see the client certificate.
+	stranger *http.Transport
+	token    string
+	header   http.Header
+	secrets  secrets
+}
 
-// NewClient returns a client with its own connections.
-func NewClient() *Client {
-	return &Client{&http.Transport{
+// NewClient returns a client with its own connections and no credentials.
+func NewClient() *Client { return &Client{transport: newTransport(), stranger: newTransport()} }
+
+func newTransport() *http.Transport {
+	return &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
 		TLSHandshakeTimeout: 10 * time.Second,
@@ -31,11 +46,57 @@ func NewClient() *Client {
 		// Common servers close an idle connection after 2 to 5 seconds. A request that crosses
 		// that close looks like a dropped one, so give connections up first.
 		IdleConnTimeout: 1500 * time.Millisecond,
-	}}
+	}
 }
 
 // Close drops the idle connections.
-func (c *Client) Close() { c.transport.CloseIdleConnections() }
+func (c *Client) Close() {
+	c.transport.CloseIdleConnections()
+	c.stranger.CloseIdleConnections()
+}
+
+// The headers that carry what only the native request has fields for.
+const (
+	headerSession = "Evalatch-Session"
+	headerContext = "Evalatch-Context"
+	headerMCP     = "Evalatch-Tools-MCP"
+	headerHTTP    = "Evalatch-Tools-HTTP"
+)
+
+const headerAPIKey = "X-Api-Key"
+
+type request struct {
+	// peer is what messages call the other side.
+	peer        string
+	method, url string
+	header      http.Header
+	body        []byte
+	timeout     time.Duration
+	// anonymous leaves the credentials out, and apiKey sends the token as Anthropic wants it.
+	anonymous, apiKey bool
+	stream            bool
+	// decoder, if there is one, takes the answer.
+	decoder decoder
+}
+
+// post is a turn's request, still without a body.
+func (c *Call) post() request {
+	return request{
+		peer: "the agent", method: http.MethodPost, url: c.URL, timeout: c.Timeout,
+		header: http.Header{"Traceparent": {c.Session.traceparent(c.Turn)}},
+	}
+}
+
+// postWithHeaders is post for a protocol whose body has no place for the session and the mocks.
+func (c *Call) postWithHeaders() request {
+	out := c.post()
+	out.header.Set(headerSession, c.Session.ID())
+	if urls := c.toolURLs(); urls != (ToolURLs{}) {
+		out.header.Set(headerMCP, urls.MCP)
+		out.header.Set(headerHTTP, urls.HTTP)
+	}
+	return out
+}
 
 type reply struct {
 	body []byte
@@ -47,10 +108,18 @@ var (
 	errTimeout  = errors.New("trialTimeout passed")
 )
 
-func (c *Client) post(ctx context.Context, call Call, body []byte) (reply, *Fault) {
+func (c *Client) sendJSON(ctx context.Context, out request, body any) (reply, *Fault) {
+	var err error
+	if out.body, err = json.Marshal(body, jsontext.AllowInvalidUTF8(true)); err != nil {
+		return reply{}, fault(Unreadable, "the request cannot be written: %v", err)
+	}
+	return c.send(ctx, out)
+}
+
+func (c *Client) send(ctx context.Context, out request) (reply, *Fault) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	timeout := time.AfterFunc(call.Timeout, func() { cancel(errTimeout) })
+	timeout := time.AfterFunc(out.timeout, func() { cancel(errTimeout) })
 	defer timeout.Stop()
 	var start time.Time
 	var sent atomic.Bool
@@ -59,37 +128,76 @@ func (c *Client) post(ctx context.Context, call Call, body []byte) (reply, *Faul
 		// The agent's time starts here, so that a slow network fails no trial.
 		GotConn: func(httptrace.GotConnInfo) {
 			start = time.Now()
-			timeout.Reset(call.Timeout)
+			timeout.Reset(out.timeout)
 		},
 		WroteRequest: func(info httptrace.WroteRequestInfo) { sent.Store(info.Err == nil) },
 	})
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, call.URL, bytes.NewReader(body))
+	prepared, err := http.NewRequestWithContext(ctx, out.method, out.url, bytes.NewReader(out.body))
 	if err != nil {
-		return reply{}, fault(Unreadable, "the target's URL cannot be used: %v", errors.Unwrap(err))
+		return reply{}, fault(Unreadable, "%s's URL or method cannot be used: %v", out.peer, cmp.Or(errors.Unwrap(err), err))
 	}
-	request.Header = http.Header{
-		"Content-Type": {"application/json"},
-		"Accept":       {"application/json"},
-		"User-Agent":   {"evalatch"},
-		"Traceparent":  {call.Session.traceparent(call.Turn)},
+	prepared.Header = out.headers()
+	transport := c.stranger
+	if !out.anonymous {
+		transport = c.transport
+		c.authorize(prepared, out.apiKey)
 	}
 
-	response, err := c.transport.RoundTrip(request)
+	response, err := transport.RoundTrip(prepared)
 	if err != nil {
-		return reply{}, connectionFault(ctx, call, sent.Load(), err)
+		return reply{}, out.connectionFault(ctx, sent.Load(), err)
 	}
 	defer func() { _ = response.Body.Close() }()
-	answer, err := readBody(response)
-	switch {
-	case response.StatusCode/100 != 2:
-		return reply{}, statusFault(response, answer)
-	case errors.Is(err, errTooLarge):
-		return reply{}, fault(Unreadable, "the agent's reply is over the limit of %d MiB", MaxReplyBytes>>20)
-	case err != nil:
-		return reply{}, connectionFault(ctx, call, true, err)
-	default:
-		return reply{body: answer, took: time.Since(start)}, nil
+	body, failed := out.read(ctx, response)
+	return reply{body: body, took: time.Since(start)}, failed
+}
+
+const eventStream = "text/event-stream"
+
+func (r *request) headers() http.Header {
+	r.header["User-Agent"], r.header["Accept"] = []string{"evalatch"}, []string{"application/json"}
+	if r.stream {
+		r.header.Set("Accept", eventStream+", application/json")
 	}
+	if r.body != nil {
+		r.header["Content-Type"] = []string{"application/json"}
+	}
+	return r.header
+}
+
+func (c *Client) authorize(out *http.Request, apiKey bool) {
+	if c.token != "" && apiKey {
+		out.Header.Set(headerAPIKey, c.token)
+	} else if c.token != "" {
+		out.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	maps.Copy(out.Header, c.header)
+	out.Host = cmp.Or(c.header.Get("Host"), out.Host)
+}
+
+func (r *request) read(ctx context.Context, response *http.Response) (body []byte, failed *Fault) {
+	if response.StatusCode/100 != 2 {
+		body, _ = readBody(response)
+		return nil, r.statusFault(response, body)
+	}
+	var err error
+	if r.decoder != nil && strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), eventStream) {
+		failed, err = readEvents(response.Body, r.decoder)
+	} else if body, err = readBody(response); err == nil && r.decoder != nil {
+		failed = r.decoder.whole(body)
+	}
+	switch {
+	case errors.Is(err, errTooLarge):
+		return nil, tooLarge(r.peer)
+	case err != nil:
+		return nil, r.connectionFault(ctx, true, err)
+	default:
+		return body, failed
+	}
+}
+
+func tooLarge(peer string) *Fault {
+	return fault(Unreadable, "%s's reply is over the limit of %d MiB, or %d MiB as a stream", peer, MaxReplyBytes>>20, maxStreamBytes>>20)
 }
 
 func readBody(response *http.Response) ([]byte, error) {
@@ -104,32 +212,51 @@ func readBody(response *http.Response) ([]byte, error) {
 	return body.Bytes(), err
 }
 
-func connectionFault(ctx context.Context, call Call, sent bool, err error) *Fault {
+func (r *request) connectionFault(ctx context.Context, sent bool, err error) *Fault {
 	switch {
 	case !sent:
-		return fault(NoConnection, "no connection to the agent: %v", err)
+		return fault(NoConnection, "no connection to %s: %v", r.peer, err)
 	case errors.Is(context.Cause(ctx), errTimeout):
-		return fault(TimedOut, "the agent took the request and did not answer within trialTimeout (%s)", call.Timeout)
+		return fault(TimedOut, "%s took the request and did not answer within trialTimeout (%s)", r.peer, r.timeout)
 	default:
-		return fault(Dropped, "the connection broke before the agent had answered: %v", err)
+		return fault(Dropped, "the connection broke before %s had answered: %v", r.peer, err)
 	}
 }
 
-func statusFault(response *http.Response, body []byte) *Fault {
-	cause := Unreadable
-	switch response.StatusCode {
+// statusOverloaded is Anthropic's way to ask for a pause.
+const statusOverloaded = 529
+
+func statusCause(status int) Cause {
+	switch status {
 	case http.StatusInternalServerError:
-		cause = AgentError
-	case http.StatusTooManyRequests:
-		cause = Throttled
+		return AgentError
+	case http.StatusTooManyRequests, statusOverloaded:
+		return Throttled
 	case http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout, http.StatusRequestTimeout:
-		cause = Unavailable
+		return Unavailable
+	default:
+		return Unreadable
 	}
-	failed := fault(cause, "the agent answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+}
+
+// outOfQuota recognises the throttling that no wait will end.
+func outOfQuota(text string) bool {
+	return strings.Contains(text, "insufficient_quota") || strings.Contains(text, "credit_balance_exhausted")
+}
+
+func excerpt(text string) string { return strconv.Quote(text[:min(len(text), 200)]) }
+
+func (r *request) statusFault(response *http.Response, body []byte) *Fault {
+	status := strings.TrimSpace(strconv.Itoa(response.StatusCode) + " " + http.StatusText(response.StatusCode))
+	failed := fault(statusCause(response.StatusCode), "%s answered %s", r.peer, status)
+	text := string(bytes.TrimSpace(body))
+	if failed.Cause == Throttled && outOfQuota(text) {
+		return fault(Unreadable, "%s, and the quota is used up: %s", failed.Message, excerpt(text))
+	}
 	if location := response.Header.Get("Location"); response.StatusCode/100 == 3 && location != "" {
 		failed.Message += "; redirects are not followed, so point the target at " + strconv.Quote(location)
-	} else if body = bytes.TrimSpace(body); len(body) > 0 {
-		failed.Message += ": " + strconv.Quote(string(body[:min(len(body), 200)]))
+	} else if text != "" {
+		failed.Message += ": " + excerpt(text)
 	}
 	// A date is by the agent's clock, which need not agree with ours.
 	now, err := http.ParseTime(response.Header.Get("Date"))

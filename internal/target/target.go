@@ -22,10 +22,44 @@ type Protocol interface {
 // For returns what speaks to an agent or, if model is not nil, drives that model. Its errors name the field at fault.
 // The model's prompt is in System by now.
 func For(connection *v1alpha1.Connection, model *v1alpha1.Model, client *Client) (Protocol, error) {
-	if connection.Protocol == v1alpha1.ProtocolNative && model == nil {
-		return native{client}, nil
+	tokenHeader := "Authorization"
+	if connection.Protocol == v1alpha1.ProtocolAnthropic {
+		tokenHeader = headerAPIKey
 	}
-	return nil, fmt.Errorf("this evalatch does not speak the protocol %q", connection.Protocol)
+	if client.token != "" && client.header[tokenHeader] != nil {
+		return nil, fmt.Errorf("headers: token is sent as %s; set one or the other", tokenHeader)
+	}
+	protocol, err := choose(connection, model, client)
+	if err != nil || len(client.secrets) == 0 {
+		return protocol, err
+	}
+	return discreet{protocol, client.secrets}, nil
+}
+
+func choose(connection *v1alpha1.Connection, model *v1alpha1.Model, client *Client) (Protocol, error) {
+	switch {
+	case connection.Protocol == v1alpha1.ProtocolNative && model == nil:
+		return native{client}, nil
+	default:
+		return nil, fmt.Errorf("protocol: this evalatch does not speak %q", connection.Protocol)
+	}
+}
+
+// discreet keeps credentials out of whatever a protocol returns.
+type discreet struct {
+	protocol Protocol
+	secrets  secrets
+}
+
+func (d discreet) Call(ctx context.Context, call Call) (*trace.Trace, *Fault) {
+	seen, failed := d.protocol.Call(ctx, call)
+	if failed != nil {
+		return nil, d.secrets.scrub(failed)
+	}
+	if failed = d.secrets.refuse(seen.Native); failed != nil {
+		return nil, failed
+	}
+	return seen, nil
 }
 
 // Call is one turn of an attempt. It has no room for the scenario's checks, so the agent cannot see them.
@@ -49,8 +83,12 @@ type Call struct {
 	Tools Toolbox
 }
 
-// Thread is what a protocol remembers from one turn to the next. Only this package looks inside.
-type Thread struct{}
+func (c *Call) toolURLs() ToolURLs {
+	if c.Tools == nil {
+		return ToolURLs{}
+	}
+	return c.Tools.URLs()
+}
 
 // Toolbox is the tools of one attempt.
 type Toolbox interface {
@@ -98,7 +136,7 @@ type Cause string
 
 // The causes.
 const (
-	// AgentError is a 500.
+	// AgentError is a 500, a failed task, or a model that cannot finish its turn.
 	AgentError Cause = "AgentError"
 	// TimedOut means that the agent took the request and did not answer in time.
 	TimedOut Cause = "TimedOut"
@@ -111,7 +149,7 @@ const (
 	Dropped Cause = "Dropped"
 	// Unavailable is a 502, 503 or 504, or a 408.
 	Unavailable Cause = "Unavailable"
-	// Throttled is a 429.
+	// Throttled is a 429 or a 529.
 	Throttled Cause = "Throttled"
 	// Unreadable is any other status, or a body that is no reply.
 	Unreadable Cause = "Unreadable"
