@@ -1,0 +1,65 @@
+package mock
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/strict"
+)
+
+const sessionPlaceholder = "{{sessionId}}"
+
+func validateHooks(env *v1alpha1.Environment) (problems strict.Problems) {
+	for i, hook := range env.Setup {
+		validateHook(&problems, fmt.Sprintf("setup[%d]", i), hook, http.MethodPost)
+	}
+	for i, hook := range env.Teardown {
+		validateHook(&problems, fmt.Sprintf("teardown[%d]", i), hook, http.MethodPost)
+	}
+	if len(env.Probes) == 0 {
+		return problems
+	}
+	for _, key := range slices.Sorted(maps.Keys(env.Probes)) {
+		if key == "" {
+			problems.Add("probes", "a probe needs a name, under which its answer goes in the state")
+		}
+		validateHook(&problems, "probes."+key, env.Probes[key], http.MethodGet)
+	}
+	return problems
+}
+
+func validateHook(problems *strict.Problems, place string, hook v1alpha1.Hook, method string) {
+	if fault := urlFault(hook.URL); fault != "" {
+		problems.Add(place+".url", "%s", fault)
+	}
+	if hook.Method != "" {
+		method = hook.Method
+		strict.OneOf(problems, place+".method", method, http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete)
+	}
+	if method == http.MethodGet && hook.Body != nil {
+		problems.Add(place+".body", "a GET has no body; set method: POST")
+	}
+}
+
+// urlFault never quotes the URL, which may hold a credential.
+func urlFault(text string) string {
+	text = strings.ReplaceAll(text, sessionPlaceholder, "session")
+	if strings.Contains(text, "{{") {
+		return "the only placeholder is " + sessionPlaceholder
+	}
+	parsed, err := url.Parse(text)
+	switch {
+	case err == nil && parsed.User != nil:
+		return "must not hold a user or a password, since a dataset is no place for credentials"
+	case err == nil && (parsed.Scheme == "http" || parsed.Scheme == "https") && parsed.Hostname() != "":
+		return ""
+	case err == nil && strings.HasPrefix(text, "/") && !strings.HasPrefix(text, "//"):
+		return ""
+	}
+	return "must be an http or https URL, or a path on the agent's host such as /reset"
+}

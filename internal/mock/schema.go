@@ -1,0 +1,74 @@
+package mock
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+)
+
+// schema is a tool's input schema. Keywords that JSON Schema does not know are let be, as it is often copied from a real server.
+type schema struct {
+	source   string
+	compiled *jsonschema.Schema
+}
+
+var (
+	anyArguments = &schema{source: `{"type":"object"}`}
+	schemas      = cache[*schema]{compile: compileSchema}
+)
+
+func compileSchema(source string) (*schema, error) {
+	document, err := parseObject(source)
+	if err != nil || document["type"] != "object" {
+		return nil, errors.New("must be a JSON Schema of type object, such as {type: object, properties: {id: {type: string}}}")
+	}
+	const location = "evalatch:///inputSchema"
+	compiler := jsonschema.NewCompiler()
+	compiler.UseLoader(noLoader{})
+	if err := compiler.AddResource(location, document); err != nil {
+		return nil, err
+	}
+	compiled, err := compiler.Compile(location)
+	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
+		return nil, fmt.Errorf("is not a valid JSON Schema: %s", violations(invalid.Err))
+	} else if err != nil {
+		return nil, fmt.Errorf("is not a valid JSON Schema: %s", strings.ReplaceAll(err.Error(), location, ""))
+	}
+	return &schema{source, compiled}, nil
+}
+
+type noLoader struct{}
+
+func (noLoader) Load(string) (any, error) {
+	return nil, errors.New("a $ref is never fetched; copy it into $defs")
+}
+
+func (s *schema) check(args map[string]any) error {
+	if s.compiled == nil {
+		return nil
+	}
+	if err := s.compiled.Validate(args); err != nil {
+		return fmt.Errorf("the arguments do not fit the tool's schema: %.1000s", violations(err))
+	}
+	return nil
+}
+
+// violations are sorted, so that a model reads the same error each time.
+func violations(err error) string {
+	violation, ok := errors.AsType[*jsonschema.ValidationError](err)
+	if !ok {
+		return err.Error()
+	}
+	if len(violation.Causes) == 0 {
+		return violation.Error()
+	}
+	causes := make([]string, len(violation.Causes))
+	for i, cause := range violation.Causes {
+		causes[i] = violations(cause)
+	}
+	slices.Sort(causes)
+	return strings.Join(causes[:min(len(causes), 3)], "; ")
+}
