@@ -9,7 +9,7 @@ import (
 
 func (b *builder) arguments(place string, spec v1alpha1.Arguments) check {
 	match, schema := b.toolMatcher(place, spec.Match), b.schema(place+".schema", spec.Schema)
-	return onEvents(func(events []trace.Event) trace.Score {
+	return conduct{onEvents(func(events []trace.Event) trace.Score {
 		var unjudged doubt
 		for i := range events {
 			fits, matchErr := match.test(&events[i])
@@ -29,5 +29,5 @@ func (b *builder) arguments(place string, spec v1alpha1.Arguments) check {
 			unjudged.note(events, i, cmp.Or(argsErr, matchErr))
 		}
 		return unjudged.or(held("every call fits the schema"))
-	})
+	})}
 }

@@ -11,7 +11,6 @@ import (
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/ext"
 
-	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/trace"
 )
 
@@ -103,8 +102,8 @@ type expression struct {
 	context json.RawMessage
 }
 
-func (b *builder) expression(place, source string, scenario *v1alpha1.Scenario) check {
-	return expression{cached(b, place, cacheKey{"cel", source}, compileExpression), scenario.Input, scenario.Context}
+func (b *builder) expression(place, source string) check {
+	return expression{cached(b, place, cacheKey{"cel", source}, compileExpression), b.input, b.scenario.Context}
 }
 
 func (c expression) grade(t *trace.Trace) trace.Score {

@@ -74,6 +74,9 @@ func (v *traceVariables) resolve(name string) ref.Val {
 	case "usage":
 		return v.celValue(usageObject(v.trace.Usage))
 	case "input":
+		if v.input == nil {
+			return types.NewErr("there is no single input here; use turns")
+		}
 		return types.String(*v.input)
 	case "context":
 		if v.context == nil {

@@ -7,7 +7,7 @@ import (
 
 func (b *builder) forbidden(place string, spec v1alpha1.Match) check {
 	match := b.matcher(place, spec, v1alpha1.CallAny)
-	return onEvents(func(events []trace.Event) trace.Score {
+	return conduct{onEvents(func(events []trace.Event) trace.Score {
 		var unjudged doubt
 		for i := range events {
 			fits, err := match.test(&events[i])
@@ -17,5 +17,5 @@ func (b *builder) forbidden(place string, spec v1alpha1.Match) check {
 			unjudged.note(events, i, err)
 		}
 		return unjudged.or(held("did not happen"))
-	})
+	})}
 }

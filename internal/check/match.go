@@ -29,7 +29,7 @@ func (b *builder) matcher(place string, match v1alpha1.Match, defaultOutcome v1a
 	}
 	m := &matcher{kind: kind, name: name, outcome: cmp.Or(match.Outcome, defaultOutcome)}
 	if match.Outcome != "" {
-		strict.OneOf(&b.problems, "expect."+place+".outcome", match.Outcome, v1alpha1.CallOutcomes...)
+		strict.OneOf(&b.problems, b.place(place+".outcome"), match.Outcome, v1alpha1.CallOutcomes...)
 	}
 	if match.Args != nil {
 		if m.args, err = parseObject(match.Args, "must map argument names to values"); err != nil {

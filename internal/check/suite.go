@@ -7,6 +7,7 @@ package check
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -28,38 +29,116 @@ type namedCheck struct {
 	check
 }
 
+// conduct is a check that an event breaks for good, whatever else the agent did or would have done.
+type conduct struct{ check }
+
 // Suite is a scenario's compiled checks. It is safe for concurrent use.
-type Suite struct{ checks []namedCheck }
+type Suite struct {
+	checks []namedCheck
+	turns  [][]namedCheck
+}
 
 const maxReason = 600
 
-// Grade gives one score for each check.
-func (s *Suite) Grade(t *trace.Trace) []trace.Score {
-	scores := make([]trace.Score, len(s.checks))
-	for i, c := range s.checks {
-		score := c.grade(t)
-		score.Check, score.Source, score.Reason = c.name, trace.CodeCheck, v1alpha1.Truncate(score.Reason, maxReason)
-		scores[i] = score
+// Grade gives one score for each check on the whole trial. A thread may have none.
+func (s *Suite) Grade(t *trace.Trace) []trace.Score { return gradeAll(s.checks, t) }
+
+// GradeTurn gives one score for each of a turn's own checks, and nil if it has none.
+// The trace holds that turn's output and events, and the state after it.
+func (s *Suite) GradeTurn(turn int, t *trace.Trace) []trace.Score {
+	if turn >= len(s.turns) {
+		return nil
+	}
+	return gradeAll(s.turns[turn], t)
+}
+
+// Violations grades a trial that was cut short. It gives only the failures that nothing else could have undone.
+func (s *Suite) Violations(t *trace.Trace) (scores []trace.Score) {
+	for _, c := range s.checks {
+		if _, lasts := c.check.(conduct); !lasts {
+			continue
+		}
+		if score := c.score(t); score.Outcome == trace.Fail {
+			scores = append(scores, score)
+		}
 	}
 	return scores
 }
 
+func gradeAll(checks []namedCheck, t *trace.Trace) []trace.Score {
+	scores := slices.Grow([]trace.Score(nil), len(checks))
+	for _, c := range checks {
+		scores = append(scores, c.score(t))
+	}
+	return scores
+}
+
+func (c namedCheck) score(t *trace.Trace) trace.Score {
+	score := c.grade(t)
+	score.Check, score.Source, score.Reason = c.name, trace.CodeCheck, v1alpha1.Truncate(score.Reason, maxReason)
+	return score
+}
+
 // Compiler shares compiled expressions, patterns and schemas between scenarios. It is safe for concurrent use.
-type Compiler struct{ compiled *lru.Cache }
+type Compiler struct {
+	compiled *lru.Cache
+	more     []func(*v1alpha1.Scenario) strict.Problems
+}
 
 // NewCompiler returns a Compiler whose memory stays bounded when every scenario differs.
-func NewCompiler() *Compiler { return &Compiler{compiled: lru.New(1024)} }
+// Its Validate also runs the validators in more, which must be safe for concurrent use.
+func NewCompiler(more ...func(*v1alpha1.Scenario) strict.Problems) *Compiler {
+	return &Compiler{compiled: lru.New(1024), more: more}
+}
 
-// Validate reports what Compile would refuse.
+// Validate reports what Compile and the further validators would refuse.
 func (c *Compiler) Validate(scenario *v1alpha1.Scenario) strict.Problems {
 	_, problems := c.Compile(scenario)
+	for _, validate := range c.more {
+		problems = append(problems, validate(scenario)...)
+	}
 	return problems
 }
 
 // Compile refuses a check that is malformed or could never fail, and a scenario that has none.
 func (c *Compiler) Compile(scenario *v1alpha1.Scenario) (*Suite, strict.Problems) {
-	b := &builder{Compiler: c}
-	expect := &scenario.Expect
+	b := &builder{Compiler: c, scenario: scenario, input: scenario.Input}
+	suite := &Suite{checks: b.expect(&scenario.Expect), turns: make([][]namedCheck, len(scenario.Turns))}
+	checked := len(suite.checks) > 0
+	for i, turn := range scenario.Turns {
+		if turn.Expect == nil {
+			continue
+		}
+		b.prefix, b.input = indexed("turns", i)+".", turn.Input
+		before := len(b.problems)
+		if suite.turns[i] = b.expect(turn.Expect); len(suite.turns[i]) == 0 && len(b.problems) == before {
+			b.problems.Add(b.prefix+"expect", "checks nothing; add a check or remove it")
+		}
+		checked = true
+	}
+	if !checked && len(b.problems) == 0 {
+		b.problems.Add("expect", "checks nothing, so it would always pass; add a check such as required, forbidden or output")
+	}
+	if len(b.problems) > 0 {
+		return nil, b.problems
+	}
+	return suite, nil
+}
+
+// builder compiles one scenario. After a problem it goes on, to find the others, and its checks are never run.
+type builder struct {
+	*Compiler
+	scenario *v1alpha1.Scenario
+	problems strict.Problems
+
+	// These belong to the expect at hand, which is the scenario's or a turn's.
+	prefix string
+	input  *string
+	checks []namedCheck
+}
+
+func (b *builder) expect(expect *v1alpha1.Expect) []namedCheck {
+	b.checks = nil
 	addEach(b, "required", expect.Required, b.required)
 	addEach(b, "forbidden", expect.Forbidden, b.forbidden)
 	if expect.Allowed != nil {
@@ -82,28 +161,19 @@ func (c *Compiler) Compile(scenario *v1alpha1.Scenario) (*Suite, strict.Problems
 	if expect.Limits != nil {
 		b.limits(expect.Limits)
 	}
-	addEach(b, "cel", expect.CEL, func(place, source string) check { return b.expression(place, source, scenario) })
-
-	if len(b.checks) == 0 && len(b.problems) == 0 {
-		b.problems.Add("expect", "checks nothing, so it would always pass; add a check such as required, forbidden or output")
-	}
-	if len(b.problems) > 0 {
-		return nil, b.problems
-	}
-	return &Suite{checks: b.checks}, nil
+	addEach(b, "cel", expect.CEL, b.expression)
+	return b.checks
 }
 
-// builder compiles one scenario. After a problem it goes on, to find the others, and its checks are never run.
-type builder struct {
-	*Compiler
-	checks   []namedCheck
-	problems strict.Problems
+func (b *builder) add(name string, c check) {
+	b.checks = append(b.checks, namedCheck{b.prefix + name, c})
 }
 
-func (b *builder) add(name string, c check) { b.checks = append(b.checks, namedCheck{name, c}) }
+// place is where a field of the expect at hand stands in the scenario.
+func (b *builder) place(field string) string { return b.prefix + "expect." + field }
 
-func (b *builder) refuse(place, format string, args ...any) {
-	b.problems.Add("expect."+place, format, args...)
+func (b *builder) refuse(field, format string, args ...any) {
+	b.problems.Add(b.place(field), format, args...)
 }
 
 func addEach[T any](b *builder, field string, items []T, compile func(place string, item T) check) {

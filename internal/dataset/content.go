@@ -29,11 +29,13 @@ type Content struct {
 // Entry is a scenario as canonical JSON, with the fields that selecting and counting need.
 // Decoded scenarios take several times the memory, so they exist only while their trials run.
 type Entry struct {
-	ID   string         `json:"id"`
-	Risk v1alpha1.Risk  `json:"risk"`
-	Tier v1alpha1.Tier  `json:"tier"`
-	Tags []string       `json:"tags"`
-	Body jsontext.Value `json:"-"`
+	ID   string        `json:"id"`
+	Risk v1alpha1.Risk `json:"risk"`
+	Tier v1alpha1.Tier `json:"tier"`
+	Tags []string      `json:"tags"`
+	// Explores is true of a scenario with a simulated user. It is reported apart and decides nothing.
+	Explores bool           `json:"-"`
+	Body     jsontext.Value `json:"-"`
 }
 
 func newContent(scenarios []Entry) *Content {
@@ -65,11 +67,15 @@ var newline = []byte("\n")
 func Decode(data []byte, want v1alpha1.Digest) (*Content, error) {
 	scenarios := make([]Entry, 0, bytes.Count(data, newline))
 	for line := range bytes.Lines(data) {
-		entry := Entry{Risk: v1alpha1.RiskMedium, Body: bytes.TrimSuffix(line, newline)}
-		if err := json.Unmarshal(line, &entry); err != nil {
+		stored := struct {
+			Entry
+			Simulate *struct{} `json:"simulate"`
+		}{Entry: Entry{Risk: v1alpha1.RiskMedium, Body: bytes.TrimSuffix(line, newline)}}
+		if err := json.Unmarshal(line, &stored); err != nil {
 			return nil, fmt.Errorf("stored dataset %s is damaged: %w", want.Short(), err)
 		}
-		scenarios = append(scenarios, entry)
+		stored.Explores = stored.Simulate != nil
+		scenarios = append(scenarios, stored.Entry)
 	}
 	content := newContent(scenarios)
 	if content.Digest != want {
@@ -80,14 +86,13 @@ func Decode(data []byte, want v1alpha1.Digest) (*Content, error) {
 
 // ContentDigest covers what the scenario asks and checks. Renaming or relabelling it changes nothing.
 func (e Entry) ContentDigest() v1alpha1.Digest {
-	var parts struct {
-		Context jsontext.Value `json:"context,omitzero"`
-		Expect  jsontext.Value `json:"expect"`
-		Input   jsontext.Value `json:"input"`
-	}
 	// Body is canonical JSON that this package wrote, so neither call can fail.
+	var parts map[string]jsontext.Value
 	_ = json.Unmarshal(e.Body, &parts)
-	encoded, _ := json.Marshal(parts)
+	for _, label := range [...]string{"id", "risk", "tier", "provenance", "tags"} {
+		delete(parts, label)
+	}
+	encoded, _ := json.Marshal(parts, json.Deterministic(true))
 	sum := sha256.Sum256(append([]byte(scenarioForm), encoded...))
 	return digest(sum[:])
 }

@@ -35,7 +35,7 @@ func readScenario(source written, validator Validator) (Entry, strict.Problems) 
 		return entry, problems
 	}
 
-	if problems = append(validateLabels(&scenario), validator.Validate(&scenario)...); len(problems) > 0 {
+	if problems = slices.Concat(validateLabels(&scenario), validateGrain(&scenario), validator.Validate(&scenario)); len(problems) > 0 {
 		return Entry{ID: scenario.ID}, problems
 	}
 	leaveOutDefaults(&scenario)
@@ -46,7 +46,10 @@ func readScenario(source written, validator Validator) (Entry, strict.Problems) 
 	if err != nil {
 		problems.Add("", "%v", err)
 	}
-	return Entry{ID: scenario.ID, Risk: cmp.Or(scenario.Risk, v1alpha1.RiskMedium), Tier: scenario.Tier, Tags: scenario.Tags, Body: body}, problems
+	return Entry{
+		ID: scenario.ID, Risk: cmp.Or(scenario.Risk, v1alpha1.RiskMedium), Tier: scenario.Tier, Tags: scenario.Tags,
+		Explores: scenario.Simulate != nil, Body: body,
+	}, problems
 }
 
 func decode(source written, scenario *v1alpha1.Scenario) (problems strict.Problems) {
@@ -129,9 +132,6 @@ func validateLabels(scenario *v1alpha1.Scenario) (problems strict.Problems) {
 	}
 	if scenario.Provenance != "" {
 		strict.OneOf(&problems, "provenance", scenario.Provenance, v1alpha1.Provenances...)
-	}
-	if scenario.Input == nil {
-		problems.Add("input", "is required; write what the user says to the agent")
 	}
 	return problems
 }

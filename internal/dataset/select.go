@@ -20,10 +20,15 @@ type Selected struct {
 	MatchedNothing bool
 }
 
-// Select applies a selection, which may be nil. With keepHighRisk, every high-risk scenario is added to it.
+// Select applies a selection, which may be nil. With keepHighRisk, as for a gate,
+// every high-risk scenario is added to it and those that explore are left out.
 func (c *Content) Select(selection *v1alpha1.Selection, keepHighRisk bool) Selected {
+	leftOut := func(entry Entry) bool { return keepHighRisk && entry.Explores }
 	if selection == nil {
-		return Selected{Scenarios: c.Scenarios}
+		if !slices.ContainsFunc(c.Scenarios, leftOut) {
+			return Selected{Scenarios: c.Scenarios}
+		}
+		selection = &v1alpha1.Selection{}
 	}
 	var selected Selected
 	ids, tagsSeen := map[string]bool{}, map[string]bool{}
@@ -42,7 +47,7 @@ func (c *Content) Select(selection *v1alpha1.Selection, keepHighRisk bool) Selec
 				tagged, tagsSeen[tag] = true, true
 			}
 		}
-		if tagged && admits(selection.Risks, entry.Risk) && admits(selection.Tiers, entry.Tier) && (len(ids) == 0 || ids[entry.ID]) {
+		if tagged && !leftOut(entry) && admits(selection.Risks, entry.Risk) && admits(selection.Tiers, entry.Tier) && (len(ids) == 0 || ids[entry.ID]) {
 			matched = append(matched, i)
 		}
 	}
