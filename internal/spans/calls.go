@@ -1,0 +1,234 @@
+package spans
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/evalatch/evalatch/internal/trace"
+)
+
+// mergeCalls leaves one step for a call that several layers traced: a framework, an MCP client, the server.
+func (t *tree) mergeCalls() {
+	type key struct{ callID, name string }
+	byCallID := map[key]*step{}
+	mergedInto := map[*step]*step{}
+	// A second span of the same call under one parent is a retry, which ran the tool again.
+	wraps := map[*step]bool{}
+	outerFirst := slices.SortedStableFunc(slices.Values(t.steps), func(a, b *step) int { return a.depth - b.depth })
+	for _, s := range outerFirst {
+		if !s.isTool() {
+			continue
+		}
+		twin := byCallID[key{s.callID, s.name}]
+		switch {
+		case s.host != nil && !wraps[s.host] && s.carriesOut(s.host):
+			wraps[s.host], twin = true, s.host
+		case twin == nil || wraps[s.host] || !s.isTwinOf(twin):
+			if s.callID != "" {
+				byCallID[key{s.callID, s.name}] = s
+			}
+			continue
+		}
+		if outer := mergedInto[twin]; outer != nil {
+			twin = outer
+		}
+		mergedInto[s] = twin
+		twin.absorb(s)
+	}
+	for s := range mergedInto {
+		s.kind = ""
+	}
+}
+
+func (s *step) remote() bool { return s.inner || s.Kind == Server }
+
+func (s *step) agrees(other *step) bool {
+	return s.args == nil || other.args == nil || same(s.args, other.args)
+}
+
+func (s *step) carriesOut(outer *step) bool {
+	switch {
+	case !outer.isTool(), s.callID != "" && outer.callID != "" && s.callID != outer.callID:
+		return false
+	case s.name == outer.name:
+		return s.remote() || s.agrees(outer)
+	default: // frameworks put the server's name before the tool's
+		prefix, isSuffix := strings.CutSuffix(outer.name, s.name)
+		return s.remote() && isSuffix && strings.TrimRight(prefix, "_-./:") != prefix && s.agrees(outer)
+	}
+}
+
+// isTwinOf is asked of spans with one call id. Models reuse ids, so that alone does not make one call.
+func (s *step) isTwinOf(other *step) bool {
+	return s.agrees(other) && (s.overlaps(other.Span) || (s.Kind == Server) != (other.Kind == Server))
+}
+
+func (s *step) absorb(inner *step) {
+	if inner.args != nil { // the inner span is nearer to what ran
+		s.args = inner.args
+	}
+	s.act(trace.Tool, "", inner.callID, nil, inner.result)
+	fill(&s.failure, inner.failure)
+}
+
+// asked is a request with the model span that made it.
+type asked struct {
+	request
+	by *step
+	// last says that no model was called after it: the run ended there, as it does to wait for an approval.
+	last bool
+}
+
+func (a *asked) describe() string {
+	if a.name == "" {
+		return "a tool"
+	}
+	return fmt.Sprintf("tool %.60q", a.name)
+}
+
+// modelCalls leaves one step for a model call that several layers traced: the innermost that shows the answer.
+func (t *tree) modelCalls() (calls []*step) {
+	repeats := map[*step]bool{}
+	for _, s := range t.steps {
+		if s.role != modelRole || s.host == nil || s.host.role != modelRole {
+			continue
+		}
+		for outer := s.host; outer != nil && outer.role == modelRole; outer = outer.host {
+			if s.said == nil && outer.said != nil {
+				repeats[s] = true
+				break
+			}
+			repeats[outer], s.wantsTools = true, s.wantsTools || outer.wantsTools
+		}
+	}
+	for _, s := range t.steps {
+		if s.role == modelRole && !repeats[s] {
+			calls = append(calls, s)
+		}
+	}
+	return calls
+}
+
+func (t *tree) requests() (all []*asked) {
+	models := t.modelCalls()
+	seen := map[string]*step{}
+	// A sub-agent may go on while its caller waits, and a guardrail may ask a model of its own.
+	lastOf := map[string]*step{}
+	for _, s := range models {
+		if !s.inTool || lastOf[s.agent] == nil || lastOf[s.agent].inTool {
+			lastOf[s.agent] = s
+		}
+	}
+	var final *step
+	for _, s := range models {
+		if !s.inTool {
+			final = s
+		}
+	}
+	for _, s := range models {
+		var calls []request
+		if s.said != nil {
+			calls = s.said.calls
+		}
+		if calls == nil && s.wantsTools {
+			calls = []request{{}}
+		}
+		wentOn := func(later *step) bool {
+			return later != nil && later != s && !later.overlaps(s.Span) && later.StartNanos >= s.StartNanos
+		}
+		last := !wentOn(lastOf[s.agent]) && !wentOn(final)
+		for _, call := range calls {
+			if earlier := seen[call.id]; call.id == "" || earlier == nil || earlier == s || !earlier.overlaps(s.Span) {
+				seen[call.id], all = s, append(all, &asked{call, s, last})
+			}
+		}
+	}
+	return all
+}
+
+// unmatched are the requests that no span carries out. Each span serves one, and the surest pairs are made first.
+func (t *tree) unmatched() []*asked {
+	var free []*action
+	handedOff := false
+	for _, s := range t.steps {
+		for _, done := range s.actions() {
+			if done.kind == trace.Tool || done.kind == trace.Handoff {
+				free, handedOff = append(free, done), handedOff || done.kind == trace.Handoff
+			}
+		}
+	}
+	open := t.requests()
+	pair := func(keyOfCall func(*asked) string, keyOfSpan func(*action) string) {
+		waiting := map[string][]int{}
+		for i, done := range free {
+			if done != nil {
+				waiting[keyOfSpan(done)] = append(waiting[keyOfSpan(done)], i)
+			}
+		}
+		open = slices.DeleteFunc(open, func(call *asked) bool {
+			key := keyOfCall(call)
+			if key == "" || len(waiting[key]) == 0 {
+				return false
+			}
+			free[waiting[key][0]], waiting[key] = nil, waiting[key][1:]
+			return true
+		})
+	}
+	pair(func(call *asked) string { return call.id }, func(done *action) string { return done.callID })
+	pair(func(call *asked) string { return call.name + string(raw(call.args)) }, func(done *action) string { return done.name + string(raw(done.args)) })
+	pair(func(call *asked) string { return call.name }, func(done *action) string { return done.name })
+
+	// Of several transfers asked for at once only one is made, and a transfer may have any name.
+	kindOf := func(done *action) string { return string(done.kind) }
+	transfer := func(call *asked) bool { return handedOff && strings.HasPrefix(call.name, "transfer_to_") }
+	pair(func(call *asked) string { return keyIf(transfer(call), string(trace.Handoff)) }, kindOf)
+	open = slices.DeleteFunc(open, transfer)
+	pair(func(call *asked) string { return keyIf(!call.hosted, string(trace.Handoff)) }, kindOf)
+	// A model that hides its content asked for some tool.
+	pair(func(call *asked) string { return keyIf(call.name == "", string(trace.Tool)) }, kindOf)
+	return open
+}
+
+func keyIf(condition bool, key string) string {
+	if condition {
+		return key
+	}
+	return ""
+}
+
+// actions are all that a span stands for, whether or not they become events.
+func (s *step) actions() (all []*action) {
+	if s.kind != "" {
+		all = append(all, &s.action)
+	}
+	for i := range s.mapped {
+		all = append(all, &s.mapped[i])
+	}
+	return all
+}
+
+// tracesTools tells whether a call that ran would have a span of its own.
+func (t *tree) tracesTools() bool {
+	return slices.ContainsFunc(t.steps, func(s *step) bool {
+		return slices.Contains(s.sees, trace.Tool) || slices.ContainsFunc(s.actions(), func(done *action) bool { return done.kind == trace.Tool })
+	})
+}
+
+// answerTo finds the result that a later model call was given: the proof that a call without a span ran.
+func (t *tree) answerTo(call *asked) (*answer, *step) {
+	for _, s := range t.steps[slices.Index(t.steps, call.by)+1:] {
+		if s.role != modelRole || s.heard == nil || s.overlaps(call.by.Span) {
+			continue
+		}
+		if s.answers == nil {
+			s.answers = append([]answer{}, join(s.heard()).answers...)
+		}
+		for _, given := range slices.Backward(s.answers) { // models reuse ids, and the input repeats the history
+			if given.id != "" && given.id == call.id {
+				return &given, s
+			}
+		}
+	}
+	return nil, nil
+}

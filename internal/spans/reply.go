@@ -1,0 +1,186 @@
+package spans
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/evalatch/evalatch/internal/trace"
+)
+
+// Reply reads the spans of one trace. Their order and their repetition do not matter.
+func (c *Converter) Reply(all []Span) (*trace.Reply, error) {
+	t := grow(distinct(all))
+	picked := false
+	for _, s := range t.steps {
+		mapped, err := c.apply(s)
+		if err != nil {
+			return nil, err
+		}
+		picked = picked || mapped
+	}
+	t.mergeCalls()
+
+	reply := &trace.Reply{}
+	if usage := tallyOf(t.roots).total(); usage != nil {
+		reply.Usage = *usage
+	}
+	if text := t.output(); text != "" {
+		reply.Output = trace.Text(text)
+	}
+	unspanned, seesTools := t.callsWithoutSpans()
+	seen := t.sight()
+	seen[trace.Tool] = seesTools
+	if picked || seesTools || seen[trace.Handoff] || seen[trace.Guardrail] {
+		for _, m := range c.mappings {
+			// A mapping says nothing of the calls that it does not pick.
+			seen[m.kind] = seen[m.kind] || m.kind != trace.Tool
+		}
+	}
+	reply.Sight.Kinds = slices.DeleteFunc(slices.Clone(kinds), func(kind trace.Kind) bool { return !seen[kind] })
+	if len(reply.Sight.Kinds) == 0 {
+		reply.Sight.Kinds = nil
+		return reply, nil
+	}
+	if reply.Events = inOrder(append(t.events(), unspanned...)); len(reply.Events) > trace.MaxEvents {
+		return nil, fmt.Errorf("the trace has %d events, and the limit is %d", len(reply.Events), trace.MaxEvents)
+	}
+	return reply, nil
+}
+
+// timed is an event that is yet to be put in order.
+type timed struct {
+	*action
+	at         *step
+	start, end int64
+}
+
+func (t *tree) events() (events []timed) {
+	for _, s := range t.steps {
+		for _, done := range s.actions() {
+			quiet := s.waiting || s.kind == trace.Guardrail && (s.fired == nil || !*s.fired)
+			if done == &s.action && quiet {
+				continue
+			}
+			event := timed{done, s, s.StartNanos, max(s.StartNanos, s.EndNanos)}
+			if done.kind == trace.State { // it is entered at once, and so comes before what happens in it
+				event.end = event.start
+			}
+			events = append(events, event)
+		}
+	}
+	return events
+}
+
+// callsWithoutSpans gives the calls that only the model's messages show, and whether every call is then known.
+func (t *tree) callsWithoutSpans() (events []timed, allKnown bool) {
+	traced := t.tracesTools()
+	allKnown = traced || t.showsRequests()
+	for _, call := range t.unmatched() {
+		var given *answer
+		start, end := call.by.StartNanos, call.by.EndNanos
+		if call.hosted {
+			if i := slices.IndexFunc(call.by.said.answers, func(a answer) bool { return a.answers(&call.request) }); i >= 0 {
+				given = &call.by.said.answers[i]
+			}
+		} else if traced {
+			continue
+		} else if answer, next := t.answerTo(call); answer != nil {
+			given, start, end = answer, call.by.EndNanos, next.StartNanos
+		} else {
+			allKnown = false
+			continue
+		}
+		events = append(events, timed{new(call.ran(given)), call.by, start, max(start, end)})
+	}
+	return events, allKnown
+}
+
+// showsRequests tells whether a trace without tool spans would have given a call away.
+func (t *tree) showsRequests() bool {
+	// The client's span of a remote agent shows nothing of what that agent did.
+	if slices.ContainsFunc(t.steps, func(s *step) bool { return s.role == agentRole && s.Kind != Client }) {
+		return true
+	}
+	models := t.modelCalls()
+	return len(models) > 0 && !slices.ContainsFunc(models, func(s *step) bool {
+		return s.said == nil && s.failure == "" || s.DroppedAttributes > 0 || s.DroppedEvents > 0
+	})
+}
+
+func (t *tree) sight() map[trace.Kind]bool {
+	seen := map[trace.Kind]bool{}
+	var fired, tripped, mute bool
+	for _, s := range t.steps {
+		for _, kind := range s.sees {
+			seen[kind] = true
+		}
+		seen[s.kind] = true
+		if s.kind == trace.Guardrail {
+			mute, fired = mute || s.fired == nil, fired || s.fired != nil && *s.fired
+		}
+		tripped = tripped || strings.Contains(strings.ToLower(s.failure), "guardrail tripwire")
+	}
+	// Some instrumentations make a span for a guardrail and leave out whether it fired.
+	seen[trace.Guardrail] = seen[trace.Guardrail] && !mute && (fired || !tripped)
+	return seen
+}
+
+// output is the last answer of the outermost agent, or else that of the last model call, if the run ended with it.
+func (t *tree) output() string {
+	var agent, model *step
+	for _, s := range t.steps {
+		if s.kind == trace.Guardrail && s.fired != nil && *s.fired {
+			return "" // what the model said may never have reached the user
+		}
+		if s.role == agentRole && s.host == nil {
+			agent = s
+		}
+	}
+	for _, s := range t.modelCalls() {
+		if !s.inTool {
+			model = s
+		}
+	}
+	for _, s := range []*step{agent, model} {
+		if s != nil && s.said != nil && !slices.ContainsFunc(s.said.calls, func(call request) bool { return !call.hosted }) {
+			return s.said.text
+		}
+	}
+	return ""
+}
+
+func inOrder(events []timed) []trace.ReplyEvent {
+	const micro, milli = 1e3, 1e6
+	slices.SortStableFunc(events, func(a, b timed) int {
+		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.at.round, b.at.round), cmp.Compare(a.end, b.end), cmp.Compare(a.at.depth, b.at.depth))
+	})
+	ordered := make([]trace.ReplyEvent, len(events))
+	for i, event := range events {
+		// JavaScript's SDK rounds a start down to the millisecond and adds an exact duration,
+		// so that a call which followed another can seem to overlap it.
+		if event.start%milli == 0 {
+			end := event.end - event.end%milli
+			if end > event.start || i+1 < len(events) && event.at.round > 0 && events[i+1].at.round > event.at.round {
+				event.end = end
+			}
+		}
+		ordered[i] = event.event(trace.Origin{
+			SpanID: event.at.ID, ParentSpanID: event.at.ParentID, AgentName: event.at.agent,
+			StartMicros: event.start / micro, EndMicros: event.end / micro,
+		})
+	}
+	return ordered
+}
+
+func (a *action) event(origin trace.Origin) trace.ReplyEvent {
+	origin.CallID = a.callID
+	event := trace.ReplyEvent{Args: raw(a.args), Result: raw(a.result), Origin: origin}
+	names := [...]*string{&event.Tool, &event.State, &event.Approval, &event.Handoff, &event.Guardrail}
+	*names[slices.Index(kinds, a.kind)] = a.name
+	if a.failure != "" {
+		event.Error = trace.Text(a.failure)
+	}
+	return event
+}

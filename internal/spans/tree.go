@@ -1,0 +1,149 @@
+package spans
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/evalatch/evalatch/internal/jsonvalue"
+)
+
+// Below picks from the spans of one trace those that descend from a request's span, each once, in order of start.
+// The error says why they are visibly incomplete; more spans may cure it. otherTurns are the trace's other requests.
+func Below(all []Span, parentSpanID string, otherTurns ...string) (below []Span, incomplete error) {
+	all = distinct(all)
+	children := map[string][]int{}
+	for i := range all {
+		children[all[i].ParentID] = append(children[all[i].ParentID], i)
+	}
+	turnOf := map[string]string{}
+	turns := append([]string{parentSpanID}, otherTurns...)
+	for _, turn := range turns {
+		turnOf[turn] = turn
+	}
+	for queue := turns; len(queue) > 0; queue = queue[1:] {
+		for _, child := range children[queue[0]] {
+			if _, seen := turnOf[all[child].ID]; !seen {
+				turnOf[all[child].ID] = turnOf[queue[0]]
+				queue = append(queue, all[child].ID)
+			}
+		}
+	}
+
+	var strays []Span
+	for _, span := range all {
+		if turn, placed := turnOf[span.ID]; !placed {
+			strays = append(strays, span)
+		} else if turn == parentSpanID && span.ID != parentSpanID {
+			below = append(below, span)
+		}
+	}
+	switch {
+	case below == nil && strays == nil:
+		return nil, errors.New("no span has arrived")
+	case below == nil:
+		return nil, fmt.Errorf("the span that answers the request has not arrived, though %d others have", len(strays))
+	case strays != nil:
+		return below, orphaned(grow(strays).roots[0].Span)
+	}
+	return below, grow(below).incomplete()
+}
+
+func orphaned(span *Span) error {
+	if span.ParentID == "" {
+		return fmt.Errorf("span %.60q (%s) is in the trace but not below the request", span.Name, span.ID)
+	}
+	return fmt.Errorf("the parent of span %.60q (%s) is missing", span.Name, span.ID)
+}
+
+// distinct sorts by start. Of the copies of a span it keeps the fullest, whichever came first.
+func distinct(all []Span) []Span {
+	at := make(map[string]int, len(all))
+	kept := make([]Span, 0, len(all))
+	for _, span := range all {
+		if i, seen := at[span.ID]; !seen {
+			at[span.ID], kept = len(kept), append(kept, span)
+		} else if fuller(&span, &kept[i]) {
+			kept[i] = span
+		}
+	}
+	slices.SortFunc(kept, func(a, b Span) int {
+		return cmp.Or(cmp.Compare(a.StartNanos, b.StartNanos), cmp.Compare(a.EndNanos, b.EndNanos), strings.Compare(a.ID, b.ID))
+	})
+	return kept
+}
+
+func fuller(a, b *Span) bool {
+	if order := cmp.Or(cmp.Compare(a.EndNanos, b.EndNanos), cmp.Compare(len(a.Attributes), len(b.Attributes))); order != 0 {
+		return order > 0
+	}
+	return fmt.Sprint(*a) > fmt.Sprint(*b)
+}
+
+// tree is the steps of one trace, in order of start.
+type tree struct{ steps, roots []*step }
+
+// grow takes distinct spans.
+func grow(all []Span) *tree {
+	t := &tree{steps: make([]*step, len(all))}
+	byID := make(map[string]*step, len(all))
+	for i := range all {
+		t.steps[i] = readStep(&all[i])
+		byID[all[i].ID] = t.steps[i]
+	}
+	for _, s := range t.steps {
+		if s.parent = byID[s.ParentID]; s.parent != nil {
+			s.parent.children = append(s.parent.children, s)
+		} else {
+			t.roots = append(t.roots, s)
+		}
+	}
+	for _, root := range t.roots {
+		root.descend()
+	}
+	for _, s := range t.steps {
+		if s.depth == 0 { // no root leads here: the parents form a ring
+			s.parent.children = slices.DeleteFunc(s.parent.children, func(child *step) bool { return child == s })
+			s.parent, t.roots = nil, append(t.roots, s)
+			s.descend()
+		}
+	}
+	return t
+}
+
+func (s *step) descend() {
+	s.depth = 1
+	if p := s.parent; p != nil {
+		s.depth, s.host, s.inTool = p.depth+1, p.host, p.inTool || p.role == eventRole
+		if p.role != noRole {
+			s.host = p
+		}
+		fill(&s.agent, p.agent)
+	}
+	for _, child := range s.children {
+		child.descend()
+	}
+}
+
+// incomplete finds what is missing from a tree whose spans all have their parents.
+func (t *tree) incomplete() error {
+	for _, s := range t.steps {
+		if s.isTool() && s.DroppedAttributes > 0 {
+			return fmt.Errorf("the span of tool %.60q (%s) lost %d attributes; raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT", s.name, s.ID, s.DroppedAttributes)
+		}
+	}
+	t.mergeCalls()
+	if !t.tracesTools() {
+		return nil
+	}
+	for _, call := range t.unmatched() {
+		if !call.hosted && !call.last {
+			return fmt.Errorf("the model asked for %s in span %s and went on, but no span shows that call", call.describe(), call.by.ID)
+		}
+	}
+	return nil
+}
+
+func same(a, b any) bool { return jsonvalue.String(a) == jsonvalue.String(b) }
