@@ -12,16 +12,22 @@ import (
 	"github.com/evalatch/evalatch/internal/trace"
 )
 
+var errEmpty = errors.New("it is empty; check the URL's path")
+
 func unreadable(err error) *Fault { return fault(Unreadable, "the reply cannot be read: %v", err) }
 
 // decode reads a JSON object, and ignores the members that into has no field for.
 func decode(data []byte, into any) *Fault {
 	if len(bytes.TrimSpace(data)) == 0 {
-		return unreadable(errors.New("it is empty; check the URL's path"))
+		return unreadable(errEmpty)
 	}
 	if jsontext.Value(data).Kind() != '{' {
 		return unreadable(fmt.Errorf("it is not a JSON object: %s", excerpt(string(data))))
 	}
+	return decodeValue(data, into)
+}
+
+func decodeValue(data []byte, into any) *Fault {
 	err := json.Unmarshal(data, into, jsontext.AllowInvalidUTF8(true))
 	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
 		err = fmt.Errorf("%s has the wrong type", semantic.JSONPointer)

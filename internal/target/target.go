@@ -4,6 +4,7 @@ package target
 import (
 	"context"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"time"
 
@@ -37,11 +38,38 @@ func For(connection *v1alpha1.Connection, model *v1alpha1.Model, client *Client)
 }
 
 func choose(connection *v1alpha1.Connection, model *v1alpha1.Model, client *Client) (Protocol, error) {
-	switch {
-	case connection.Protocol == v1alpha1.ProtocolNative && model == nil:
+	if speech := dialectOf(connection); speech != nil {
+		at := endpoint{client, speech, connection.Stream}
+		if model != nil {
+			return modelLoop{at, model}, nil
+		}
+		return chatAgent{at, connection.ModelName}, nil
+	}
+	if model != nil {
+		return nil, errors.New("protocol: a model needs openai or anthropic")
+	}
+	switch connection.Protocol {
+	case v1alpha1.ProtocolNative, "":
 		return native{client}, nil
+	case v1alpha1.ProtocolA2A:
+		return a2a{client: client, legacy: connection.API == "v0.3", stream: connection.Stream}, nil
+	case v1alpha1.ProtocolCustom:
+		return newCustom(connection.Custom, client)
 	default:
 		return nil, fmt.Errorf("protocol: this evalatch does not speak %q", connection.Protocol)
+	}
+}
+
+func dialectOf(connection *v1alpha1.Connection) dialect {
+	switch {
+	case connection.Protocol == v1alpha1.ProtocolAnthropic:
+		return anthropic{}
+	case connection.Protocol != v1alpha1.ProtocolOpenAI:
+		return nil
+	case connection.API == "responses":
+		return openAIResponses{}
+	default:
+		return openAIChat{}
 	}
 }
 

@@ -11,6 +11,11 @@ import (
 // Thread is what a protocol remembers from one turn to the next. Only this package looks inside.
 type Thread struct {
 	messages []Message
+	// items is a model's transcript, with its calls and their results.
+	items []any
+	// previous is the last reply of a custom API.
+	previous jsontext.Value
+	a2a      a2aThread
 }
 
 // Message is one entry of the conversation so far: a text, or in a step a call that the assistant made, with its result.

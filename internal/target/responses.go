@@ -1,0 +1,157 @@
+package target
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/evalatch/evalatch/internal/trace"
+)
+
+// openAIResponses is the Responses API. Each request holds the whole transcript, as few compatible servers keep one.
+type openAIResponses struct{}
+
+type responsesRequest struct {
+	openAIRequest
+	Instructions string          `json:"instructions,omitzero"`
+	Input        []any           `json:"input"`
+	Tools        []responsesTool `json:"tools,omitzero"`
+	MaxTokens    int32           `json:"max_output_tokens,omitzero"`
+}
+
+type responsesTool struct {
+	Type string `json:"type"`
+	openAIFunction
+	// Strict is on unless it is turned off, and would make every parameter required.
+	Strict bool `json:"strict"`
+}
+
+type responsesItem struct {
+	Type      string         `json:"type"`
+	ID        string         `json:"id,omitzero"`
+	CallID    string         `json:"call_id,omitzero"`
+	Name      string         `json:"name,omitzero"`
+	Arguments jsontext.Value `json:"arguments,omitzero"`
+	Output    jsontext.Value `json:"output,omitzero"`
+	Error     jsontext.Value `json:"error,omitzero"`
+	Content   []contentPart  `json:"content,omitzero"`
+}
+
+func (openAIResponses) body(asked *prompt, out *request) any {
+	body := responsesRequest{openAIRequest: newOpenAIRequest(asked, out), Instructions: asked.system, Input: asked.items, MaxTokens: asked.maxTokens}
+	for _, tool := range asked.tools {
+		body.Tools = append(body.Tools, responsesTool{Type: "function", openAIFunction: openAIFunction{tool.Name, tool.Description, schemaOf(tool)}})
+	}
+	return body
+}
+
+func (openAIResponses) called(call toolCall) any {
+	return responsesItem{Type: "function_call", CallID: call.id, Name: call.name, Arguments: trace.Text(*call.args)}
+}
+
+func (openAIResponses) results(calls []toolCall) (items []any) {
+	for _, call := range calls {
+		if !call.served {
+			items = append(items, responsesItem{Type: "function_call_output", CallID: call.id, Output: trace.Text(call.outcome())})
+		}
+	}
+	return items
+}
+
+func (openAIResponses) reader() completionReader { return new(responsesReader) }
+
+type responsesReader struct {
+	response struct {
+		Status string           `json:"status"`
+		Error  jsontext.Value   `json:"error"`
+		Output []jsontext.Value `json:"output"`
+		Usage  struct {
+			Input         *float64     `json:"input_tokens"`
+			Output        *float64     `json:"output_tokens"`
+			InputDetails  tokenDetails `json:"input_tokens_details"`
+			OutputDetails tokenDetails `json:"output_tokens_details"`
+		} `json:"usage"`
+	}
+	// done is for the servers whose last event does not repeat the items.
+	done []jsontext.Value
+}
+
+func (r *responsesReader) whole(body []byte) *Fault { return decode(body, &r.response) }
+
+func (r *responsesReader) complete() bool { return false }
+
+func (r *responsesReader) event(data []byte) (bool, *Fault) {
+	if string(data) == "[DONE]" {
+		return false, nil
+	}
+	var event struct {
+		Type     string         `json:"type"`
+		Item     jsontext.Value `json:"item"`
+		Response jsontext.Value `json:"response"`
+		Error    jsontext.Value `json:"error"`
+	}
+	if failed := decode(data, &event); failed != nil {
+		return false, failed
+	}
+	if present(event.Error) {
+		return false, errorFault(event.Error)
+	}
+	switch event.Type {
+	case "error":
+		return false, errorFault(data)
+	case "response.output_item.done":
+		r.done = append(r.done, event.Item)
+	case "response.completed", "response.incomplete", "response.failed":
+		failed := r.whole(event.Response)
+		if len(r.response.Output) == 0 && r.done != nil {
+			r.response.Output = r.done
+		}
+		return true, failed
+	}
+	return false, nil
+}
+
+func (r *responsesReader) completion() (completion, *Fault) {
+	response := &r.response
+	switch status := response.Status; {
+	case present(response.Error):
+		return completion{}, errorFault(response.Error)
+	case status == "failed":
+		return completion{}, fault(AgentError, "the response failed")
+	case status != "" && status != "completed" && status != "incomplete":
+		return completion{}, unreadable(fmt.Errorf("its status is %s", excerpt(status)))
+	case response.Output == nil:
+		return completion{}, unreadable(errors.New("it has no list of output items; check the URL and api"))
+	}
+	u := response.Usage
+	answer := completion{usage: trace.Usage{InputTokens: u.Input, OutputTokens: u.Output, CacheReadTokens: u.InputDetails.Cached, ReasoningTokens: u.OutputDetails.Reasoning}}
+	for _, raw := range response.Output {
+		var item responsesItem
+		if failed := decode(raw, &item); failed != nil {
+			return completion{}, failed
+		}
+		answer.items = append(answer.items, raw)
+		item.addTo(&answer)
+	}
+	return answer, nil
+}
+
+func (item *responsesItem) addTo(answer *completion) {
+	switch item.Type {
+	case "message":
+		for _, part := range item.Content {
+			answer.say(part.Text + part.Refusal)
+		}
+	case "function_call":
+		answer.calls = append(answer.calls, toolCall{id: item.CallID, name: item.Name, args: argumentText(item.Arguments)})
+	case "function_call_output":
+		answer.serve(item.CallID, item.Output, "")
+	case "mcp_call":
+		answer.calls = append(answer.calls, toolCall{
+			id: cmp.Or(item.ID, item.CallID), name: item.Name, args: argumentText(item.Arguments),
+			result: unwrap(item.Output), failure: plain(item.Error), served: true,
+		})
+	}
+}
