@@ -39,6 +39,7 @@ func run(log *slog.Logger) error {
 	flag.StringVar(&options.HealthAddress, "health-address", ":8081", "where /healthz and /readyz are served")
 	flag.DurationVar(&options.Retention, "retention", 30*24*time.Hour, "how long an EvalRun is kept after it ends; 0 keeps all")
 	shardAddress := flag.String("shard-address", ":8443", "where shards are served, with TLS")
+	otlpAddress := flag.String("otlp-address", ":4317", "where spans are received over HTTP and gRPC, with TLS")
 	gateAddress := flag.String("gate-address", ":8080", "where deployment tools are served, without TLS")
 	metricsAddress := flag.String("metrics-address", ":8082", "where /metrics is served, without TLS")
 	flag.Func("notify-hosts", "the hosts that gates may send webhooks to, separated by commas: NAME, NAME:PORT or *.DOMAIN", func(hosts string) error {
@@ -58,6 +59,9 @@ func run(log *slog.Logger) error {
 	ctx := ctrl.SetupSignalHandler()
 	var listen net.ListenConfig
 	if options.Shards, err = listen.Listen(ctx, "tcp", *shardAddress); err != nil {
+		return err
+	}
+	if options.OTLP, err = listen.Listen(ctx, "tcp", *otlpAddress); err != nil {
 		return err
 	}
 	if options.Gates, err = listen.Listen(ctx, "tcp", *gateAddress); err != nil {

@@ -3,13 +3,10 @@ package operator
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -27,6 +24,7 @@ import (
 	"github.com/evalatch/evalatch/internal/cluster"
 	"github.com/evalatch/evalatch/internal/metrics"
 	"github.com/evalatch/evalatch/internal/notify"
+	"github.com/evalatch/evalatch/internal/otlp"
 	"github.com/evalatch/evalatch/internal/server"
 	"github.com/evalatch/evalatch/internal/store"
 )
@@ -40,8 +38,8 @@ type Options struct {
 	ShardImage string
 	// ShardURL leads from a shard's pod to Shards.
 	ShardURL string
-	// Shards, Gates and Metrics are closed when Run returns.
-	Shards, Gates, Metrics net.Listener
+	// Shards, OTLP, Gates and Metrics are closed when Run returns.
+	Shards, OTLP, Gates, Metrics net.Listener
 	// HealthAddress serves /healthz and /readyz, unless it is empty.
 	HealthAddress string
 	Retention     time.Duration
@@ -59,7 +57,11 @@ func Run(ctx context.Context, api *rest.Config, options Options) error {
 }
 
 func run(ctx context.Context, api *rest.Config, options *Options) (err error) {
-	defer func() { _, _, _ = options.Shards.Close(), options.Gates.Close(), options.Metrics.Close() }()
+	defer func() {
+		for _, listener := range []net.Listener{options.Shards, options.OTLP, options.Gates, options.Metrics} {
+			_ = listener.Close()
+		}
+	}()
 	records, err := store.Open(ctx, options.StorePath)
 	if err != nil {
 		return err
@@ -95,7 +97,11 @@ func wire(ctx context.Context, mgr ctrl.Manager, records *store.Store, options *
 	if err != nil {
 		return err
 	}
-	shardListener, err := behindTLS(options, authority)
+	// Only exporters need the copy, so gates go on without it.
+	if err := publishAuthority(ctx, cached, live, options.Namespace, authority); err != nil {
+		options.Log.Warn("the CA certificate was not published", "cause", err)
+	}
+	certificate, err := issue(options.ShardURL, authority)
 	if err != nil {
 		return err
 	}
@@ -109,12 +115,17 @@ func wire(ctx context.Context, mgr ctrl.Manager, records *store.Store, options *
 	coordinators := &cluster.Coordinators{Store: records, Datasets: datasets, Workloads: workloads, Cached: cached}
 	gates := &cluster.Gates{Cached: cached, Live: live, Store: records, Datasets: datasets, Workloads: workloads}
 	shards := &cluster.Shards{Client: cached, Live: live, Workloads: workloads, Template: template}
+	tokens, receiver := cluster.NewTokens(cached, live), otlp.NewReceiver()
+	shardRoutes := server.WithTraces(server.ShardHandler(tokens, coordinators, options.Log), tokens, receiver, options.Log)
 	return errors.Join(
 		(&controllers.EvalDatasetReconciler{API: api, Datasets: datasets}).SetupWithManager(ctx, mgr),
 		(&controllers.EvalRunReconciler{API: api, Coordinators: coordinators, Shards: shards, Retention: options.Retention}).SetupWithManager(ctx, mgr),
 		(&controllers.ReleaseGateReconciler{API: api, Gates: gates, Shards: shards}).SetupWithManager(ctx, mgr),
 		(&controllers.NotificationReconciler{API: api, Live: live, Store: records, Sender: notify.NewSender(hosts)}).SetupWithManager(mgr),
-		mgr.Add(serve(shardListener, server.ShardHandler(cluster.NewTokens(cached, live), coordinators, options.Log))),
+		mgr.Add(serve(behindTLS(options.Shards, &certificate), shardRoutes)),
+		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+			return otlp.Serve(ctx, behindTLS(options.OTLP, &certificate, "h2", "http/1.1"), receiver)
+		})),
 		mgr.Add(serve(options.Gates, server.GateHandler(gates, options.Log))),
 		mgr.Add(serve(options.Metrics, metrics.Handler(objectsIn(cached), ctrlmetrics.Registry, options.Log))),
 		mgr.Add(sweeper{cached, records, options.Log}),
@@ -134,15 +145,6 @@ func objectsIn(cached client.Reader) func(context.Context) (*metrics.Objects, er
 		}
 		return &metrics.Objects{Datasets: datasets.Items, Runs: runs.Items, Gates: gates.Items}, nil
 	}
-}
-
-func behindTLS(options *Options, authority *cluster.Authority) (net.Listener, error) {
-	address, err := url.Parse(options.ShardURL)
-	if err != nil || address.Scheme != "https" || address.Hostname() == "" {
-		return nil, fmt.Errorf("the shard URL %q must be like https://evalatch.evalatch-system.svc:8443", options.ShardURL)
-	}
-	certificate, err := authority.Issue(address.Hostname())
-	return tls.NewListener(options.Shards, &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS13}), err
 }
 
 func serve(listener net.Listener, handler http.Handler) manager.RunnableFunc {

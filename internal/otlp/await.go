@@ -42,7 +42,7 @@ func (v view) Await(ctx context.Context, request Request) ([]spans.Span, error) 
 		case missing == nil:
 			// A lull before the reply proves nothing: the agent was still at work.
 			wake = latest(replied, trace.arrived).Add(cmp.Or(request.Settle, settleFor(turn, request.Parent)))
-			if !now.Before(wake) {
+			if !now.Before(wake) && v.receiver.seal(&trace, request.Parent, turn) {
 				return turn, nil
 			}
 		}
@@ -66,6 +66,22 @@ func (v view) snapshot(traceID string) (trace expectation, hopeless, found bool)
 	trace = *live
 	trace.spans = slices.Clone(live.spans)
 	return trace, !live.run.heard && live.run.silent >= patience, true
+}
+
+// seal notes that a turn is judged, unless its trace has changed since the snapshot.
+func (r *Receiver) seal(trace *expectation, parent string, turn []spans.Span) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	select {
+	case <-trace.changed:
+		return false
+	default:
+	}
+	trace.judged[parent] = true
+	for i := range turn {
+		trace.judged[turn[i].ID] = true
+	}
+	return true
 }
 
 // silence counts a trace that stayed empty, and gives the likeliest reason.

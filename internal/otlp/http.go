@@ -28,7 +28,7 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler) err
 	protocols.SetUnencryptedHTTP2(true)
 	server := &http.Server{
 		Handler: handler, Protocols: &protocols, MaxHeaderBytes: 32 << 10,
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: time.Minute,
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute,
 		// Longer than exporters keep an idle connection, so that none sends on one that is being closed.
 		IdleTimeout: 5 * time.Minute,
 	}

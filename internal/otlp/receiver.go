@@ -53,7 +53,9 @@ type expectation struct {
 	spans []spans.Span
 	// index finds a span by its id.
 	index map[string]int
-	bytes int
+	// judged holds the ids of the turns that were taken as whole, and of their spans.
+	judged map[string]bool
+	bytes  int
 	// spoiled says why the trace can never be whole.
 	spoiled error
 	// forgotten marks one that is kept only to learn that a silent agent exports after all.
@@ -102,7 +104,7 @@ func (v view) Expect(_ context.Context, traceID string) error {
 	run.traces++
 	run.used = now
 	r.held += expectationBytes
-	r.traces[traceID] = &expectation{run: run, since: now, used: now, changed: make(chan struct{})}
+	r.traces[traceID] = &expectation{run: run, index: map[string]int{}, judged: map[string]bool{}, since: now, used: now, changed: make(chan struct{})}
 	return nil
 }
 
@@ -182,6 +184,8 @@ func (r *Receiver) keep(trace *expectation, span *spans.Span, now time.Time) {
 	// A second route may change a span's attributes. Both copies are kept, for spans.Below to choose from.
 	case known && (trace.spans[i].Name != span.Name || trace.spans[i].StartNanos != span.StartNanos):
 		trace.spoiled = fmt.Errorf("two different spans have the id %.16s; give the agent's tracer a random id generator", span.ID)
+	case !known && trace.judged[span.ParentID]:
+		trace.spoiled = fmt.Errorf("span %.60q arrived after its turn had been judged; raise trajectory.settle", span.Name)
 	case len(trace.spans) == maxSpans:
 		trace.spoiled = fmt.Errorf("the trace has more than %d spans; turn off the instrumentation that is not about the agent", maxSpans)
 	case trace.bytes+size > maxTraceBytes:
@@ -189,9 +193,6 @@ func (r *Receiver) keep(trace *expectation, span *spans.Span, now time.Time) {
 	case r.held+size > maxHeldBytes:
 		trace.spoiled = errFull
 	default:
-		if trace.index == nil {
-			trace.index = map[string]int{}
-		}
 		trace.index[span.ID] = len(trace.spans)
 		trace.spans = append(trace.spans, *span)
 		trace.bytes += size

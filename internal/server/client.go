@@ -37,10 +37,10 @@ type ClientConfig struct {
 	Log       *slog.Logger
 }
 
-// Client is a shard's engine.Syncer. It repeats a call for as long as the operator is away.
+// Client is a shard's engine.Syncer and otlp.Source. It repeats a call for as long as the operator is away.
 type Client struct {
 	config    ClientConfig
-	transport *http.Transport
+	transport http.RoundTripper
 }
 
 // NewClient returns a Client that trusts only the given CA.
@@ -53,6 +53,8 @@ func NewClient(config ClientConfig) (*Client, error) {
 		DialContext:     (&net.Dialer{Timeout: 3 * time.Second}).DialContext,
 		TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS13},
 		WriteBufferSize: 64 << 10, ReadBufferSize: 64 << 10,
+		// Each trial in flight may be waiting for spans.
+		MaxIdleConnsPerHost: 256,
 	}}, nil
 }
 
@@ -61,12 +63,13 @@ type refusedError struct{ error }
 
 // Sync implements engine.Syncer.
 func (c *Client) Sync(ctx context.Context, request *engine.SyncRequest) (*engine.SyncReply, error) {
-	body, err := json.Marshal(request)
-	if err != nil {
-		return nil, err
-	}
+	return persist(ctx, c, func() (*engine.SyncReply, error) { return call(ctx, c, syncPath(c.config.RunUID), request, readReply) })
+}
+
+// persist tries until the operator answers or refuses.
+func persist[Reply any](ctx context.Context, c *Client, try func() (*Reply, error)) (*Reply, error) {
 	for wait := firstWait; ; wait = min(2*wait, longestWait) {
-		reply, err := c.call(ctx, body)
+		reply, err := try()
 		if _, refused := errors.AsType[refusedError](err); err == nil || refused || ctx.Err() != nil {
 			return reply, err
 		}
@@ -79,14 +82,18 @@ func (c *Client) Sync(ctx context.Context, request *engine.SyncRequest) (*engine
 	}
 }
 
-func (c *Client) call(ctx context.Context, body []byte) (*engine.SyncReply, error) {
+func call[Request, Reply any](ctx context.Context, c *Client, path string, content *Request, read func(io.Reader) (*Reply, error)) (*Reply, error) {
+	body, err := json.Marshal(content)
+	if err != nil {
+		return nil, refusedError{err}
+	}
 	token, err := os.ReadFile(c.config.TokenFile)
 	if err != nil {
 		return nil, refusedError{err}
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.config.Operator+syncPath(c.config.RunUID), bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.config.Operator+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, refusedError{err}
 	}
@@ -99,7 +106,7 @@ func (c *Client) call(ctx context.Context, body []byte) (*engine.SyncReply, erro
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode == http.StatusOK {
-		return readReply(response.Body)
+		return read(response.Body)
 	}
 	message, _ := io.ReadAll(io.LimitReader(response.Body, 500))
 	err = fmt.Errorf("the operator answered %s: %s", response.Status, message)

@@ -36,19 +36,24 @@ type Runs interface {
 	Syncer(ctx context.Context, runUID string) (engine.Syncer, error)
 }
 
-// ShardHandler serves the shards' one call. It belongs behind TLS.
+// ShardHandler serves the call that leases work and delivers results. It belongs behind TLS.
 func ShardHandler(auth Authenticator, runs Runs, log *slog.Logger) http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("POST "+syncPath("{uid}"), &shardHandler{auth, runs, log})
+	mux.Handle("POST "+syncPath("{uid}"), &shardHandler{door{auth, log}, runs})
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		refuse(w, http.StatusNotFound, "this operator takes only POST "+syncPath("UID")+"; run shards and operator from the same release")
+		refuse(w, http.StatusNotFound, "this operator has no such route; run shards and operator from the same release")
 	})
 	return mux
 }
 
 type shardHandler struct {
-	auth Authenticator
+	door
 	runs Runs
+}
+
+// door admits a run's own shards to its routes.
+type door struct {
+	auth Authenticator
 	log  *slog.Logger
 }
 
@@ -76,18 +81,18 @@ func (h *shardHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (h *shardHandler) admit(w http.ResponseWriter, r *http.Request) (Shard, bool) {
+func (d door) admit(w http.ResponseWriter, r *http.Request) (Shard, bool) {
 	token, found := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
 	if !found || token == "" {
 		refuse(w, http.StatusUnauthorized, "a bearer token is required")
 		return Shard{}, false
 	}
-	shard, err := h.auth.Authenticate(r.Context(), token)
+	shard, err := d.auth.Authenticate(r.Context(), token)
 	switch {
 	case errors.Is(err, ErrNotAShard):
 		refuse(w, http.StatusUnauthorized, err.Error())
 	case err != nil:
-		h.log.Warn("a token cannot be reviewed", "cause", err)
+		d.log.Warn("a token cannot be reviewed", "cause", err)
 		refuse(w, http.StatusServiceUnavailable, "the token cannot be reviewed now")
 	case shard.RunUID != r.PathValue("uid"):
 		refuse(w, http.StatusForbidden, "the token is for another run")

@@ -100,26 +100,27 @@ func installRoles(environment *envtest.Environment) error {
 
 // operatorProcess keeps its addresses when it is started again. It serves all namespaces, so a test that stops it is not parallel.
 type operatorProcess struct {
-	api                    *rest.Config
-	folder                 string
-	shards, gates, metrics string
-	stop                   func() error
+	api                          *rest.Config
+	folder                       string
+	shards, otlp, gates, metrics string
+	stop                         func() error
 }
 
 func (o *operatorProcess) start() error {
 	ctx, cancel := context.WithCancel(context.Background())
 	var listen net.ListenConfig
 	shards, shardsErr := listen.Listen(ctx, "tcp", cmp.Or(o.shards, "127.0.0.1:0"))
+	otlp, otlpErr := listen.Listen(ctx, "tcp", cmp.Or(o.otlp, "127.0.0.1:0"))
 	gates, gatesErr := listen.Listen(ctx, "tcp", cmp.Or(o.gates, "127.0.0.1:0"))
 	metrics, metricsErr := listen.Listen(ctx, "tcp", cmp.Or(o.metrics, "127.0.0.1:0"))
-	if err := errors.Join(shardsErr, gatesErr, metricsErr); err != nil {
+	if err := errors.Join(shardsErr, otlpErr, gatesErr, metricsErr); err != nil {
 		cancel()
 		return err
 	}
-	o.shards, o.gates, o.metrics = shards.Addr().String(), gates.Addr().String(), metrics.Addr().String()
+	o.shards, o.otlp, o.gates, o.metrics = shards.Addr().String(), otlp.Addr().String(), gates.Addr().String(), metrics.Addr().String()
 	options := operator.Options{
 		Namespace: "evalatch-system", StorePath: filepath.Join(o.folder, "store", "evalatch.db"), Retention: time.Hour,
-		ShardImage: "evalatch:test", ShardURL: "https://" + o.shards, Shards: shards, Gates: gates, Metrics: metrics,
+		ShardImage: "evalatch:test", ShardURL: "https://" + o.shards, Shards: shards, OTLP: otlp, Gates: gates, Metrics: metrics,
 		NotifyHosts: []string{"127.0.0.1"},
 		Log:         slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})),
 	}

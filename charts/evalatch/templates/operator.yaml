@@ -27,6 +27,7 @@ spec:
   ports:
   - {name: http-gates, port: 8080, targetPort: gates}
   - {name: https-shards, port: 8443, targetPort: shards}
+  - {name: tls-otlp, port: 4317, targetPort: otlp}
   - {name: http-metrics, port: 8082, targetPort: metrics}
 ---
 apiVersion: apps/v1
@@ -68,6 +69,7 @@ spec:
         ports:
         - {name: gates, containerPort: 8080}
         - {name: shards, containerPort: 8443}
+        - {name: otlp, containerPort: 4317}
         - {name: health, containerPort: 8081}
         - {name: metrics, containerPort: 8082}
         livenessProbe:
