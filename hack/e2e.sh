@@ -50,6 +50,8 @@ image() {
 image evalatch:dev "$work/evalatch-operator" "$work/evalatch"
 image evalatch-demo-agent:dev "$work/demo-agent"
 image evalatch-demo-agent:bad -env VARIANT=skips-permission "$work/demo-agent"
+CGO_ENABLED=0 GOOS=linux go build -C test/otelagent -o "$work/otelagent" .
+image otelagent:dev "$work/otelagent"
 image argo-rollouts:dev bin/linux/rollouts-controller
 image flagger:dev bin/linux/flagger
 image kustomize-controller:dev bin/linux/kustomize-controller
