@@ -16,10 +16,10 @@ const sessionPlaceholder = "{{sessionId}}"
 
 func validateHooks(env *v1alpha1.Environment) (problems strict.Problems) {
 	for i, hook := range env.Setup {
-		validateHook(&problems, fmt.Sprintf("setup[%d]", i), hook, http.MethodPost)
+		validateHook(&problems, fmt.Sprintf("setup[%d]", i), hook)
 	}
 	for i, hook := range env.Teardown {
-		validateHook(&problems, fmt.Sprintf("teardown[%d]", i), hook, http.MethodPost)
+		validateHook(&problems, fmt.Sprintf("teardown[%d]", i), hook)
 	}
 	if len(env.Probes) == 0 {
 		return problems
@@ -28,21 +28,20 @@ func validateHooks(env *v1alpha1.Environment) (problems strict.Problems) {
 		if key == "" {
 			problems.Add("probes", "a probe needs a name, under which its answer goes in the state")
 		}
-		validateHook(&problems, "probes."+key, env.Probes[key], http.MethodGet)
+		validateHook(&problems, "probes."+key, env.Probes[key])
 	}
 	return problems
 }
 
-func validateHook(problems *strict.Problems, place string, hook v1alpha1.Hook, method string) {
+func validateHook(problems *strict.Problems, place string, hook v1alpha1.Hook) {
 	if fault := urlFault(hook.URL); fault != "" {
 		problems.Add(place+".url", "%s", fault)
 	}
 	if hook.Method != "" {
-		method = hook.Method
-		strict.OneOf(problems, place+".method", method, http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete)
+		strict.OneOf(problems, place+".method", hook.Method, http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete)
 	}
-	if method == http.MethodGet && hook.Body != nil {
-		problems.Add(place+".body", "a GET has no body; set method: POST")
+	if hook.Method == http.MethodGet && hook.Body != nil {
+		problems.Add(place+".body", "a GET has no body; leave out the method or the body")
 	}
 }
 

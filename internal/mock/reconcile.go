@@ -90,7 +90,7 @@ func withoutPrefix(name string, known map[string]bool) string {
 	return ""
 }
 
-// pair gives the index of each seen call's claim. Times tell equal calls apart only if they explain every pair,
+// pair gives the index of each seen call's claim. Times tell equal calls apart only if they give as good a pairing,
 // since the two clocks may differ.
 func pair(claimed, seen []trace.ReplyEvent, names []string) []int {
 	claimsOf := map[string][]int{}
@@ -102,10 +102,10 @@ func pair(claimed, seen []trace.ReplyEvent, names []string) []int {
 		}
 	}
 	// It works backwards, so that of equal calls the hidden one is the earliest.
-	match := func(possible func(claim, call *trace.ReplyEvent) bool) (claimOf []int, pairs int) {
+	match := func(possible func(claim, call *trace.ReplyEvent) bool) (claimOf []int, pairs [2]int) {
 		claimOf = slices.Repeat([]int{unpaired}, len(seen))
 		taken := make([]bool, len(claimed))
-		for _, sameArgs := range []bool{true, false} {
+		for pass, sameArgs := range []bool{true, false} {
 			for i := len(seen) - 1; i >= 0; i-- {
 				if claimOf[i] != unpaired {
 					continue
@@ -114,7 +114,7 @@ func pair(claimed, seen []trace.ReplyEvent, names []string) []int {
 				for _, claim := range slices.Backward(claimsOf[seen[i].Tool]) {
 					if !taken[claim] && (!sameArgs || args[claim] == wanted) && possible(&claimed[claim], &seen[i]) {
 						claimOf[i], taken[claim] = claim, true
-						pairs++
+						pairs[pass]++
 						break
 					}
 				}
