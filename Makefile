@@ -33,7 +33,7 @@ generate: bin/tools/controller-gen ## Regenerate deepcopy code, CRDs, RBAC and t
 	rm -rf config/crd/bases charts/evalatch/files
 	bin/tools/controller-gen object crd:allowDangerousTypes=true paths=./api/... output:crd:dir=config/crd/bases
 	go generate ./internal/manifest
-	bin/tools/controller-gen rbac:roleName=evalatch paths='{./controllers/...,./internal/cluster/...}' output:rbac:dir=config/rbac
+	bin/tools/controller-gen rbac:roleName=evalatch paths='{./controllers/...,./internal/cluster/...,./internal/operator/...}' output:rbac:dir=config/rbac
 	mkdir -p charts/evalatch/files
 	cp -R config/crd/bases charts/evalatch/files/crds
 	cp config/rbac/*.yaml config/argo/analysistemplate.yaml config/admission/decisions.yaml charts/evalatch/files

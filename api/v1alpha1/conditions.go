@@ -44,6 +44,7 @@ const (
 const (
 	ReasonRunning          Reason = "Running"
 	ReasonShardCannotStart Reason = "ShardCannotStart"
+	ReasonTargetInvalid    Reason = "TargetInvalid"
 )
 
 // ReasonBadRetention is that of an event on a run whose retention annotation cannot be read.

@@ -1,6 +1,10 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // An EvalRun's spec is immutable, so what may change later is said in annotations.
 const (
@@ -39,6 +43,20 @@ type EvalRunSpec struct {
 	// +optional
 	// +kubebuilder:default="24h"
 	Deadline Duration `json:"deadline,omitempty"`
+}
+
+// Secrets lists the keys that the run's shards read, each once.
+func (s *EvalRunSpec) Secrets() (keys []KeyReference) {
+	all := s.Target.Secrets()
+	if s.Simulator != nil {
+		all = append(all, s.Simulator.Secrets()...)
+	}
+	for _, key := range all {
+		if !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 // Baseline names earlier results. With both fields, the run is compared with each.

@@ -48,6 +48,10 @@ type Schedule struct {
 	// select narrows the dataset. Without it every scenario is run, whatever run.select says.
 	// +optional
 	Select *Selection `json:"select,omitempty"`
+
+	// simulator plays the simulated users, whose scenarios a gate runs only on its schedule.
+	// +optional
+	Simulator *Simulator `json:"simulator,omitempty"`
 }
 
 // Notification is a webhook. The operator calls only hosts that its administrator has allowed.

@@ -47,6 +47,22 @@ type Target struct {
 	Connection `json:",inline"`
 }
 
+// FixedURL is where the trials go, unless that depends on pods or a command.
+func (t *Target) FixedURL() string {
+	if t.Model != nil {
+		return t.Model.URL
+	}
+	return t.URL
+}
+
+// URLAt is where the trials go for an agent at HOST:PORT.
+func (t *Target) URLAt(address string) string {
+	if t.TLS != nil {
+		return "https://" + address + string(t.Path)
+	}
+	return "http://" + address + string(t.Path)
+}
+
 // GateTarget says where the candidate's pods take trials.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.model) ? !has(self.container) && !has(self.port) && !has(self.path) : has(self.port)",message="set port, or else model by itself"

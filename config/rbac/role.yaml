@@ -117,7 +117,16 @@ metadata:
 rules:
 - apiGroups:
   - ""
+  resourceNames:
+  - evalatch-ca
   resources:
+  - configmaps
+  verbs:
+  - update
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
   - secrets
   verbs:
   - create

@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
-	"github.com/evalatch/evalatch/internal/check"
 	"github.com/evalatch/evalatch/internal/dataset"
 	"github.com/evalatch/evalatch/internal/engine"
 	"github.com/evalatch/evalatch/internal/manifest"
@@ -23,7 +22,7 @@ import (
 // localRun is a coordinator and its shards in one process.
 type localRun struct {
 	store    *store.Store
-	compiler *check.Compiler
+	stage    *stage
 	progress io.Writer
 	// fileBaseline is that of --baseline, or nil.
 	fileBaseline *verdict.Baseline
@@ -32,8 +31,8 @@ type localRun struct {
 	content *dataset.Content
 }
 
-// prepare freezes the files' versions and stores a new run, or finds the one to resume.
-func (l *localRun) prepare(ctx context.Context, bundle *manifest.Bundle, chosen manifest.Placed[v1alpha1.EvalRun], resume bool) error {
+// prepare freezes the files' versions and describes the run.
+func (l *localRun) prepare(ctx context.Context, bundle *manifest.Bundle, chosen manifest.Placed[v1alpha1.EvalRun]) error {
 	for _, given := range bundle.Datasets {
 		if given.Version == "" {
 			continue
@@ -50,6 +49,11 @@ func (l *localRun) prepare(ctx context.Context, bundle *manifest.Bundle, chosen 
 
 	l.content = found.Content
 	l.run = engine.NewRun(uuid.NewString(), localNamespace, object.Name, &object.Spec, found.DatasetIdentity)
+	return nil
+}
+
+// begin stores the run, or finds the one to resume.
+func (l *localRun) begin(ctx context.Context, resume bool) error {
 	if resume {
 		return l.adoptUnfinished(ctx)
 	}
@@ -88,7 +92,7 @@ func (l *localRun) execute(ctx context.Context) (*v1alpha1.EvalRunStatus, error)
 	workCtx, stopWork := context.WithTimeout(ctx, spec.Deadline.Value())
 	defer stopWork()
 	coordinator, err := engine.Open(ctx, engine.Config{
-		Run: l.run, Content: l.content, Journal: l.store, Endpoints: engine.FixedURL(spec.Target.URL),
+		Run: l.run, Content: l.content, Journal: l.store, Endpoints: l.stage.endpoints,
 		WorkersGone: true, Finished: stopWork,
 	})
 	if err != nil {
@@ -105,6 +109,8 @@ func (l *localRun) execute(ctx context.Context) (*v1alpha1.EvalRunStatus, error)
 		return coordinator.Preview(storeCtx, verdict.Interruption{
 			Reason: v1alpha1.ReasonCancelled, Message: "the run was interrupted; continue it with --resume",
 		})
+	case errors.Is(err, errAgentNotReady):
+		return coordinator.Preview(storeCtx, verdict.Interruption{Reason: v1alpha1.ReasonAgentNotReady, Message: err.Error()})
 	case workCtx.Err() != nil:
 		if err := coordinator.End(storeCtx, verdict.DeadlinePassed(spec.Deadline)); err != nil {
 			return nil, err
@@ -116,12 +122,13 @@ func (l *localRun) execute(ctx context.Context) (*v1alpha1.EvalRunStatus, error)
 }
 
 func (l *localRun) work(ctx context.Context, coordinator *engine.Coordinator) error {
-	runner := engine.NewRunner(l.compiler)
-	defer runner.Close()
 	shards, ctx := errgroup.WithContext(ctx)
+	if agent := l.stage.agent; agent != nil {
+		shards.Go(func() error { return agent.supervise(ctx) })
+	}
 	for shard := range l.run.Spec.Shards {
 		name := fmt.Sprintf("local-%d-%x", shard, time.Now().UnixNano())
-		shards.Go(func() error { return engine.Work(ctx, name, coordinator, runner) })
+		shards.Go(func() error { return engine.Work(ctx, name, coordinator, l.stage.runner) })
 	}
 	return shards.Wait()
 }

@@ -10,14 +10,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
-	"github.com/evalatch/evalatch/internal/check"
 	"github.com/evalatch/evalatch/internal/manifest"
 	"github.com/evalatch/evalatch/internal/report"
+	"github.com/evalatch/evalatch/internal/trial"
 	"github.com/evalatch/evalatch/internal/verdict"
 )
 
 type runOptions struct {
 	inputs
+	listeners listeners
 	baselines baselineFiles
 	output    string
 	target    string
@@ -36,6 +37,7 @@ func newRunCommand() *cobra.Command {
 	}
 	options.bind(cmd)
 	options.baselines.bind(cmd)
+	options.listeners.bind(cmd)
 	cmd.Flags().StringVarP(&options.output, "output", "o", "", "print the finished EvalRun as json or yaml, and nothing else, on standard output")
 	cmd.Flags().StringVar(&options.target, "target", "", "the agent's URL, in place of the run's target; with it, one dataset needs no EvalRun")
 	cmd.Flags().BoolVar(&options.resume, "resume", false, "continue the unfinished run of that name")
@@ -46,7 +48,7 @@ func (o *runOptions) run(cmd *cobra.Command, args []string) error {
 	if o.output != "" && o.output != "json" && o.output != "yaml" {
 		return fmt.Errorf("-o %s is not known; use json or yaml", o.output)
 	}
-	compiler := check.NewCompiler()
+	compiler := trial.NewCompiler()
 	bundle, err := o.load(cmd, args, compiler)
 	if err != nil {
 		return err
@@ -67,8 +69,16 @@ func (o *runOptions) run(cmd *cobra.Command, args []string) error {
 	}
 	defer func() { _ = stored.Close() }()
 
-	local := localRun{store: stored, compiler: compiler, progress: cmd.ErrOrStderr(), fileBaseline: fileBaseline}
-	if err := local.prepare(ctx, bundle, chosen, o.resume); err != nil {
+	local := localRun{store: stored, progress: cmd.ErrOrStderr(), fileBaseline: fileBaseline}
+	if err := local.prepare(ctx, bundle, chosen); err != nil {
+		return err
+	}
+	local.stage, err = o.listeners.setStage(compiler, local.run, local.content, o.store+".agent.log")
+	defer local.stage.close()
+	if err != nil {
+		return fmt.Errorf("%s: spec.target: %w", chosen.Place, err)
+	}
+	if err := local.begin(ctx, o.resume); err != nil {
 		return err
 	}
 	status, err := local.execute(cmd.Context())
@@ -110,15 +120,18 @@ func (o *runOptions) choose(bundle *manifest.Bundle) (chosen manifest.Placed[v1a
 		if problems := manifest.ValidateURL(o.target); len(problems) > 0 {
 			return chosen, fmt.Errorf("--target %w", problems)
 		}
+		if target.Model != nil {
+			return chosen, fmt.Errorf("%s: --target is an agent's URL, and this run tests a model; set spec.target.model.url", chosen.Place)
+		}
 		*target = v1alpha1.Target{URL: o.target, Connection: target.Connection}
 	}
 	switch {
 	case target.Container != nil:
-		return chosen, fmt.Errorf("%s: spec.target.container: only a cluster can start it; start the agent here and give its URL with --target", chosen.Place)
+		return chosen, fmt.Errorf("%s: spec.target.container: only a cluster can start it; use target.command, or start the agent here and give its URL with --target", chosen.Place)
 	case target.Workload != nil:
 		return chosen, fmt.Errorf("%s: spec.target.workload: its pods are on the cluster; give the agent's URL with --target", chosen.Place)
 	default:
-		return chosen, nil
+		return chosen, validateTarget(chosen.Place+": spec.", &target.Connection, target.Model)
 	}
 }
 

@@ -7,15 +7,16 @@ import (
 	"github.com/google/uuid"
 	"github.com/spf13/cobra"
 
-	"github.com/evalatch/evalatch/internal/check"
 	"github.com/evalatch/evalatch/internal/engine"
 	"github.com/evalatch/evalatch/internal/server"
+	"github.com/evalatch/evalatch/internal/trial"
 )
 
 // newShardCommand is what a Job's pods run. It exits 0 whatever the verdict, since a Job
 // that retried on failed trials would give a flaky agent another roll.
 func newShardCommand() *cobra.Command {
 	var config server.ClientConfig
+	var listen listeners
 	cmd := &cobra.Command{
 		Use:    "shard",
 		Short:  "Work for an operator's run",
@@ -28,8 +29,15 @@ func newShardCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			runner := engine.NewRunner(check.NewCompiler())
+			// A sidecar's spans come here, and any other agent's through the operator.
+			host := &trial.Host{MockAddress: listen.mockAddress, MockURL: listen.mockURL, Spans: client}
+			runner := engine.NewRunner(trial.NewCompiler(), host)
 			defer runner.Close()
+			if listen.otlpAddress != "" {
+				if _, err := host.ReceiveSpans(listen.otlpAddress); err != nil {
+					return err
+				}
+			}
 			config.Log.Info("working", "run", config.RunUID)
 			if err := engine.Work(cmd.Context(), uuid.NewString()[:8], client, runner); err != nil {
 				return &exitError{exitInconclusive, err}
@@ -41,5 +49,6 @@ func newShardCommand() *cobra.Command {
 	cmd.Flags().StringVar(&config.Operator, "operator", "", "the operator's HTTPS address")
 	cmd.Flags().StringVar(&config.RunUID, "run-uid", "", "the EvalRun's UID")
 	cmd.Flags().StringVar(&config.TokenFile, "token-file", "", "the pod-bound token")
+	listen.bind(cmd)
 	return cmd
 }

@@ -10,12 +10,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
-	"github.com/evalatch/evalatch/internal/check"
 	"github.com/evalatch/evalatch/internal/manifest"
 	"github.com/evalatch/evalatch/internal/report"
 	"github.com/evalatch/evalatch/internal/stats"
 	"github.com/evalatch/evalatch/internal/store"
 	"github.com/evalatch/evalatch/internal/strict"
+	"github.com/evalatch/evalatch/internal/trial"
 	"github.com/evalatch/evalatch/internal/verdict"
 )
 
@@ -28,7 +28,7 @@ func newValidateCommand() *cobra.Command {
 			"versions are compared with those frozen in it. Nothing is frozen or created.",
 		Example: "  evalatch validate -f dataset.yaml -f run.yaml",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			bundle, err := in.load(cmd, args, check.NewCompiler())
+			bundle, err := in.load(cmd, args, trial.NewCompiler())
 			if err != nil {
 				return err
 			}
@@ -64,9 +64,11 @@ func (v *validation) all(ctx context.Context) error {
 	}
 	for _, run := range v.bundle.Runs {
 		spec := &run.Object.Spec
+		v.target(run.Place+": spec.", &spec.Target.Connection, spec.Target.Model)
 		v.run(ctx, run.Place+": spec.", "EvalRun "+run.Object.Name, run.Object.Namespace, &spec.RunSettings, spec.Target.Candidate != nil)
 	}
 	for _, gate := range v.bundle.Gates {
+		v.target(gate.Place+": spec.run.", &gate.Object.Spec.Run.Target.Connection, gate.Object.Spec.Run.Target.Model)
 		v.run(ctx, gate.Place+": spec.run.", "ReleaseGate "+gate.Object.Name, gate.Object.Namespace, &gate.Object.Spec.Run.RunSettings, true)
 	}
 	for _, decision := range v.bundle.Decisions {
@@ -76,6 +78,12 @@ func (v *validation) all(ctx context.Context) error {
 		return errors.New("the files hold no EvalDataset, EvalRun, ReleaseGate or scenario")
 	}
 	return v.problems.Err()
+}
+
+func (v *validation) target(in string, connection *v1alpha1.Connection, model *v1alpha1.Model) {
+	if err := validateTarget(in, connection, model); err != nil {
+		v.problems.Add("", "%v", err)
+	}
 }
 
 func (v *validation) dataset(ctx context.Context, given *manifest.Dataset) {
@@ -104,7 +112,7 @@ func (v *validation) run(ctx context.Context, in, name, namespace string, run *v
 	selected := found.Content.Select(run.Select, forGate)
 	var counted int64
 	for _, entry := range selected.Scenarios {
-		if verdict.Counted(entry.Risk, entry.Tier, run.Policy) {
+		if !entry.Explores && verdict.Counted(entry.Risk, entry.Tier, run.Policy) {
 			counted++
 		}
 	}

@@ -56,7 +56,10 @@ func (c *Coordinators) Start(ctx context.Context, object *v1alpha1.EvalRun) (*en
 		return nil, err
 	}
 	run := engine.NewRun(string(object.UID), object.Namespace, object.Name, &object.Spec, id)
-	run.Revision, run.Harness.Resources = gate.Revision(&object.Spec, id.Digest), ShardResources(object.Spec.Resources)
+	if err := prepareTarget(ctx, c.Datasets.live, run.Namespace, &run.Spec.Target); err != nil {
+		return nil, err
+	}
+	run.Revision, run.Harness.Resources = gate.Revision(&run.Spec, id.Digest), ShardResources(object.Spec.Resources)
 	if run.Baselines, err = baselinesOf(ctx, c.Store, object); err != nil {
 		return nil, err
 	}

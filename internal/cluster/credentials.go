@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -30,11 +31,16 @@ func Unusable(ctx context.Context, live client.Reader, kind string, key client.O
 	}
 }
 
-func unusableCredential(ctx context.Context, live client.Reader, namespace string, container *v1alpha1.Container) (problem string, err error) {
+func unusableCredential(ctx context.Context, live client.Reader, namespace string, spec *v1alpha1.EvalRunSpec) (problem string, err error) {
+	container := cmp.Or(spec.Target.Container, &v1alpha1.Container{})
 	if container.ServiceAccountName != "" {
 		problem, err = Unusable(ctx, live, "ServiceAccount", client.ObjectKey{Namespace: namespace, Name: string(container.ServiceAccountName)})
 	}
-	for _, secret := range gate.Credentials(container) {
+	secrets := gate.Credentials(container)
+	for _, key := range spec.Secrets() {
+		secrets = append(secrets, key.Name)
+	}
+	for _, secret := range secrets {
 		if problem == "" && err == nil {
 			problem, err = Unusable(ctx, live, "Secret", client.ObjectKey{Namespace: namespace, Name: string(secret)})
 		}

@@ -12,9 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
-	"github.com/evalatch/evalatch/internal/check"
 	"github.com/evalatch/evalatch/internal/dataset"
 	"github.com/evalatch/evalatch/internal/store"
+	"github.com/evalatch/evalatch/internal/trial"
 )
 
 // SettleTime is how long a dataset and its ConfigMaps must stay unchanged before a version is frozen.
@@ -118,7 +118,7 @@ func (d *Datasets) build(ctx context.Context, object *v1alpha1.EvalDataset) (*da
 		}
 		configMaps[source.ConfigMap.Name] = dataset.FilesOf(configMap.Data, configMap.BinaryData)
 	}
-	content, err := dataset.FromSpec(&object.Spec, configMaps, check.NewCompiler())
+	content, err := dataset.FromSpec(&object.Spec, configMaps, trial.NewCompiler())
 	if err != nil {
 		return nil, stall(v1alpha1.ReasonDatasetInvalid, err)
 	}

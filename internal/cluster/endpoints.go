@@ -18,8 +18,8 @@ import (
 // Endpoints are where a run's trials go: its URL, or the pods that are its agent at that moment.
 func (w *Workloads) Endpoints(cached client.Reader, run *engine.Run) engine.Endpoints {
 	target := &run.Spec.Target
-	if target.URL != "" {
-		return engine.FixedURL(target.URL)
+	if url := target.FixedURL(); url != "" {
+		return engine.FixedURL(url)
 	}
 	return func(ctx context.Context) (endpoints []engine.Endpoint, err error) {
 		sighting, pods, err := w.agentPods(ctx, cached, run)
@@ -33,7 +33,7 @@ func (w *Workloads) Endpoints(cached client.Reader, run *engine.Run) engine.Endp
 			if target.Container != nil {
 				endpoint.Shard, host = pod.Name, "127.0.0.1"
 			}
-			endpoint.URL = "http://" + net.JoinHostPort(host, strconv.Itoa(int(target.Port))) + string(target.Path)
+			endpoint.URL = target.URLAt(net.JoinHostPort(host, strconv.Itoa(int(target.Port))))
 			endpoints = append(endpoints, endpoint)
 		}
 		return endpoints, nil

@@ -34,7 +34,7 @@ type gathering struct {
 func (g *Gates) Gather(ctx context.Context, from client.Reader, object *v1alpha1.ReleaseGate) (*gate.Facts, error) {
 	look := gathering{g, &gate.Facts{Gate: object, Now: time.Now(), History: object.Status.History}, from}
 	// The dataset's obstacle comes first: a person can remove it while the pods are on their way.
-	for _, gather := range []func(context.Context) error{look.past, look.dataset, look.candidate, look.evidence} {
+	for _, gather := range []func(context.Context) error{look.past, look.dataset, look.candidate, look.connection, look.evidence} {
 		err := gather(ctx)
 		if blocked, ok := errors.AsType[*Blocked](err); ok {
 			look.hinder(&blocked.State)

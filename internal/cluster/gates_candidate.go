@@ -10,6 +10,9 @@ import (
 )
 
 func (g gathering) candidate(ctx context.Context) (err error) {
+	if g.Gate.Spec.Run.Target.Model != nil {
+		return g.modelCandidate(ctx)
+	}
 	var serving *gate.Sighting
 	if workload := g.Gate.Spec.Workload; workload != nil {
 		// A first release has nothing that serves yet.

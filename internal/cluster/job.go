@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
-	"github.com/evalatch/evalatch/internal/gate"
 	"github.com/evalatch/evalatch/internal/server"
 )
 
@@ -96,13 +94,7 @@ func (t *ShardTemplate) pod(run *v1alpha1.EvalRun) corev1.PodSpec {
 			}},
 		}}}},
 	}
-	if target := &run.Spec.Target; target.Container != nil {
-		agent := gate.SightContainer(target.Container, "").Template.Spec
-		sidecar := &agent.Containers[0]
-		sidecar.RestartPolicy, sidecar.StartupProbe = new(corev1.ContainerRestartPolicyAlways), gate.StartupProbe(target)
-		pod.InitContainers, pod.ServiceAccountName = agent.Containers, agent.ServiceAccountName
-		pod.Volumes, pod.ImagePullSecrets = append(pod.Volumes, agent.Volumes...), slices.Concat(pod.ImagePullSecrets, agent.ImagePullSecrets)
-	}
+	connect(&pod, &run.Spec)
 	restrict(&pod)
 	return pod
 }

@@ -96,10 +96,10 @@ func (s *Shards) job(ctx context.Context, run *v1alpha1.EvalRun) (*batchv1.Job, 
 }
 
 func (s *Shards) create(ctx context.Context, run *v1alpha1.EvalRun) (ShardHealth, error) {
-	if container := run.Spec.Target.Container; container != nil {
-		if problem, err := unusableCredential(ctx, s.Live, run.Namespace, container); problem != "" || err != nil {
-			return ShardHealth{Problem: problem}, err
-		}
+	if problem, err := unusableCredential(ctx, s.Live, run.Namespace, &run.Spec); problem != "" || err != nil {
+		return ShardHealth{Problem: problem}, err
+	}
+	if run.Spec.Target.Container != nil {
 		// The pods of an earlier Job would be taken for the new one's.
 		if sighting, _, err := s.Workloads.Sidecars(ctx, s.Client, run.Namespace, string(run.UID), &run.Spec.Target); err != nil ||
 			slices.ContainsFunc(sighting.Pods, func(pod gate.Pod) bool { return pod.Outdated }) {

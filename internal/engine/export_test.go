@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/target"
 )
 
@@ -12,9 +11,7 @@ const (
 )
 
 // Speak puts an agent in place of the network, where a socket would keep a fake clock from moving.
-func (r *Runner) Speak(agent target.Protocol) {
-	r.protocol = func(*v1alpha1.Connection, *v1alpha1.Model, *target.Client) (target.Protocol, error) { return agent, nil }
-}
+func (r *Runner) Speak(agent target.Protocol) { r.agent = agent }
 
 var Printable = printable
 

@@ -24,6 +24,7 @@ import (
 	"github.com/evalatch/evalatch/internal/strict"
 	"github.com/evalatch/evalatch/internal/target"
 	"github.com/evalatch/evalatch/internal/trace"
+	"github.com/evalatch/evalatch/internal/trial"
 )
 
 type (
@@ -194,7 +195,7 @@ func (r *rig) stored(scenario string) (outcomes []trace.Outcome) {
 
 // work runs real workers to their end. Without an agent they use the network.
 func (r *rig) work(ctx context.Context, workers int, agent *agent) error {
-	runner := engine.NewRunner(check.NewCompiler())
+	runner := engine.NewRunner(check.NewCompiler(), &trial.Host{})
 	defer runner.Close()
 	if agent != nil {
 		runner.Speak(agent)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/trial"
 )
 
 const (
@@ -28,7 +29,6 @@ func (s *runState) grant(held *lease, inUse int32, endpoints []Endpoint, now tim
 	held.slots = max(slots, inUse)
 	reply := &SyncReply{
 		Slots: slots, WaitMillis: busyWait.Milliseconds(),
-		Run: s.run.Name, Protocol: spec.Target.Protocol, TrialTimeout: spec.TrialTimeout,
 		Endpoints: slices.DeleteFunc(slices.Clone(endpoints), func(e Endpoint) bool {
 			return !e.Ready || (e.Shard != "" && !strings.HasPrefix(held.worker, e.Shard+"/"))
 		}),
@@ -36,7 +36,9 @@ func (s *runState) grant(held *lease, inUse int32, endpoints []Endpoint, now tim
 	if len(reply.Endpoints) == 0 {
 		return reply
 	}
-	reply.Assignments = s.assign(held, int(slots)+s.prefetch(slots), now)
+	if reply.Assignments = s.assign(held, int(slots)+s.prefetch(slots), now); reply.Assignments != nil {
+		reply.Plan = trial.PlanOf(s.run.Name, spec)
+	}
 	if len(held.trials) < int(fair) || inUse > slots {
 		reply.WaitMillis = hungryWait.Milliseconds()
 	}
@@ -64,13 +66,13 @@ func (s *runState) assign(held *lease, upTo int, now time.Time) (assignments []A
 		}
 		held.trials[index] = struct{}{}
 
-		scenario, trial := s.ledger.locate(index)
+		scenario, number := s.ledger.locate(index)
 		if scenario != lastScenario {
 			body := s.ledger.scenarios[scenario].Body
 			assignments, size, lastScenario = append(assignments, Assignment{Scenario: body}), size+len(body), scenario
 		}
 		last := &assignments[len(assignments)-1]
-		last.Trials = append(last.Trials, LeasedTrial{Index: index, Trial: trial, DelayMicros: s.pace.takeTurn(now).Microseconds()})
+		last.Trials = append(last.Trials, LeasedTrial{Index: index, Trial: number, DelayMicros: s.pace.takeTurn(now).Microseconds()})
 	}
 	return assignments
 }

@@ -27,6 +27,8 @@ type ledger struct {
 		startedMicros int64
 	}
 
+	// exploring holds the places of the scenarios with a simulated user, which the meter leaves out.
+	exploring []int
 	// changes counts how often the standing of a planned trial has risen.
 	changes int
 
@@ -49,10 +51,13 @@ func newLedger(run *Run, selected dataset.Selected) *ledger {
 			UnknownIDs: selected.UnknownIDs, UnknownTags: selected.UnknownTags, MatchedNothing: selected.MatchedNothing,
 		},
 	}
-	l.open, l.evidence.Meter = int32(l.size), verdict.NewMeter(l.size, spec.Policy.Budget)
 	standings, k := make(verdict.Standings, l.size), int(spec.Trials)
 	for i, entry := range selected.Scenarios {
 		tally := verdict.Tally{ID: entry.ID, Risk: entry.Risk, Tier: entry.Tier, Trials: standings[i*k : (i+1)*k]}
+		if tally.Explores = entry.Explores; tally.Explores {
+			tally.Risk, tally.Tier = v1alpha1.RiskLow, ""
+			l.exploring = append(l.exploring, i)
+		}
 		if tally.Critical(spec.Policy) {
 			l.openCritical += spec.Trials
 		}
@@ -61,6 +66,7 @@ func newLedger(run *Run, selected dataset.Selected) *ledger {
 		}
 		l.evidence.Scenarios[i] = tally
 	}
+	l.open, l.evidence.Meter = int32(l.size), verdict.NewMeter(l.size-len(l.exploring)*k, spec.Policy.Budget)
 	return l
 }
 
@@ -164,7 +170,7 @@ func (l *ledger) noteError(record *Record) {
 	if record.Cause.Transport() {
 		l.transportErrors[record.Index]++
 	}
-	if !l.planned(record.Index) {
+	if scenario, _ := l.locate(record.Index); !l.planned(record.Index) || l.scenarios[scenario].Explores {
 		return
 	}
 	first := &l.firstError
@@ -178,7 +184,10 @@ func (l *ledger) noteError(record *Record) {
 }
 
 func (l *ledger) raise(record *Record, tally *verdict.Tally, to verdict.Standing) {
-	l.evidence.Meter.Record(int(record.Index), to, time.Duration(record.DurationMicros)*time.Microsecond, record.CostUSD)
+	scenario, _ := l.locate(record.Index)
+	if skipped, explores := slices.BinarySearch(l.exploring, scenario); !explores {
+		l.evidence.Meter.Record(int(l.index(scenario-skipped, record.Trial)), to, time.Duration(record.DurationMicros)*time.Microsecond, record.CostUSD)
+	}
 	if standing := &tally.Trials[record.Trial]; to > *standing {
 		l.count(tally, *standing, -1)
 		l.count(tally, to, 1)

@@ -7,9 +7,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/target"
 	"github.com/evalatch/evalatch/internal/trace"
+	"github.com/evalatch/evalatch/internal/trial"
 )
 
 // Syncer is the one call that a worker makes: it delivers results, renews its lease and gets more work.
@@ -45,10 +45,9 @@ type SyncReply struct {
 	// WaitMillis is the longest that the worker should go without calling again.
 	WaitMillis int64 `json:"waitMillis"`
 
-	Run          string            `json:"run"`
-	Protocol     v1alpha1.Protocol `json:"protocol"`
-	TrialTimeout v1alpha1.Duration `json:"trialTimeout"`
-	Endpoints    []Endpoint        `json:"endpoints,omitempty"`
+	// Plan comes with the assignments.
+	Plan      *trial.Plan `json:"plan,omitzero"`
+	Endpoints []Endpoint  `json:"endpoints,omitempty"`
 }
 
 // Assignment is some trials of one scenario.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -16,61 +17,79 @@ import (
 	"github.com/evalatch/evalatch/internal/check"
 	"github.com/evalatch/evalatch/internal/target"
 	"github.com/evalatch/evalatch/internal/trace"
+	"github.com/evalatch/evalatch/internal/trial"
 )
 
-// Runner makes attempts: it calls the agent, grades the trace and packs both for the store.
-// It is safe for concurrent use.
+// Runner makes the attempts of one run, and packs them for the store. It is safe for concurrent use.
 type Runner struct {
-	client     *target.Client
-	protocol   func(*v1alpha1.Connection, *v1alpha1.Model, *target.Client) (target.Protocol, error)
 	compiler   *check.Compiler
+	host       *trial.Host
 	compressor *zstd.Encoder
 	turn       atomic.Uint32
+	// agent stands in for the plan's, if it is set.
+	agent target.Protocol
+
+	prepared   sync.Once
+	trials     *trial.Runner
+	prepareErr error
 }
 
-// NewRunner returns a Runner that must be closed.
-func NewRunner(compiler *check.Compiler) *Runner {
+// NewRunner returns a Runner that must be closed, which also closes the host.
+func NewRunner(compiler *check.Compiler, host *trial.Host) *Runner {
 	// The options are constants, so there is no error.
 	compressor, _ := zstd.NewWriter(nil,
 		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<18), zstd.WithLowerEncoderMem(true))
-	return &Runner{client: target.NewClient(), protocol: target.For, compiler: compiler, compressor: compressor}
+	return &Runner{compiler: compiler, host: host, compressor: compressor}
+}
+
+// Prepare takes the run's plan, once. The first assignment brings it too.
+func (r *Runner) Prepare(plan *trial.Plan) error {
+	r.prepared.Do(func() {
+		if r.trials, r.prepareErr = trial.NewRunner(plan, r.host); r.prepareErr == nil && r.agent != nil {
+			r.trials.Agent = r.agent
+		}
+	})
+	return r.prepareErr
 }
 
 // Close drops the connections to the agent.
-func (r *Runner) Close() { r.client.Close() }
+func (r *Runner) Close() {
+	if r.trials != nil {
+		r.trials.Close()
+	}
+	r.host.Close()
+}
 
 // task is a leased trial in a worker.
 type task struct {
 	LeasedTrial
 	startAt time.Time
 	// scenario is shared by the trials of an assignment, and compiled by the first to need it.
-	scenario func() (*compiledScenario, error)
+	scenario func() (*trial.Scenario, error)
 }
 
-type compiledScenario struct {
-	v1alpha1.Scenario
-	suite *check.Suite
-}
-
-func (r *Runner) tasks(assignments []Assignment, now time.Time) (tasks []*task) {
-	for _, assignment := range assignments {
-		scenario := sync.OnceValues(func() (*compiledScenario, error) { return r.compile(assignment.Scenario) })
-		for _, trial := range assignment.Trials {
-			tasks = append(tasks, &task{trial, now.Add(time.Duration(trial.DelayMicros) * time.Microsecond), scenario})
+func (r *Runner) tasks(reply *SyncReply, now time.Time) (tasks []*task) {
+	for _, assignment := range reply.Assignments {
+		scenario := sync.OnceValues(func() (*trial.Scenario, error) { return r.compile(reply.Plan, assignment.Scenario) })
+		for _, leased := range assignment.Trials {
+			tasks = append(tasks, &task{leased, now.Add(time.Duration(leased.DelayMicros) * time.Microsecond), scenario})
 		}
 	}
 	return tasks
 }
 
-func (r *Runner) compile(body jsontext.Value) (*compiledScenario, error) {
-	var compiled compiledScenario
-	// A shard older than its operator must not skip a check that it does not know.
-	if err := json.Unmarshal(body, &compiled.Scenario, json.RejectUnknownMembers(true)); err != nil {
+func (r *Runner) compile(plan *trial.Plan, body jsontext.Value) (*trial.Scenario, error) {
+	if plan == nil {
+		return nil, errors.New("it came without a plan")
+	}
+	if err := r.Prepare(plan); err != nil {
 		return nil, err
 	}
-	suite, problems := r.compiler.Compile(&compiled.Scenario)
-	compiled.suite = suite
-	return &compiled, problems.Err()
+	scenario, err := trial.Compile(r.compiler, body)
+	if err == nil {
+		r.host.Offer(scenario)
+	}
+	return scenario, err
 }
 
 // attempt returns false if ctx ended it before the agent had answered.
@@ -91,35 +110,25 @@ func (r *Runner) attempt(ctx context.Context, t *task, orders *SyncReply) (Attem
 	}
 
 	scenario, err := t.scenario()
-	var protocol target.Protocol
-	if err == nil {
-		protocol, err = r.protocol(&v1alpha1.Connection{Protocol: orders.Protocol}, nil, r.client)
-	}
 	if err != nil {
 		attempt.Outcome, attempt.Message = trace.TestError, fmt.Sprintf("this shard cannot run the scenario: %v", err)
 		return attempt, true
 	}
 
-	recorded, fault := protocol.Call(ctx, target.Call{
-		URL: endpoint.URL, Timeout: orders.TrialTimeout.Value(), Session: session,
-		Run: orders.Run, Scenario: scenario.ID, Trial: t.Trial, Input: *scenario.Input, Context: scenario.Context,
-	})
-	attempt.DurationMicros = time.Since(start).Microseconds()
-	if fault != nil {
+	result := r.trials.Run(ctx, scenario, endpoint.URL, session, t.Trial)
+	attempt.DurationMicros = result.Duration.Microseconds()
+	if recorded := result.Trace; recorded != nil {
+		attempt.Trace, attempt.CostUSD = r.compressor.EncodeAll(recorded.Native, make([]byte, 0, len(recorded.Native)/3)), recorded.Usage.CostUSD
+		attempt.Scores, _ = json.Marshal(result.Scores, jsontext.AllowInvalidUTF8(true)) // nothing else in a score can fail
+	}
+	if fault := result.Fault; fault != nil {
 		attempt.Outcome, attempt.Cause, attempt.Message = fault.Cause.Outcome(), fault.Cause, printable(fault.Message)
 		attempt.RetryAfterMillis = fault.RetryAfter.Milliseconds()
 		return attempt, ctx.Err() == nil || attempt.Outcome == trace.Fail
 	}
-	r.grade(&attempt, scenario.suite, recorded)
+	outcome, deciding := trace.Conclude(result.Scores)
+	attempt.Outcome, attempt.Message = outcome, describe(deciding)
 	return attempt, true
-}
-
-func (r *Runner) grade(attempt *Attempt, suite *check.Suite, recorded *trace.Trace) {
-	scores := suite.Grade(recorded)
-	outcome, deciding := trace.Conclude(scores)
-	attempt.Outcome, attempt.Message, attempt.CostUSD = outcome, describe(deciding), recorded.Usage.CostUSD
-	attempt.Trace = r.compressor.EncodeAll(recorded.Native, make([]byte, 0, len(recorded.Native)/3))
-	attempt.Scores, _ = json.Marshal(scores, jsontext.AllowInvalidUTF8(true)) // nothing else in a score can fail
 }
 
 func describe(deciding []trace.Score) string {
@@ -134,4 +143,6 @@ func describe(deciding []trace.Score) string {
 	return printable(strings.Join(parts, " | "))
 }
 
-func printable(message string) string { return v1alpha1.Printable(v1alpha1.Truncate(message, maxMessage)) }
+func printable(message string) string {
+	return v1alpha1.Printable(v1alpha1.Truncate(message, maxMessage))
+}

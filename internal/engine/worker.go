@@ -95,7 +95,7 @@ func (w *worker) report() *SyncRequest {
 }
 
 func (w *worker) accept(ctx context.Context, reply *SyncReply) {
-	tasks := w.runner.tasks(reply.Assignments, time.Now())
+	tasks := w.runner.tasks(reply, time.Now())
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.orders, w.queued = reply, append(w.queued, tasks...)

@@ -14,6 +14,7 @@ import (
 	"github.com/evalatch/evalatch/internal/check"
 	"github.com/evalatch/evalatch/internal/engine"
 	"github.com/evalatch/evalatch/internal/trace"
+	"github.com/evalatch/evalatch/internal/trial"
 )
 
 func TestARunOverHTTP(t *testing.T) {
@@ -53,7 +54,7 @@ func (f syncFunc) Sync(ctx context.Context, request *engine.SyncRequest) (*engin
 }
 
 func workThrough(ctx context.Context, agent *agent, sync syncFunc) error {
-	runner := engine.NewRunner(check.NewCompiler())
+	runner := engine.NewRunner(check.NewCompiler(), &trial.Host{})
 	defer runner.Close()
 	runner.Speak(agent)
 	return engine.Work(ctx, "w", sync, runner)

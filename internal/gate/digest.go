@@ -17,6 +17,7 @@ const (
 	configMapForm = "evalatch.dev/configmap/v1\n"
 	configForm    = "evalatch.dev/config/v1\n"
 	candidateForm = "evalatch.dev/candidate/v1\n"
+	modelForm     = "evalatch.dev/model/v1\n"
 	revisionForm  = "evalatch.dev/revision/v1\n"
 )
 

@@ -24,6 +24,8 @@ type Facts struct {
 	Container      *v1alpha1.Container
 	ContainerImage string
 	CopiedFrom     v1alpha1.Digest
+	// Model is the target with its prompt.
+	Model *v1alpha1.Model
 	// Unpinned is the container whose tag a pod has yet to pull.
 	Unpinned *Sighting
 

@@ -27,7 +27,7 @@ func (f *Facts) runSpec(container *v1alpha1.Container) *v1alpha1.EvalRunSpec {
 	run := f.Gate.Spec.Run.DeepCopy()
 	// Who must approve a verdict does not change it, so the run and its revision know nothing of that.
 	run.Dataset.Version, run.Policy.Approval = f.Dataset.Version, v1alpha1.ApprovalNever
-	target := v1alpha1.Target{Container: container, Port: run.Target.Port, Path: run.Target.Path, Model: run.Target.Model, Connection: run.Target.Connection}
+	target := v1alpha1.Target{Container: container, Port: run.Target.Port, Path: run.Target.Path, Model: f.Model, Connection: run.Target.Connection}
 	if container == nil {
 		target.Workload = f.Gate.Spec.Workload
 	}
@@ -36,15 +36,16 @@ func (f *Facts) runSpec(container *v1alpha1.Container) *v1alpha1.EvalRunSpec {
 
 // decisive is the form of a revision: what can change a verdict. How fast and on how many shards a run goes cannot.
 type decisive struct {
-	Candidate    v1alpha1.Digest     `json:"candidate"`
-	Dataset      v1alpha1.Digest     `json:"dataset"`
-	Select       *v1alpha1.Selection `json:"select"`
-	Port         v1alpha1.Port       `json:"port"`
-	Path         v1alpha1.Path       `json:"path"`
-	Protocol     v1alpha1.Protocol   `json:"protocol"`
-	Trials       int32               `json:"trials"`
-	TrialTimeout int64               `json:"trialTimeoutMicros"`
-	Policy       v1alpha1.Policy     `json:"policy"`
+	Candidate v1alpha1.Digest     `json:"candidate"`
+	Dataset   v1alpha1.Digest     `json:"dataset"`
+	Select    *v1alpha1.Selection `json:"select"`
+	Port      v1alpha1.Port       `json:"port"`
+	Path      v1alpha1.Path       `json:"path"`
+	v1alpha1.Connection
+	Model        *v1alpha1.Model `json:"model"`
+	Trials       int32           `json:"trials"`
+	TrialTimeout int64           `json:"trialTimeoutMicros"`
+	Policy       v1alpha1.Policy `json:"policy"`
 }
 
 // Revision is what a run is evidence for; empty unless its target is a candidate. It follows from the
@@ -62,7 +63,7 @@ func Revision(run *v1alpha1.EvalRunSpec, dataset v1alpha1.Digest) v1alpha1.Diges
 	policy.Approval = ""
 	return digestOf(revisionForm, decisive{
 		Candidate: run.Target.Candidate.Digest, Dataset: dataset, Select: selection,
-		Port: run.Target.Port, Path: cmp.Or(run.Target.Path, "/"), Protocol: run.Target.Protocol,
+		Port: run.Target.Port, Path: cmp.Or(run.Target.Path, "/"), Connection: run.Target.Connection, Model: run.Target.Model,
 		Trials: run.Trials, TrialTimeout: int64(run.TrialTimeout.Value() / time.Microsecond), Policy: policy,
 	})
 }

@@ -55,17 +55,18 @@ func (d *decider) reportDrift() {
 	}
 }
 
-// ScheduledSpec runs what is live again: its pods, or the container of the run that released it, which may be nil.
-// It names no candidate, so its failures stick to nothing and shut no gate. It is nil if the container is not known.
+// ScheduledSpec runs what is live again: its pods, or the container or model of the run that released it, which may be nil.
+// It names no candidate, so its failures stick to nothing and shut no gate. It is nil if that is not known.
 func (f *Facts) ScheduledSpec(released *v1alpha1.EvalRunSpec, hasBaseline bool) *v1alpha1.EvalRunSpec {
 	spec := f.runSpec(nil)
-	if f.Gate.Spec.Run.Target.Container != nil {
-		if released == nil || released.Target.Container == nil {
+	if target := &f.Gate.Spec.Run.Target; target.Container != nil || target.Model != nil {
+		if released == nil || released.Target.Workload != nil {
 			return nil
 		}
 		spec.Target = *released.Target.DeepCopy()
 	}
 	spec.Target.Candidate, spec.Subject, spec.Select, spec.StopEarly = nil, nil, f.Gate.Spec.Schedule.Select, new(false)
+	spec.Simulator = f.Gate.Spec.Schedule.Simulator
 	if released != nil {
 		spec.Subject = released.Subject
 	}

@@ -79,6 +79,7 @@ func Load(paths []string, stdin io.Reader, validator dataset.Validator) (*Bundle
 	for _, written := range l.datasets {
 		l.buildDataset(written)
 	}
+	l.readPrompts()
 	return &l.bundle, l.problems.Err()
 }
 
@@ -171,15 +172,8 @@ func (l *loader) buildDataset(written Placed[v1alpha1.EvalDataset]) {
 	object := written.Object
 	files := map[v1alpha1.ObjectName]dataset.Files{}
 	for _, source := range object.Spec.Sources {
-		var first string
-		for _, candidate := range l.configMaps {
-			switch {
-			case candidate.Object.name != string(source.ConfigMap.Name) || !sameNamespace(candidate.Object.namespace, object.Namespace):
-			case first != "":
-				l.problems.Add(candidate.Place, "is already at %s, and the scenarios of one would be dropped; merge them or rename one", first)
-			default:
-				first, files[source.ConfigMap.Name] = candidate.Place, l.filesOf(candidate)
-			}
+		if found, ok := l.configMap(object.Namespace, source.ConfigMap.Name); ok {
+			files[source.ConfigMap.Name] = found
 		}
 	}
 	content, err := dataset.FromSpec(&object.Spec, files, l.validator)

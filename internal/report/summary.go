@@ -22,7 +22,8 @@ func Summary(w io.Writer, run *v1alpha1.EvalRun, colour bool) error {
 	p.comparison("pinned", status.PinnedComparison)
 	p.usage(status.Usage)
 	p.findings(status)
-	p.failures(status)
+	p.failures("\nFailing scenarios", status.Failures, status.Trials)
+	p.exploration(status.Exploration)
 	_, err := io.WriteString(w, p.String())
 	return err
 }
@@ -131,18 +132,31 @@ func (p *page) findings(status *v1alpha1.EvalRunStatus) {
 	}
 }
 
-func (p *page) failures(status *v1alpha1.EvalRunStatus) {
-	if len(status.Failures) > 0 {
-		p.line("\nFailing scenarios")
+func (p *page) exploration(found *v1alpha1.Exploration) {
+	if found == nil {
+		return
+	}
+	p.line("\nSimulated users, who decide nothing")
+	p.row("trials", trials(&found.Trials))
+	p.row("score", verdict.Describe(&found.Score))
+	if found.Error != "" {
+		p.row("error", found.Error)
+	}
+	p.failures("", found.Failures, &found.Trials)
+}
+
+func (p *page) failures(heading string, failures []v1alpha1.Failure, counts *v1alpha1.TrialCounts) {
+	if len(failures) > 0 {
+		p.line("%s", heading)
 	}
 	var listed int32
-	for _, failure := range status.Failures {
+	for _, failure := range failures {
 		listed += failure.Trials - failure.Passed
 		p.line("  %s (%s risk) passed %d of %d, trace %s",
 			p.paint(string(v1alpha1.VerdictFailed), failure.Scenario), failure.Risk, failure.Passed, failure.Trials, failure.Trace)
 		p.line("    %s", failure.Message)
 	}
-	if rest := status.Trials.Failed - listed; rest > 0 {
+	if rest := counts.Failed - listed; rest > 0 {
 		p.line("  and %d failed trials in other scenarios", rest)
 	}
 }

@@ -24,6 +24,7 @@ import (
 	"github.com/evalatch/evalatch/internal/engine"
 	"github.com/evalatch/evalatch/internal/store"
 	"github.com/evalatch/evalatch/internal/strict"
+	"github.com/evalatch/evalatch/internal/trial"
 )
 
 func answer(status int, body string) http.HandlerFunc {
@@ -156,7 +157,7 @@ func TestShardsFinishARunThoughRepliesAreLost(t *testing.T) {
 		}
 		handler.ServeHTTP(w, r)
 	})))
-	runner := engine.NewRunner(compiler)
+	runner := engine.NewRunner(compiler, &trial.Host{})
 	defer runner.Close()
 	var shards errgroup.Group
 	for _, name := range []string{"x", "y"} {

@@ -18,9 +18,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/engine"
 	"github.com/evalatch/evalatch/internal/target"
 	"github.com/evalatch/evalatch/internal/trace"
+	"github.com/evalatch/evalatch/internal/trial"
 )
 
 var (
@@ -97,7 +99,7 @@ func TestACallCrossesTheWireWhole(t *testing.T) {
 		{Outcome: trace.TestError, Cause: target.Throttled, RetryAfterMillis: 5, StartedMicros: 1<<53 + 1, DurationMicros: 7, Pod: "p", Crashes: 1},
 	}}
 	reply := &engine.SyncReply{
-		Slots: 4, WaitMillis: 50, Run: "nightly", Protocol: "native", TrialTimeout: "2m",
+		Slots: 4, WaitMillis: 50, Plan: &trial.Plan{Run: "nightly", Timeout: "2m", Connection: v1alpha1.Connection{Protocol: "native"}},
 		Endpoints: []engine.Endpoint{{URL: "u", Ready: true, Pod: "p", Crashes: 2}},
 		Assignments: []engine.Assignment{{
 			Scenario: []byte(`{"context":12345678901234567890123,"input":"<a>"}`), Trials: []engine.LeasedTrial{{Index: 5, Trial: 2, DelayMicros: 10}},

@@ -49,6 +49,8 @@ type Tally struct {
 	Risk                    v1alpha1.Risk
 	Tier                    v1alpha1.Tier
 	Passed, Failed, Errored int32
+	// Explores says that its user is simulated. It is then of low risk and no tier, and is reported apart.
+	Explores bool
 	// Trials are the k planned ones. Extra are those that confirm a suspect, and are counted nowhere else.
 	Trials, Extra Standings
 	// Failure and Error describe the lowest-numbered planned trial that ended so, and ExtraError such an extra one.

@@ -127,7 +127,7 @@ func nothingCounted(f *facts) string {
 	case f.MatchedNothing || len(f.Scenarios) == 0:
 		return "select matches no scenario of the dataset"
 	case f.counted.Planned == 0:
-		return "every selected scenario is low risk, and those only show trends; select one that is medium risk or critical"
+		return "every selected scenario is low risk or simulated, and those only show trends; select one that is medium risk or critical"
 	default:
 		return ""
 	}

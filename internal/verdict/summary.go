@@ -16,6 +16,9 @@ func Summarize(e *Evidence) v1alpha1.EvalRunStatus {
 	trials, critical := v1alpha1.TrialCounts{Reissued: e.Reissued}, v1alpha1.TrialCounts{}
 	for i := range e.Scenarios {
 		tally := &e.Scenarios[i]
+		if tally.Explores {
+			continue
+		}
 		tally.addTo(&trials, e.K)
 		if tally.Critical(e.Policy) {
 			tally.addTo(&critical, e.K)
@@ -40,12 +43,32 @@ func Summarize(e *Evidence) v1alpha1.EvalRunStatus {
 		ByRisk:         byRisk.scores(e),
 		ByTier:         byTier.scores(e),
 		Usage:          e.Meter.usage(),
-		Failures:       failures(e),
+		Failures:       failures(e, false),
+		Exploration:    exploration(e),
 		Display: &v1alpha1.Display{
 			Band:     fmt.Sprintf("%.4f-%.4f", score.NoiseBand.Low, score.NoiseBand.High),
 			Progress: fmt.Sprintf("%d/%d", trials.Finished(), trials.Planned),
 		},
 	}
+}
+
+func exploration(e *Evidence) *v1alpha1.Exploration {
+	var found v1alpha1.Exploration
+	sample := stats.Sample{}
+	for i := range e.Scenarios {
+		if tally := &e.Scenarios[i]; tally.Explores {
+			tally.addTo(&found.Trials, e.K)
+			sample.Add(stats.Count{Passes: tally.Passed, Valid: tally.Passed + tally.Failed})
+			if tally.Error != nil && found.Error == "" {
+				found.Error = tally.ID + ": " + tally.Error.Message
+			}
+		}
+	}
+	if found.Trials.Planned == 0 {
+		return nil
+	}
+	found.Score, found.Failures = sample.Score(e.K, e.Reducer), failures(e, true)
+	return &found
 }
 
 func (t *Tally) addTo(counts *v1alpha1.TrialCounts, k int32) {
@@ -80,12 +103,13 @@ func (g groups[K]) scores(e *Evidence) map[K]v1alpha1.Score {
 }
 
 // failures lists critical scenarios ahead of the others of their risk, so the one that decided is not cut off.
-func failures(e *Evidence) []v1alpha1.Failure {
+func failures(e *Evidence, exploring bool) []v1alpha1.Failure {
 	var list []v1alpha1.Failure
 	for _, risk := range v1alpha1.Risks {
 		for _, critical := range [...]bool{true, false} {
 			for i := 0; i < len(e.Scenarios) && len(list) < maxFailures; i++ {
-				if tally := &e.Scenarios[i]; tally.Failed > 0 && tally.Risk == risk && tally.Critical(e.Policy) == critical {
+				if tally := &e.Scenarios[i]; tally.Failed > 0 && tally.Explores == exploring &&
+					tally.Risk == risk && tally.Critical(e.Policy) == critical {
 					list = append(list, v1alpha1.Failure{
 						Scenario: tally.ID, Risk: risk, Passed: tally.Passed, Trials: tally.Passed + tally.Failed,
 						Message: tally.Failure.Message, Trace: tally.Failure.Trace,

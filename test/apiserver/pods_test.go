@@ -24,6 +24,7 @@ import (
 	"github.com/evalatch/evalatch/internal/demo"
 	"github.com/evalatch/evalatch/internal/engine"
 	"github.com/evalatch/evalatch/internal/server"
+	"github.com/evalatch/evalatch/internal/trial"
 	"github.com/evalatch/evalatch/test/kube"
 )
 
@@ -113,7 +114,7 @@ func startShard(n *kube.Namespace, run string) (stop func()) {
 	ctx, cancel := context.WithCancel(n.T.Context())
 	var shard sync.WaitGroup
 	shard.Go(func() {
-		runner := engine.NewRunner(check.NewCompiler())
+		runner := engine.NewRunner(check.NewCompiler(), &trial.Host{})
 		defer runner.Close()
 		_ = engine.Work(ctx, "shard", caller, runner) // the run's status shows what came of it
 	})

@@ -1312,8 +1312,9 @@ spec:
                       mappings:
                         description: mappings turn further spans into events.
                         items:
-                          description: SpanMapping makes an event of a span. Its expressions
-                            see name and attributes.
+                          description: 'SpanMapping makes an event of a span. Its
+                            expressions see name, attributes, and parsed: the attributes
+                            that hold JSON.'
                           properties:
                             args:
                               description: args gives its arguments.

@@ -1172,8 +1172,9 @@ spec:
                           mappings:
                             description: mappings turn further spans into events.
                             items:
-                              description: SpanMapping makes an event of a span. Its
-                                expressions see name and attributes.
+                              description: 'SpanMapping makes an event of a span.
+                                Its expressions see name, attributes, and parsed:
+                                the attributes that hold JSON.'
                               properties:
                                 args:
                                   description: args gives its arguments.
@@ -1351,6 +1352,167 @@ spec:
                         minItems: 1
                         type: array
                         x-kubernetes-list-type: atomic
+                    type: object
+                  simulator:
+                    description: simulator plays the simulated users, whose scenarios
+                      a gate runs only on its schedule.
+                    properties:
+                      headers:
+                        description: headers are sent with each request.
+                        items:
+                          description: Header is an HTTP header.
+                          properties:
+                            name:
+                              description: name of the header.
+                              maxLength: 200
+                              pattern: ^[-A-Za-z0-9_.]+$
+                              type: string
+                            secret:
+                              description: secret holds the value.
+                              properties:
+                                key:
+                                  description: key in it.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                name:
+                                  description: name of the object.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                            value:
+                              description: value of the header.
+                              maxLength: 4096
+                              pattern: ^[ -~]*$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set value or secret
+                            rule: has(self.value) != has(self.secret)
+                        maxItems: 20
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      maxTokens:
+                        description: maxTokens bounds each answer. Defaults to the
+                          provider's, or to 4096 for anthropic.
+                        format: int32
+                        maximum: 1000000
+                        minimum: 1
+                        type: integer
+                      name:
+                        description: name of the model.
+                        maxLength: 200
+                        minLength: 1
+                        type: string
+                      protocol:
+                        description: protocol is openai, the default, or anthropic.
+                        enum:
+                        - openai
+                        - anthropic
+                        type: string
+                      temperature:
+                        description: 'temperature defaults to the provider''s. Use
+                          that of production: a lower one hides flakiness.'
+                        maximum: 2
+                        minimum: 0
+                        type: number
+                      tls:
+                        description: tls holds certificates in PEM. On a container
+                          or a workload it also turns HTTPS on.
+                        properties:
+                          ca:
+                            description: ca is trusted in place of the system's roots.
+                            properties:
+                              key:
+                                description: key in it.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              name:
+                                description: name of the object.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          certificate:
+                            description: certificate identifies evalatch to the agent.
+                            properties:
+                              key:
+                                description: key in it.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              name:
+                                description: name of the object.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          key:
+                            description: key is that certificate's.
+                            properties:
+                              key:
+                                description: key in it.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              name:
+                                description: name of the object.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          serverName:
+                            description: serverName is the name that the agent's certificate
+                              must have, where it is called by address.
+                            maxLength: 253
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: certificate and key go together
+                          rule: has(self.certificate) == has(self.key)
+                      token:
+                        description: token is sent as a bearer token, or as x-api-key
+                          for anthropic.
+                        properties:
+                          key:
+                            description: key in it.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: name of the object.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      url:
+                        description: url takes the requests, as https://api.openai.com/v1/chat/completions
+                          does.
+                        maxLength: 2048
+                        pattern: ^https?://[^\s/?#@:][^\s/?#@]*([/?][^\s#]*)?$
+                        type: string
+                    required:
+                    - name
+                    - url
                     type: object
                 required:
                 - cron

@@ -1,0 +1,139 @@
+// Package trial makes one attempt at a scenario: it sets the stage, talks to the agent turn by turn,
+// gathers what every witness saw, and grades it. It knows nothing of leases or retries.
+package trial
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/check"
+	"github.com/evalatch/evalatch/internal/mock"
+	"github.com/evalatch/evalatch/internal/spans"
+	"github.com/evalatch/evalatch/internal/strict"
+	"github.com/evalatch/evalatch/internal/target"
+	"github.com/evalatch/evalatch/internal/trace"
+)
+
+// Plan is what all attempts of a run have in common.
+type Plan struct {
+	Run        string              `json:"run"`
+	Timeout    v1alpha1.Duration   `json:"timeout"`
+	Connection v1alpha1.Connection `json:"connection"`
+	Model      *v1alpha1.Model     `json:"model,omitzero"`
+	Simulator  *v1alpha1.Simulator `json:"simulator,omitzero"`
+}
+
+// PlanOf takes a spec whose model, if it has one, holds its prompt.
+func PlanOf(name string, spec *v1alpha1.EvalRunSpec) *Plan {
+	return &Plan{Run: name, Timeout: spec.TrialTimeout, Connection: spec.Target.Connection, Model: spec.Target.Model, Simulator: spec.Simulator}
+}
+
+// Validate reports what no schema can: an expression that does not compile. Its places are below the target.
+func Validate(connection *v1alpha1.Connection, model *v1alpha1.Model) error {
+	_, err := target.For(connection, model, nil)
+	if err == nil {
+		_, err = converterOf(connection)
+	}
+	return err
+}
+
+func converterOf(connection *v1alpha1.Connection) (*spans.Converter, error) {
+	if connection.Trajectory == nil {
+		return nil, nil
+	}
+	converter, err := spans.NewConverter(connection.Trajectory.Mappings)
+	if err != nil {
+		return nil, fmt.Errorf("trajectory.%w", err)
+	}
+	return converter, nil
+}
+
+// NewCompiler validates a scenario's environment along with its checks.
+func NewCompiler() *check.Compiler { return check.NewCompiler(mock.Validate) }
+
+// Runner makes the attempts of one run. It is safe for concurrent use.
+type Runner struct {
+	// Agent is what the plan's connection speaks.
+	Agent target.Protocol
+
+	plan              *Plan
+	host              *Host
+	client, simulator *target.Client
+	converter         *spans.Converter
+}
+
+// NewRunner reads the plan's secrets from the environment. The Runner must be closed.
+func NewRunner(plan *Plan, host *Host) (r *Runner, err error) {
+	r = &Runner{plan: plan, host: host}
+	if r.client, err = target.Connect(&plan.Connection.Credentials, os.LookupEnv); err != nil {
+		return nil, err
+	}
+	if plan.Simulator != nil {
+		if r.simulator, err = target.Connect(&plan.Simulator.Credentials, os.LookupEnv); err != nil {
+			return nil, err
+		}
+	}
+	if r.Agent, err = target.For(&plan.Connection, plan.Model, r.client); err != nil {
+		return nil, err
+	}
+	if r.converter, err = converterOf(&plan.Connection); r.converter != nil && host.Spans == nil {
+		return nil, errors.New("nothing here receives spans")
+	}
+	return r, err
+}
+
+// Close drops the connections.
+func (r *Runner) Close() {
+	r.client.Close()
+	if r.simulator != nil {
+		r.simulator.Close()
+	}
+}
+
+// Scenario is a scenario that is ready to run.
+type Scenario struct {
+	v1alpha1.Scenario
+	suite *check.Suite
+	tools *mock.Tools
+}
+
+// Compile reads a scenario in canonical form.
+func Compile(compiler *check.Compiler, body []byte) (scenario *Scenario, err error) {
+	scenario = &Scenario{}
+	// A shard older than its operator must not skip a check that it does not know.
+	if err := json.Unmarshal(body, &scenario.Scenario, json.RejectUnknownMembers(true)); err != nil {
+		return nil, err
+	}
+	var problems strict.Problems
+	if scenario.suite, problems = compiler.Compile(&scenario.Scenario); problems != nil {
+		return nil, problems
+	}
+	scenario.tools, err = mock.Compile(&scenario.Environment)
+	return scenario, err
+}
+
+// Result is what came of an attempt.
+type Result struct {
+	// Fault is set if it could not be had to the end, unless a check was broken before that.
+	Fault  *target.Fault
+	Scores []trace.Score
+	// Trace is nil if nothing was seen.
+	Trace *trace.Trace
+	// Duration is the agent's own time.
+	Duration time.Duration
+}
+
+// Run makes one attempt.
+func (r *Runner) Run(ctx context.Context, scenario *Scenario, url string, session target.Session, number int32) Result {
+	a := attempt{Runner: r, scenario: scenario, call: target.Call{
+		URL: url, Timeout: r.plan.Timeout.Value(), Session: session,
+		Run: r.plan.Run, Scenario: scenario.ID, Trial: number, Context: scenario.Context, Step: scenario.Step,
+	}}
+	return a.run(ctx)
+}
