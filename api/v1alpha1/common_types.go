@@ -75,7 +75,7 @@ const (
 	VerdictNeedsApproval Verdict = "NeedsApproval"
 )
 
-// LabelUsable, set to "true" on a Secret or a ServiceAccount, lets runs and gates in its namespace use it.
+// LabelUsable lets runs and gates use the Secret or ServiceAccount on which it is "true".
 // Without it, the right to create an EvalRun would be the right to read every Secret.
 const LabelUsable = "evalatch.dev/usable"
 

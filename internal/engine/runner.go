@@ -134,4 +134,6 @@ func describe(deciding []trace.Score) string {
 	return printable(strings.Join(parts, " | "))
 }
 
-func printable(message string) string { return v1alpha1.Printable(v1alpha1.Truncate(message, maxMessage)) }
+func printable(message string) string {
+	return v1alpha1.Printable(v1alpha1.Truncate(message, maxMessage))
+}

@@ -126,7 +126,7 @@ func (c flaggerCanary) isRolledBack() {
 	c.T.Helper()
 	primary := kube.Get[appsv1.Deployment](c.Namespace, "support-primary").Generation
 	c.await("is rolled back", func(s canaryStatus) bool {
-		if answer := (rollout{c.Namespace}).serving(); answer == bad || s.Weight > 0 || s.Phase == "Succeeded" {
+		if answer := (rollout(c)).serving(); answer == bad || s.Weight > 0 || s.Phase == "Succeeded" {
 			c.T.Fatalf("a bad revision was let through: users got %q, and the Canary is %+v", answer, s)
 		}
 		return s.Phase == "Failed"
