@@ -29,7 +29,7 @@ func (r *ReleaseGateReconciler) reportNoGate(ctx context.Context, key client.Obj
 		return err
 	}
 	return r.reportEffects(ctx, decisions, func(decision *v1alpha1.ReleaseDecision) v1alpha1.State {
-		if last := decision.Status.State(); last.Reason == v1alpha1.ReasonApplied {
+		if last := decision.Status.State(); last.Phase != v1alpha1.PhaseReconciling {
 			return last
 		}
 		return v1alpha1.Reconciling(v1alpha1.ReasonNotApplied, fmt.Sprintf("there is no ReleaseGate %s in this namespace", key.Name))

@@ -103,6 +103,7 @@ const (
 	ReasonAwaitingApproval Reason = "AwaitingApproval"
 	ReasonApproved         Reason = "Approved"
 	ReasonOverridden       Reason = "Overridden"
+	ReasonWithdrawn        Reason = "Withdrawn"
 	ReasonNotCleared       Reason = "NotCleared"
 	ReasonNoNewScenarios   Reason = "NoNewScenarios"
 	ReasonBadSchedule      Reason = "BadSchedule"

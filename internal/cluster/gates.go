@@ -55,6 +55,11 @@ func (g gathering) past(ctx context.Context) (err error) {
 		for i := range g.History {
 			gate.Abridge(&g.History[i])
 		}
+		released, err := g.Store.ReleasedRuns(ctx, g.Gate.Namespace, g.Gate.Name)
+		if err != nil {
+			return err
+		}
+		g.Released = cmp.Or(released...)
 	}
 	if g.Decisions, err = DecisionsOf(ctx, g.from, client.ObjectKeyFromObject(g.Gate)); err != nil {
 		return err
@@ -103,10 +108,14 @@ func (g gathering) evidence(ctx context.Context) (err error) {
 		return nil
 	}
 	g.Revision = gate.Revision(g.RunSpec(), g.Dataset.Digest)
-	if stored, err := g.Store.DecidingRun(ctx, g.Gate.Namespace, g.Revision); err == nil {
-		g.Stored = &gate.Result{Run: stored.Name, Status: stored.Result, UID: stored.UID}
-	} else if !errors.Is(err, store.ErrNotFound) {
+	decided, err := g.Store.DecidedRuns(ctx, g.Gate.Namespace, g.Revision)
+	if err != nil {
 		return err
+	}
+	if i := slices.IndexFunc(decided, func(run *store.StoredRun) bool {
+		return run.Result.Verdict == v1alpha1.VerdictFailed || g.Heeds(&run.Spec)
+	}); i >= 0 {
+		g.Stored = &gate.Result{Run: decided[i].Name, Status: decided[i].Result, UID: decided[i].UID}
 	}
 	if g.Sticking, err = g.sticking(ctx); err != nil {
 		return err

@@ -36,7 +36,7 @@ func (g gathering) workloadCandidate(ctx context.Context, serving *gate.Sighting
 	g.Candidate = newest.Candidate(object.Spec.Run.Subject, object.Status.Candidate)
 	g.hinder(newest.Obstacle(g.Candidate))
 	if serving != nil {
-		if g.CandidateIsLive, err = g.Workloads.IsLive(ctx, g.from, object.Namespace, newest, serving); err != nil {
+		if g.CandidateIsLive, err = g.Workloads.IsLive(ctx, g.from, object.Namespace, newest, serving, g.Candidate); err != nil {
 			return err
 		}
 	}

@@ -68,12 +68,12 @@ func (w *Workloads) Serving(ctx context.Context, from client.Reader, namespace s
 }
 
 // IsLive says whether the newest revision is the one that serves.
-func (w *Workloads) IsLive(ctx context.Context, from client.Reader, namespace string, newest, serving *gate.Sighting) (live bool, err error) {
+func (w *Workloads) IsLive(ctx context.Context, from client.Reader, namespace string, newest, serving *gate.Sighting, candidate *v1alpha1.Candidate) (live bool, err error) {
 	if !strings.HasSuffix(serving.Name, gate.PrimarySuffix) {
 		return newest.Name == serving.Name, nil
 	}
 	serving.Config, err = w.config(ctx, from, namespace, serving)
-	return newest.PromotedTo(serving), err
+	return newest.PromotedTo(serving, candidate), err
 }
 
 func getWorkload(ctx context.Context, from client.Reader, kind v1alpha1.WorkloadKind, key client.ObjectKey, into client.Object) error {

@@ -270,3 +270,15 @@ func TestConfirmationDoesNotDependOnHowResultsArrive(t *testing.T) {
 		})
 	})
 }
+
+func TestATrialWithoutAReplyDoesNotVoidACostBudget(t *testing.T) {
+	withRig(t, numbered("s", 20), func(s *spec) { s.Policy.Budget = &v1alpha1.Budget{TotalCostUSD: new(1.0)} }, func(t *testing.T, r *rig) {
+		must(t, r.work(t.Context(), 1, &agent{react: func(v visit) reaction {
+			if v.Scenario == "s0001" {
+				return reaction{cause: target.AgentError}
+			}
+			return reaction{reply: `{"events": [], "usage": {"costUSD": 0.01}}`}
+		}}))
+		r.expect(v1alpha1.VerdictPassed, counts{Planned: 20, Passed: 19, Failed: 1})
+	})
+}

@@ -178,13 +178,22 @@ func (l *ledger) noteError(record *Record) {
 }
 
 func (l *ledger) raise(record *Record, tally *verdict.Tally, to verdict.Standing) {
-	l.evidence.Meter.Record(int(record.Index), to, time.Duration(record.DurationMicros)*time.Microsecond, record.CostUSD)
+	l.evidence.Meter.Record(int(record.Index), to, time.Duration(record.DurationMicros)*time.Microsecond, l.costOf(record))
 	if standing := &tally.Trials[record.Trial]; to > *standing {
 		l.count(tally, *standing, -1)
 		l.count(tally, to, 1)
 		*standing = to
 		l.changes++
 	}
+}
+
+// costOf asks no cost of a trial that got no reply to read it from. One 500 would otherwise void a cost budget for good.
+func (l *ledger) costOf(record *Record) *float64 {
+	budget := l.evidence.Policy.Budget
+	if record.CostUSD == nil && record.Cause != "" && budget != nil && (budget.MeanCostUSD != nil || budget.TotalCostUSD != nil) {
+		return new(0.0)
+	}
+	return record.CostUSD
 }
 
 func (l *ledger) count(tally *verdict.Tally, of verdict.Standing, by int32) {
@@ -221,6 +230,10 @@ func earlier(example *verdict.Example, record *Record) *verdict.Example {
 
 // doomed says whether the run would be Failed even if every outstanding trial passed.
 func (l *ledger) doomed() bool {
+	// A gate can send a failure that is not critical to a person only once every critical trial is in.
+	if l.failedCritical == 0 && l.openCritical > 0 && l.evidence.Origin.Revision != "" {
+		return false
+	}
 	return l.failedCritical > 0 || verdict.MissesPassRate(l.countedFailed, l.countedTrials, l.evidence.Policy) || l.evidence.Meter.Exceeded() != ""
 }
 

@@ -55,7 +55,14 @@ type identity struct {
 
 // Digester gives the digest of the candidate that has certain images, or none while they are not known.
 func (s *Sighting) Digester(subject *v1alpha1.Subject) func(images map[string]string) v1alpha1.Digest {
-	template, config := digestOf(templateForm, s.Template), s.Config.Digest()
+	// An image counts by its digest alone, or another tag would be another roll.
+	nameless := s.Template.DeepCopy()
+	for _, containers := range [][]corev1.Container{nameless.Spec.InitContainers, nameless.Spec.Containers} {
+		for i := range containers {
+			containers[i].Image, containers[i].ImagePullPolicy = "", ""
+		}
+	}
+	template, config := digestOf(templateForm, nameless), s.Config.Digest()
 	return func(images map[string]string) v1alpha1.Digest {
 		if images == nil {
 			return ""

@@ -49,7 +49,8 @@ func TestWhatMakesAnotherCandidate(t *testing.T) {
 		"an injected proxy": seen(func(s *gate.Sighting) {
 			s.Pods[0].Status.InitContainerStatuses = []corev1.ContainerStatus{{Name: "proxy", ImageID: "sha256:cc"}}
 		}),
-		"a ConfigMap written again": seen(func(s *gate.Sighting) { s.Config[0].Changed = at(9) }),
+		"another tag of the same image": seen(func(s *gate.Sighting) { s.Template.Spec.Containers[0].Image = "agent:2" }),
+		"a ConfigMap written again":     seen(func(s *gate.Sighting) { s.Config[0].Changed = at(9) }),
 	} {
 		if same.Candidate(nil, nil).Digest != plain {
 			t.Errorf("%s makes another candidate", name)

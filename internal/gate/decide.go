@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -32,7 +33,8 @@ func Decide(facts *Facts) Plan {
 	last := facts.Gate.Status.DeepCopy()
 	d := decider{Facts: facts, plan: Plan{Status: v1alpha1.ReleaseGateStatus{
 		Revision: facts.Revision, Candidate: facts.Candidate, Dataset: facts.Dataset,
-		History: slices.Clone(facts.History), Live: last.Live, Bypasses: last.Bypasses, Schedule: last.Schedule, Observed: last.Observed,
+		History: slices.Clone(facts.History), Live: cmp.Or(last.Live, facts.lastRelease()),
+		Bypasses: last.Bypasses, Schedule: last.Schedule, Observed: last.Observed,
 	}}}
 	d.decide()
 	status := &d.plan.Status
@@ -70,7 +72,11 @@ func (d *decider) decide() {
 
 	// Flagger scales a released revision to zero. That is no news about it, and no tool hears Passed without pods.
 	hindered := d.Obstacle != nil && !d.scaledToZero()
-	switch r := d.rule(found); {
+	r := d.rule(found)
+	if r == nil {
+		d.recordWithdrawal()
+	}
+	switch {
 	case r != nil && (r.verdict != v1alpha1.VerdictPassed || !hindered):
 		d.conclude(*r, found)
 	case d.Obstacle != nil:

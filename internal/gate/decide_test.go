@@ -41,7 +41,9 @@ func result(verdict v1alpha1.Verdict, revision v1alpha1.Digest) *v1alpha1.EvalRu
 }
 
 func run(verdict v1alpha1.Verdict) fact {
-	return func(f *gate.Facts) { f.Run = &v1alpha1.EvalRun{Status: *result(verdict, f.Revision)} }
+	return func(f *gate.Facts) {
+		f.Run = &v1alpha1.EvalRun{Spec: *f.RunSpec(), Status: *result(verdict, f.Revision)}
+	}
 }
 
 func stored(verdict v1alpha1.Verdict) fact {
@@ -89,6 +91,11 @@ func TestDecide(t *testing.T) {
 	approved, overridden, retried := decided(v1alpha1.ActionApprove, "r1", 1), decided(v1alpha1.ActionOverride, "r1", 1), decided(v1alpha1.ActionRetry, "r1", 1)
 	criticalUnproven := func(f *gate.Facts) { f.Run.Status.CriticalTrials.Passed-- }
 	retryUsedUp := func(f *gate.Facts) { f.Run.Annotations = map[string]string{gate.AnnotationRetry: "decision"} }
+	pinned := func(f *gate.Facts) { f.Gate.Spec.Run.Baseline = &v1alpha1.PinnedBaseline{Run: "launch"} }
+	refused := func(f *gate.Facts) {
+		f.Decisions[0].Status.SetState(1, v1alpha1.Stalled(v1alpha1.ReasonNotApplied, ""))
+	}
+	longerDeadline := func(f *gate.Facts) { f.Gate.Spec.Run.Deadline = "9h" }
 	revoked := func(f *gate.Facts) { f.History = gate.Decide(facts(run(failed), overridden)).Status.History }
 	for name, test := range map[string]struct {
 		facts    *gate.Facts
@@ -117,23 +124,27 @@ func TestDecide(t *testing.T) {
 		"no run starts while something is in the way": {facts(outdated), pending, false},
 		"a pass outlasts pods that were scaled away":  {facts(run(passed), obstacle(v1alpha1.ReasonScaledToZero)), passed, false},
 
-		"always asks about a pass":                   {facts(always, run(passed)), needsApproval, false},
-		"onFailure does not":                         {facts(onFailure, run(passed)), passed, false},
-		"onFailure asks about a failure":             {facts(onFailure, run(failed)), needsApproval, false},
-		"an approval opens the gate":                 {facts(onFailure, run(failed), approved), passed, false},
-		"but not one for another revision":           {facts(always, run(passed), decided(v1alpha1.ActionApprove, "r0", 1)), needsApproval, false},
-		"nor one given before the verdict":           {facts(onFailure, run(failed), decided(v1alpha1.ActionApprove, "r1", -1)), needsApproval, false},
-		"nor one that the policy does not ask for":   {facts(run(failed), approved), failed, false},
-		"nor one of a critical failure":              {facts(onFailure, run(failed), sticking, approved), failed, false},
-		"nor one with a critical trial unproven":     {facts(onFailure, run(failed), criticalUnproven, approved), failed, false},
-		"nor one of an inconclusive run":             {facts(always, run(inconclusive), approved), inconclusive, false},
-		"an override opens it whatever the verdict":  {facts(run(failed), sticking, overridden), passed, false},
-		"and before there is one, which still comes": {facts(overridden), passed, true},
-		"but not for pods that are another revision": {facts(overridden, outdated), pending, false},
-		"an override that was deleted leaves Failed": {facts(revoked), failed, false},
-		"a retry continues an inconclusive run":      {facts(run(inconclusive), retried), pending, true},
-		"once":                                       {facts(run(inconclusive), retried, retryUsedUp), inconclusive, false},
-		"and never a failed one":                     {facts(run(failed), retried), failed, false},
+		"a pass that was spared the pinned run is run again": {facts(run(passed), pinned), pending, true},
+		"unless it is on record":                             {facts(run(passed), pinned, onRecord(passed, "r1")), passed, false},
+		"an edit continues an inconclusive run":              {facts(run(inconclusive), longerDeadline), pending, true},
+		"an override that was turned down stays so":          {facts(sticking, overridden, refused), failed, false},
+		"always asks about a pass":                           {facts(always, run(passed)), needsApproval, false},
+		"onFailure does not":                                 {facts(onFailure, run(passed)), passed, false},
+		"onFailure asks about a failure":                     {facts(onFailure, run(failed)), needsApproval, false},
+		"an approval opens the gate":                         {facts(onFailure, run(failed), approved), passed, false},
+		"but not one for another revision":                   {facts(always, run(passed), decided(v1alpha1.ActionApprove, "r0", 1)), needsApproval, false},
+		"nor one given before the verdict":                   {facts(onFailure, run(failed), decided(v1alpha1.ActionApprove, "r1", -1)), needsApproval, false},
+		"nor one that the policy does not ask for":           {facts(run(failed), approved), failed, false},
+		"nor one of a critical failure":                      {facts(onFailure, run(failed), sticking, approved), failed, false},
+		"nor one with a critical trial unproven":             {facts(onFailure, run(failed), criticalUnproven, approved), failed, false},
+		"nor one of an inconclusive run":                     {facts(always, run(inconclusive), approved), inconclusive, false},
+		"an override opens it whatever the verdict":          {facts(run(failed), sticking, overridden), passed, false},
+		"and before there is one, which still comes":         {facts(overridden), passed, true},
+		"but not for pods that are another revision":         {facts(overridden, outdated), pending, false},
+		"an override that was deleted leaves Failed":         {facts(revoked), failed, false},
+		"a retry continues an inconclusive run":              {facts(run(inconclusive), retried), pending, true},
+		"once":                                               {facts(run(inconclusive), retried, retryUsedUp), inconclusive, false},
+		"and never a failed one":                             {facts(run(failed), retried), failed, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			plan := gate.Decide(test.facts)

@@ -45,7 +45,7 @@ func (f *Facts) evidenceOf(want v1alpha1.Verdict) *evidence {
 	switch {
 	case f.Stored != nil && f.Stored.Status.Verdict == want:
 		return evidenceOfResult(f.Stored)
-	case f.Run != nil && f.Run.Status.Verdict == want && f.Run.Status.Revision == f.Revision:
+	case f.Run != nil && f.Run.Status.Verdict == want && f.Run.Status.Revision == f.Revision && (want == v1alpha1.VerdictFailed || f.Heeds(&f.Run.Spec)):
 		return f.evidenceOfRun()
 	case want == v1alpha1.VerdictFailed && len(f.Sticking) > 0:
 		failure := f.Sticking[0]

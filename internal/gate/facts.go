@@ -1,6 +1,8 @@
 package gate
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,6 +17,8 @@ type Facts struct {
 	Now  time.Time
 	// History is the gate's own, or the store's for a gate that was made again.
 	History []v1alpha1.ReleaseRecord
+	// Released names the run that such a gate released last.
+	Released string
 
 	Dataset     *v1alpha1.DatasetIdentity
 	DatasetTime time.Time
@@ -65,12 +69,30 @@ func (f *Facts) Obsolete(run *v1alpha1.EvalRun) bool {
 	case f.Revision == "":
 		return false
 	}
-	pace := func(spec *v1alpha1.EvalRunSpec) v1alpha1.EvalRunSpec {
-		return v1alpha1.EvalRunSpec{StopEarly: spec.StopEarly, Deadline: spec.Deadline, RunSettings: v1alpha1.RunSettings{
-			Shards: spec.Shards, Concurrency: spec.Concurrency, RateLimit: spec.RateLimit, Resources: spec.Resources,
-		}}
+	return run.Name != RunName(f.Gate.Name, f.Revision) || f.runsOtherwise(&run.Spec)
+}
+
+// runsOtherwise says that a run of this revision differs from the one that the gate would make now.
+func (f *Facts) runsOtherwise(run *v1alpha1.EvalRunSpec) bool {
+	outsideRevision := func(spec *v1alpha1.EvalRunSpec) v1alpha1.EvalRunSpec {
+		container := cmp.Or(spec.Target.Container, &v1alpha1.Container{})
+		return v1alpha1.EvalRunSpec{
+			StopEarly: spec.StopEarly, Deadline: spec.Deadline, Baseline: spec.Baseline,
+			RunSettings: v1alpha1.RunSettings{Shards: spec.Shards, Concurrency: spec.Concurrency, RateLimit: spec.RateLimit, Resources: spec.Resources},
+			Target:      v1alpha1.Target{Container: &v1alpha1.Container{ReadinessProbe: container.ReadinessProbe, ReadyTimeout: container.ReadyTimeout}},
+		}
 	}
-	return run.Name != RunName(f.Gate.Name, f.Revision) || !equality.Semantic.DeepEqual(pace(&run.Spec), pace(f.RunSpec()))
+	return !equality.Semantic.DeepEqual(outsideRevision(run), outsideRevision(f.RunSpec()))
+}
+
+// Heeds says whether a run's pass can clear the gate. Baselines lie outside the revision, so a run
+// of the right revision may have been spared the gate's. A pass that is on record stands when the pin moves.
+func (f *Facts) Heeds(run *v1alpha1.EvalRunSpec) bool {
+	wanted := f.RunSpec().Baseline
+	onRecord := slices.ContainsFunc(f.History, func(past v1alpha1.ReleaseRecord) bool {
+		return past.Revision == f.Revision && past.RunVerdict == v1alpha1.VerdictPassed
+	})
+	return run.Baseline != nil && run.Baseline.Gate == wanted.Gate && (wanted.Run == "" || run.Baseline.Run == wanted.Run || onRecord)
 }
 
 func (f *Facts) scaledToZero() bool {

@@ -3,6 +3,7 @@ package gate
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,8 +15,11 @@ import (
 // PrimarySuffix ends the names of the copies that Flagger serves users from.
 const PrimarySuffix = "-primary"
 
-// PromotedTo says whether Flagger's primary is a copy of this sighting, ConfigMaps included.
-func (s *Sighting) PromotedTo(primary *Sighting) bool {
+// PromotedTo says whether Flagger's primary is a copy of this sighting, with its ConfigMaps and the candidate's images.
+func (s *Sighting) PromotedTo(primary *Sighting, candidate *v1alpha1.Candidate) bool {
+	if !slices.ContainsFunc(primary.Pods, func(pod Pod) bool { return maps.Equal(primary.ImagesOf(pod), digestsOf(candidate)) }) {
+		return false
+	}
 	likeness := func(of *Sighting) []byte {
 		contents := make([]v1alpha1.Digest, len(of.Config))
 		for i, configMap := range of.Config {
@@ -75,7 +79,7 @@ func (d *decider) seenLive() *v1alpha1.Live {
 	}
 	// Of such a workload, only the images can be held against what was cleared.
 	for _, record := range status.History {
-		if record.Verdict == v1alpha1.VerdictPassed && len(record.Images) > 0 && uses(d.Serving, record.Images[0]) {
+		if record.Verdict == v1alpha1.VerdictPassed && slices.ContainsFunc(record.Images, func(image v1alpha1.Image) bool { return uses(d.Serving, image) }) {
 			return d.liveBuild(record.Build)
 		}
 	}
@@ -86,16 +90,27 @@ func (d *decider) seenLive() *v1alpha1.Live {
 	return &v1alpha1.Live{Build: digestOf(candidateForm, images)}
 }
 
+// liveBuild goes by the last word on a build that has just gone live. One that was cleared then stays so.
 func (d *decider) liveBuild(build v1alpha1.Digest) *v1alpha1.Live {
-	for _, record := range d.plan.Status.History {
-		if record.Build == build && record.Verdict == v1alpha1.VerdictPassed {
-			return &v1alpha1.Live{Build: build, Run: record.Run, Cleared: true}
-		}
+	history := d.plan.Status.History
+	i := slices.IndexFunc(history, func(record v1alpha1.ReleaseRecord) bool { return record.Build == build && judges(&record) })
+	if i >= 0 && history[i].Verdict == v1alpha1.VerdictPassed {
+		return &v1alpha1.Live{Build: build, Run: history[i].Run, Cleared: true}
 	}
 	if last := d.plan.Status.Live; last != nil && last.Build == build {
-		return last.DeepCopy() // its record may have left the history
+		return last.DeepCopy()
 	}
 	return &v1alpha1.Live{Build: build}
+}
+
+// lastRelease is what a gate that was made again knew to be live.
+func (f *Facts) lastRelease() *v1alpha1.Live {
+	for _, record := range f.History {
+		if record.Run == f.Released && record.Run != "" && record.Verdict == v1alpha1.VerdictPassed {
+			return &v1alpha1.Live{Build: record.Build, Run: record.Run, Cleared: true, Since: record.Time}
+		}
+	}
+	return nil
 }
 
 func uses(pod *corev1.PodSpec, image v1alpha1.Image) bool {

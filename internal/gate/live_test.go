@@ -47,18 +47,19 @@ func TestBypasses(t *testing.T) {
 		bypasses int32
 		warning  bool
 	}{
-		"what was live before the gate":   {plan: story([]fact{build("a"), live})},
-		"unless it fails":                 {story([]fact{build("a"), live}, []fact{build("a"), run(failed), live}), 1, true},
-		"a release that passed":           {plan: story(first, []fact{build("b"), run(passed)}, []fact{build("b"), run(passed), live})},
-		"a failed canary":                 {plan: story(first, []fact{build("b"), run(failed)})},
-		"an override":                     {plan: story(first, []fact{build("b"), run(failed), decided(v1alpha1.ActionOverride, "b", 1), live})},
-		"a new dataset that it fails":     {plan: story(first, []fact{build("a"), newDataset, run(failed), live})},
-		"a promotion during the run":      {story(first, []fact{build("b"), live}, []fact{build("b"), run(failed), live}), 1, true},
-		"which then passes":               {story(first, []fact{build("b"), live}, []fact{build("b"), run(passed), live}), 1, false},
-		"or is rolled back":               {story(first, []fact{build("b"), live}, first), 1, false},
-		"a container's old image serving": {plan: story(firstImage, []fact{build("b"), run(failed), serving("agent:a")})},
-		"its cleared digest serving":      {plan: story(firstImage, []fact{build("b"), run(passed), serving("mirror/agent@sha256:b")})},
-		"its failed image serving":        {story(firstImage, []fact{build("b"), run(failed), serving("agent:b")}), 1, true},
+		"what was live before the gate":            {plan: story([]fact{build("a"), live})},
+		"unless it fails":                          {story([]fact{build("a"), live}, []fact{build("a"), run(failed), live}), 1, true},
+		"a release that passed":                    {plan: story(first, []fact{build("b"), run(passed)}, []fact{build("b"), run(passed), live})},
+		"a failed canary":                          {plan: story(first, []fact{build("b"), run(failed)})},
+		"an override":                              {plan: story(first, []fact{build("b"), run(failed), decided(v1alpha1.ActionOverride, "b", 1), live})},
+		"a new dataset that it fails":              {plan: story(first, []fact{build("a"), newDataset, run(failed), live})},
+		"a promotion during the run":               {story(first, []fact{build("b"), live}, []fact{build("b"), run(failed), live}), 1, true},
+		"a build that passed once and then failed": {story(first, []fact{build("b"), run(passed)}, []fact{build("b"), newDataset, run(failed), live}), 1, true},
+		"which then passes":                        {story(first, []fact{build("b"), live}, []fact{build("b"), run(passed), live}), 1, false},
+		"or is rolled back":                        {story(first, []fact{build("b"), live}, first), 1, false},
+		"a container's old image serving":          {plan: story(firstImage, []fact{build("b"), run(failed), serving("agent:a")})},
+		"its cleared digest serving":               {plan: story(firstImage, []fact{build("b"), run(passed), serving("mirror/agent@sha256:b")})},
+		"its failed image serving":                 {story(firstImage, []fact{build("b"), run(failed), serving("agent:b")}), 1, true},
 	} {
 		status := &test.plan.Status
 		if warning := meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionBypassed); status.Bypasses != test.bypasses || warning != test.warning {
@@ -76,6 +77,22 @@ func TestAnImageIsClearedUntilItsBuildFails(t *testing.T) {
 	}
 }
 
+func TestAWithdrawnOverrideClearsNoImage(t *testing.T) {
+	overridden := []fact{build("a"), decided(v1alpha1.ActionOverride, "a", 1)}
+	if len(story(overridden).Status.ClearedImages) != 1 || story(overridden, []fact{build("a")}, []fact{build("b")}).Status.ClearedImages != nil {
+		t.Error("the image should be cleared only while the override stands")
+	}
+}
+
+func TestAGateThatIsMadeAgainKnowsWhatIsLive(t *testing.T) {
+	named := func(f *gate.Facts) { f.Run.Name = "first" }
+	history := story([]fact{build("a"), run(passed), named, live}).Status.History
+	again := gate.Decide(facts(build("b"), func(f *gate.Facts) { f.History, f.Released = history, "first" })).Status
+	if again.Live == nil || again.Live.Build != "a" {
+		t.Errorf("live is %+v", again.Live)
+	}
+}
+
 func TestFlaggersPrimaryIsACopyOnlyWithTheSameConfiguration(t *testing.T) {
 	deployment := func(suffix, annotations string, prompt v1alpha1.Digest) *gate.Sighting {
 		s := gate.SightDeployment(decode[appsv1.Deployment](t, `spec: {template: {metadata: {labels: {app: support`+suffix+`}, annotations: {`+annotations+`}},
@@ -84,7 +101,10 @@ func TestFlaggersPrimaryIsACopyOnlyWithTheSameConfiguration(t *testing.T) {
 		return s
 	}
 	primary := deployment("-primary", "flagger-id: x", "kind")
-	if !deployment("", "", "kind").PromotedTo(primary) || deployment("", "", "rude").PromotedTo(primary) || deployment("", "a: b", "kind").PromotedTo(primary) {
+	primary.Pods = []gate.Pod{readyPod("first", "sha256:aa")}
+	same, moved := primary.Candidate(nil, nil), &v1alpha1.Candidate{Images: map[string]v1alpha1.Image{"agent": {Digest: "sha256:bb"}}}
+	if !deployment("", "", "kind").PromotedTo(primary, same) || deployment("", "", "kind").PromotedTo(primary, moved) ||
+		deployment("", "", "rude").PromotedTo(primary, same) || deployment("", "a: b", "kind").PromotedTo(primary, same) {
 		t.Error("only Flagger's own changes should be overlooked")
 	}
 }

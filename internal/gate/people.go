@@ -16,7 +16,9 @@ const AnnotationRetry = "evalatch.dev/retry"
 func (f *Facts) decision(action v1alpha1.Action, notBefore time.Time) *v1alpha1.ReleaseDecision {
 	for i := range f.Decisions {
 		decision := &f.Decisions[i]
-		if decision.Spec.Action == action && decision.Spec.Revision == f.Revision && !decision.CreationTimestamp.Time.Before(notBefore) {
+		// One that was turned down stays so; it must not come to life when the verdict changes.
+		refused := decision.Status.State().Phase == v1alpha1.PhaseStalled
+		if !refused && decision.Spec.Action == action && decision.Spec.Revision == f.Revision && !decision.CreationTimestamp.Time.Before(notBefore) {
 			return decision
 		}
 	}
@@ -33,7 +35,7 @@ func (f *Facts) LastRetry() types.UID {
 
 // runIsSpent says that the revision's EvalRun gives way to one that continues from its trials.
 func (f *Facts) runIsSpent() bool {
-	if IsSuperseded(f.Run) {
+	if IsSuperseded(f.Run) || (f.Run.Status.Verdict != "" && f.runsOtherwise(&f.Run.Spec)) {
 		return true
 	}
 	ended := f.Run.Status.CompletionTime
@@ -95,7 +97,7 @@ func (p *Plan) Effect(facts *Facts, decision *v1alpha1.ReleaseDecision) v1alpha1
 	spec, status := &decision.Spec, &p.Status
 	retried := facts.Run != nil && facts.Run.Annotations[AnnotationRetry] == string(decision.UID)
 	switch last := decision.Status.State(); {
-	case last.Reason == v1alpha1.ReasonApplied:
+	case last.Phase != v1alpha1.PhaseReconciling:
 		return last
 	case spec.Revision != status.Revision:
 		return *waiting(v1alpha1.ReasonNotApplied, "the gate is not at revision %s; the decision waits until it is", spec.Revision.Short())

@@ -12,6 +12,7 @@ import (
 const (
 	maxFailedContent = 3
 	maxRecordMessage = 600
+	maxRecordImages  = 20
 )
 
 // record moves the decision to the front of the history, where it stands once.
@@ -19,14 +20,26 @@ func (d *decider) record(r ruling, found *evidence) {
 	record := d.newRecord(r, found)
 	history := d.plan.Status.History
 	if len(history) > 0 && SameDecision(&history[0], &record) {
-		if last := &history[0]; last.Message == record.Message && slices.Equal(last.FailedContent, record.FailedContent) {
+		// One build can go by several tags.
+		last := &history[0]
+		renamed := slices.DeleteFunc(record.Images, func(image v1alpha1.Image) bool { return slices.Contains(last.Images, image) })
+		if last.Message == record.Message && slices.Equal(last.FailedContent, record.FailedContent) && len(renamed) == 0 {
 			return
 		}
-		record.Time = history[0].Time
+		images := slices.Concat(renamed, last.Images)
+		record.Time, record.Images = last.Time, images[:min(len(images), max(len(d.Candidate.Images), maxRecordImages))]
 	}
 	history = slices.DeleteFunc(history, func(past v1alpha1.ReleaseRecord) bool { return SameDecision(&past, &record) })
 	history = slices.Insert(history, 0, record)
 	d.plan.Status.History, d.plan.NewRecord = history[:min(len(history), v1alpha1.MaxDecisions)], true
+}
+
+// recordWithdrawal keeps an override that was deleted before any verdict from being the last word on its images.
+func (d *decider) recordWithdrawal() {
+	i := slices.IndexFunc(d.History, func(past v1alpha1.ReleaseRecord) bool { return past.Revision == d.Revision })
+	if i >= 0 && d.History[i].User != "" {
+		d.record(ruling{verdict: v1alpha1.VerdictPending, state: *waiting(v1alpha1.ReasonWithdrawn, "the override by %q was deleted", d.History[i].User)}, nil)
+	}
 }
 
 // SameDecision says whether two records are of one decision, of which one may know more.
@@ -128,7 +141,7 @@ func Abridge(record *v1alpha1.ReleaseRecord) {
 func clearedImages(history []v1alpha1.ReleaseRecord) (images []v1alpha1.Image) {
 	settled := map[v1alpha1.Digest]bool{}
 	for _, record := range history {
-		if settled[record.Build] || (record.Verdict == v1alpha1.VerdictInconclusive && record.RunVerdict == "") {
+		if settled[record.Build] || !judges(&record) {
 			continue
 		}
 		settled[record.Build] = true
@@ -139,4 +152,9 @@ func clearedImages(history []v1alpha1.ReleaseRecord) (images []v1alpha1.Image) {
 		}
 	}
 	return images
+}
+
+// judges is false of a record that only says that the gate gave up waiting.
+func judges(record *v1alpha1.ReleaseRecord) bool {
+	return record.Verdict != v1alpha1.VerdictInconclusive || record.RunVerdict != ""
 }

@@ -23,7 +23,7 @@ func revision(change func(*v1alpha1.GateRun)) v1alpha1.Digest {
 // A digest that changes with an upgrade frees every failure that stuck to it.
 func TestDigestsStayAsTheyAre(t *testing.T) {
 	for want, got := range map[v1alpha1.Digest]v1alpha1.Digest{
-		"sha256:972203f4f98ebf0f056244346e27c7a5ec643a1128c31cfbfa8b66ed1d7a0911": sighting().Candidate(&v1alpha1.Subject{Model: "m1"}, nil).Digest,
+		"sha256:29fb27be15db59630498b923a38e469f512f21ad210484c5fe99671c443922bd": sighting().Candidate(&v1alpha1.Subject{Model: "m1"}, nil).Digest,
 		"sha256:4debe8b676a87209e25b4ca53996f1f1359bd968de559934eab7137598842901": revision(func(*v1alpha1.GateRun) {}),
 		"sha256:ae08dc304a11ee4620c7b2e90d44eefdefc57bc8d5b5050314cdc44639dd315c": gate.ContentOf(&corev1.ConfigMap{Data: map[string]string{"prompt": "Be kind."}}, epoch).Digest,
 	} {

@@ -73,10 +73,20 @@ func (s *Store) LatestRun(ctx context.Context, namespace, name string) (*StoredR
 	return s.firstRun(ctx, `namespace = $1 AND name = $2 ORDER BY started_at DESC`, namespace, name)
 }
 
-// DecidingRun returns the run that settles a revision: one that Failed, or else one that Passed.
-func (s *Store) DecidingRun(ctx context.Context, namespace string, revision v1alpha1.Digest) (*StoredRun, error) {
-	return s.firstRun(ctx, `namespace = $1 AND revision = $2 AND verdict IN ('Failed', 'Passed') ORDER BY verdict, started_at`,
-		namespace, revision)
+// DecidedRuns lists the runs of a revision that Failed, and then those that Passed, each oldest first.
+func (s *Store) DecidedRuns(ctx context.Context, namespace string, revision v1alpha1.Digest) (runs []*StoredRun, err error) {
+	var uid string
+	var uids []string
+	err = s.eachRow(ctx, `SELECT uid FROM runs WHERE namespace = $1 AND revision = $2 AND verdict IN ('Failed', 'Passed') ORDER BY verdict, started_at`,
+		[]any{namespace, revision}, []any{&uid}, func() error {
+			uids = append(uids, uid)
+			return nil
+		})
+	runs = make([]*StoredRun, len(uids))
+	for i := 0; i < len(uids) && err == nil; i++ {
+		runs[i], err = s.Run(ctx, uids[i])
+	}
+	return runs, err
 }
 
 func (s *Store) firstRun(ctx context.Context, where string, args ...any) (*StoredRun, error) {

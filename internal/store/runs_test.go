@@ -38,12 +38,11 @@ func TestARunIsReadBackAsItStarted(t *testing.T) {
 func TestAFailedRunDecidesItsRevision(t *testing.T) {
 	s := newStore(t)
 	deciding := func() string {
-		run, err := s.DecidingRun(t.Context(), "shop", "r1")
-		if errors.Is(err, ErrNotFound) {
+		runs, err := s.DecidedRuns(t.Context(), "shop", "r1")
+		if must(t, err); len(runs) == 0 {
 			return ""
 		}
-		must(t, err)
-		return run.UID
+		return runs[0].UID
 	}
 	start(t, s, "running", forRevision("r1"))
 	start(t, s, "inconclusive", forRevision("r1")).end(v1alpha1.VerdictInconclusive)

@@ -77,3 +77,20 @@ func TestAScheduledRunWarnsOfDriftAndShutsNothing(t *testing.T) {
 	w.Patch(kube.Get[v1alpha1.ReleaseGate](w.Namespace, "support"), `{"spec": {"schedule": {"cron": "@yearly"}}}`)
 	w.argoHears("one", v1alpha1.VerdictPassed)
 }
+
+func TestARunThatWasSparedTheGatesBaselineClearsNothing(t *testing.T) {
+	w := newWorkload(inParallel(t), "baseline: {run: missing}")
+	w.release("one", "")
+	own := kube.Get[v1alpha1.EvalRun](w.Namespace, w.evaluate(v1alpha1.VerdictInconclusive, v1alpha1.ReasonBaselineNotComparable))
+	copied := &v1alpha1.EvalRun{Spec: own.Spec}
+	copied.Name, copied.Spec.Baseline = "copy", nil
+	w.Must(w.Client.Create(t.Context(), copied))
+	w.RunEnds("copy", v1alpha1.VerdictPassed, v1alpha1.ReasonPassed)
+	w.argoHears("one", v1alpha1.VerdictInconclusive)
+}
+
+func TestABudgetLetsTheCriticalTrialsFinishAndThenAsksAPerson(t *testing.T) {
+	w := newWorkload(inParallel(t), "concurrency: 1, policy: {approval: onFailure, budget: {p95Latency: 0.001ms}}")
+	w.release("one", "")
+	w.evaluate(v1alpha1.VerdictNeedsApproval, v1alpha1.ReasonAwaitingApproval)
+}
