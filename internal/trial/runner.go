@@ -36,7 +36,7 @@ func PlanOf(name string, spec *v1alpha1.EvalRunSpec) *Plan {
 
 // Validate reports what no schema can: an expression that does not compile. Its places are below the target.
 func Validate(connection *v1alpha1.Connection, model *v1alpha1.Model) error {
-	_, err := target.For(connection, model, nil)
+	_, err := target.For(connection, model, target.NewClient())
 	if err == nil {
 		_, err = converterOf(connection)
 	}
