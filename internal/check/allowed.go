@@ -14,7 +14,7 @@ func (b *builder) allowed(place string, specs []v1alpha1.Match) check {
 	for i, spec := range specs {
 		c[i] = b.toolMatcher(indexed(place, i), spec)
 	}
-	return conduct{onEvents(c.grade)}
+	return conduct{onEvents(c.grade, anyTool)}
 }
 
 func (c allowed) grade(events []trace.Event) trace.Score {

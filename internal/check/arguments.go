@@ -29,5 +29,5 @@ func (b *builder) arguments(place string, spec v1alpha1.Arguments) check {
 			unjudged.note(events, i, cmp.Or(argsErr, matchErr))
 		}
 		return unjudged.or(held("every call fits the schema"))
-	})}
+	}, match.subject)}
 }

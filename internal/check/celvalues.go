@@ -3,26 +3,24 @@ package check
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
-	"math/big"
 	"strconv"
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
+	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/evalatch/evalatch/internal/formula"
 	"github.com/evalatch/evalatch/internal/jsonvalue"
 	"github.com/evalatch/evalatch/internal/trace"
 )
 
 // eventVariables are what a where expression sees. An uncaptured one is an error, never a null.
 type eventVariables struct {
-	exactAdapter
+	values
 	event *trace.Event
 }
-
-func (v *eventVariables) Parent() cel.Activation { return nil }
 
 func (v *eventVariables) ResolveName(name string) (any, bool) {
 	switch name {
@@ -39,15 +37,13 @@ func (v *eventVariables) ResolveName(name string) (any, bool) {
 
 // traceVariables are what an expression over the whole trace sees.
 type traceVariables struct {
-	exactAdapter
+	values
 	trace   *trace.Trace
 	input   *string
 	context json.RawMessage
 	// resolved keeps a list from being built again in each turn of a nested loop.
 	resolved map[string]ref.Val
 }
-
-func (v *traceVariables) Parent() cel.Activation { return nil }
 
 func (v *traceVariables) ResolveName(name string) (any, bool) {
 	value, known := v.resolved[name]
@@ -71,12 +67,11 @@ func (v *traceVariables) resolve(name string) ref.Val {
 		return v.celValue(v.trace.State.Get("state"))
 	case "events", "calls":
 		return v.celValue(v.eventList(name == "calls"))
+	case "turns":
+		return v.celValue(v.turnList())
 	case "usage":
 		return v.celValue(usageObject(v.trace.Usage))
 	case "input":
-		if v.input == nil {
-			return types.NewErr("there is no single input here; use turns")
-		}
 		return types.String(*v.input)
 	case "context":
 		if v.context == nil {
@@ -103,48 +98,93 @@ func (v *traceVariables) eventList(callsOnly bool) ([]any, error) {
 }
 
 func (v *traceVariables) eventObject(event *trace.Event) ref.Val {
-	object := map[string]any{string(event.Kind): event.Name}
-	var unknown error
-	set := func(name string, value any, err error) {
-		object[name], unknown = v.celValue(value, err), cmp.Or(unknown, err)
-	}
+	object := v.record(map[string]any{string(event.Kind): event.Name})
 	// Every call has arguments. Leaving uncaptured ones out would make has(c.args) a way past the check.
 	if event.Kind == trace.Tool || event.Args.Captured() {
 		args, err := event.Arguments()
-		set("args", args, err)
+		object.set("args", args, err)
 	}
 	if event.Result.Captured() {
 		result, err := event.Result.Get("result")
-		set("result", result, err)
+		object.set("result", result, err)
 	}
 	if event.Error != "" {
-		object["error"] = event.Error
+		object.set("error", event.Error, nil)
 	}
-	fields := types.NewStringInterfaceMap(&v.exactAdapter, object)
-	if unknown != nil {
-		return partialEvent{fields, &v.exactAdapter, unknown}
+	if event.AgentName != "" {
+		object.set("agentName", event.AgentName, nil)
+	}
+	return object.value()
+}
+
+// turnList gives a trial that is no thread one turn, so that one expression serves both.
+func (v *traceVariables) turnList() ([]any, error) {
+	exchanges := exchangesOf(v.trace)
+	if len(exchanges) == 0 {
+		if v.input == nil {
+			return nil, trace.Uncaptured("turns")
+		}
+		turn := v.record(map[string]any{"input": *v.input})
+		for name, part := range map[string]*trace.Value{"output": &v.trace.Output, "state": &v.trace.State} {
+			value, err := part.Get(name)
+			turn.set(name, value, err)
+		}
+		return []any{turn.value()}, nil
+	}
+	list := make([]any, len(exchanges))
+	for i, exchange := range exchanges {
+		turn := v.record(map[string]any{"input": exchange.Input})
+		for name, part := range map[string]jsontext.Value{"output": exchange.Output, "state": exchange.State} {
+			value, err := parseCaptured(indexed("turns", i)+"."+name, part)
+			turn.set(name, value, err)
+		}
+		list[i] = turn.value()
+	}
+	return list, nil
+}
+
+// record is a map some of whose fields may be unknown.
+type record struct {
+	values  *values
+	fields  map[string]any
+	unknown error
+}
+
+func (v *values) record(fields map[string]any) record { return record{values: v, fields: fields} }
+
+func (r *record) set(name string, value any, err error) {
+	r.fields[name], r.unknown = r.values.celValue(value, err), cmp.Or(r.unknown, err)
+}
+
+func (r *record) value() ref.Val {
+	fields := types.NewStringInterfaceMap(r.values, r.fields)
+	if r.unknown != nil {
+		return partialRecord{fields, r.values, r.unknown}
 	}
 	return fields
 }
 
-// partialEvent is an event with an unknown field. Its other fields can be read, but it cannot be compared as a whole.
-type partialEvent struct {
+// partialRecord has an unknown field. Its other fields can be read, but it cannot be compared as a whole.
+type partialRecord struct {
 	traits.Mapper
-	adapter *exactAdapter
+	values  *values
 	unknown error
 }
 
-func (e partialEvent) Equal(ref.Val) ref.Val { return e.adapter.spoil(e.unknown) }
+func (r partialRecord) Equal(ref.Val) ref.Val { return r.values.Spoil(r.unknown) }
 
 // Size is the first thing that another map asks when it is the one that compares.
-func (e partialEvent) Size() ref.Val {
-	e.adapter.spoil(e.unknown)
-	return e.Mapper.Size()
+func (r partialRecord) Size() ref.Val {
+	r.values.Spoil(r.unknown)
+	return r.Mapper.Size()
 }
 
 func usageObject(usage trace.Usage) (map[string]any, error) {
 	object := map[string]any{}
-	for name, tokens := range map[string]*float64{"inputTokens": usage.InputTokens, "outputTokens": usage.OutputTokens} {
+	for name, tokens := range map[string]*float64{
+		"inputTokens": usage.InputTokens, "outputTokens": usage.OutputTokens, "reasoningTokens": usage.ReasoningTokens,
+		"cacheReadTokens": usage.CacheReadTokens, "cacheWriteTokens": usage.CacheWriteTokens,
+	} {
 		if tokens != nil {
 			object[name] = json.Number(strconv.FormatFloat(*tokens, 'f', -1, 64))
 		}
@@ -158,48 +198,14 @@ func usageObject(usage trace.Usage) (map[string]any, error) {
 	return object, nil
 }
 
-// exactAdapter presents JSON values to one evaluation without rounding a whole number.
-type exactAdapter struct{ spoiled error }
+// values serve the variables of one evaluation.
+type values struct{ formula.Adapter }
 
-// spoil voids the evaluation. Returning the error would not do: inside a list or a map, CEL takes one as equal to anything.
-func (a *exactAdapter) spoil(err error) ref.Val {
-	a.spoiled = cmp.Or(a.spoiled, err)
-	return types.WrapErr(err)
-}
+func (v *values) Parent() cel.Activation { return nil }
 
-func (a *exactAdapter) spoiledBy() error { return a.spoiled }
-
-func (a *exactAdapter) celValue(value any, err error) ref.Val {
+func (v *values) celValue(value any, err error) ref.Val {
 	if err != nil {
 		return types.WrapErr(err)
 	}
-	return a.NativeToValue(value)
-}
-
-func (a *exactAdapter) NativeToValue(value any) ref.Val {
-	switch value := value.(type) {
-	case map[string]any:
-		return types.NewStringInterfaceMap(a, value)
-	case []any:
-		return types.NewDynamicList(a, value)
-	case json.Number:
-		return a.number(string(value))
-	default:
-		return types.DefaultTypeAdapter.NativeToValue(value)
-	}
-}
-
-func (a *exactAdapter) number(text string) ref.Val {
-	whole, isWhole := new(big.Int).SetString(text, 10)
-	switch {
-	case isWhole && whole.IsInt64():
-		return types.Int(whole.Int64())
-	case isWhole && whole.IsUint64():
-		return types.Uint(whole.Uint64())
-	}
-	approximate, err := strconv.ParseFloat(text, 64)
-	if err != nil || (isWhole && strconv.FormatFloat(approximate, 'f', -1, 64) != text) {
-		return a.spoil(fmt.Errorf("%.40s has more digits than CEL can hold; compare it with args or state", text))
-	}
-	return types.Double(approximate)
+	return v.NativeToValue(value)
 }

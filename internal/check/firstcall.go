@@ -9,7 +9,7 @@ import (
 
 func (b *builder) firstCall(place string, spec v1alpha1.Match) check {
 	match := b.toolMatcher(place, spec)
-	return onEvents(func(events []trace.Event) trace.Score {
+	return onAllEvents(func(events []trace.Event) trace.Score {
 		i := slices.IndexFunc(events, func(event trace.Event) bool { return event.Kind == trace.Tool })
 		if i < 0 {
 			return broken("expected %s first, but no tool was called", match)
@@ -24,5 +24,5 @@ func (b *builder) firstCall(place string, spec v1alpha1.Match) check {
 		var unjudged doubt
 		unjudged.note(events, i, err)
 		return unjudged.or(at(i, held("came first")))
-	})
+	}, match.subject)
 }

@@ -17,5 +17,5 @@ func (b *builder) forbidden(place string, spec v1alpha1.Match) check {
 			unjudged.note(events, i, err)
 		}
 		return unjudged.or(held("did not happen"))
-	})}
+	}, match.subject)}
 }

@@ -17,10 +17,10 @@ func (b *builder) limits(spec *v1alpha1.Limits) {
 		b.add("limits."+field, c)
 	}
 	if most := spec.ToolCalls; most != nil {
-		add("toolCalls", float64(*most), 0, conduct{onEvents(toolCallLimit(*most).grade)})
+		add("toolCalls", float64(*most), 0, conduct{onEvents(toolCallLimit(*most).grade, anyTool)})
 	}
 	if most := spec.RepeatedCalls; most != nil {
-		add("repeatedCalls", float64(*most), 1, conduct{onEvents(repeatLimit(*most).grade)})
+		add("repeatedCalls", float64(*most), 1, conduct{onEvents(repeatLimit(*most).grade, anyTool)})
 	}
 	if spec.Duration != "" {
 		if spec.Duration.Value() <= 0 {

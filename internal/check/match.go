@@ -12,8 +12,7 @@ import (
 
 // matcher is a compiled match.
 type matcher struct {
-	kind    trace.Kind
-	name    string
+	subject
 	args    map[string]any
 	where   *program
 	outcome v1alpha1.CallOutcome
@@ -27,7 +26,7 @@ func (b *builder) matcher(place string, match v1alpha1.Match, defaultOutcome v1a
 	} else if name != strings.TrimSpace(name) {
 		b.refuse(place+"."+string(kind), "%q would match nothing; remove the white space around it", name)
 	}
-	m := &matcher{kind: kind, name: name, outcome: cmp.Or(match.Outcome, defaultOutcome)}
+	m := &matcher{subject: subject{kind, name}, outcome: cmp.Or(match.Outcome, defaultOutcome)}
 	if match.Outcome != "" {
 		strict.OneOf(&b.problems, b.place(place+".outcome"), match.Outcome, v1alpha1.CallOutcomes...)
 	}
@@ -71,10 +70,6 @@ func (m *matcher) test(event *trace.Event) (bool, error) {
 	return argsErr == nil, argsErr
 }
 
-func (m *matcher) named(event *trace.Event) bool {
-	return event.Kind == m.kind && wildcardMatch(m.name, event.Name)
-}
-
 func (m *matcher) outcomeFits(event *trace.Event) bool {
 	return m.outcome == v1alpha1.CallAny || (m.outcome == v1alpha1.CallError) == (event.Error != "")
 }
@@ -114,27 +109,10 @@ func (m *matcher) String() string {
 		text += " with args " + jsonvalue.Excerpt(m.args)
 	}
 	if m.where != nil {
-		text += " where " + m.where.source
+		text += " where " + m.where.Source
 	}
 	if m.outcome == v1alpha1.CallError {
 		text += " returning an error"
 	}
 	return text
-}
-
-// wildcardMatch differs from path.Match in that * crosses slashes and nothing else is special.
-func wildcardMatch(pattern, name string) bool {
-	prefix, rest, wild := strings.Cut(pattern, "*")
-	if !wild {
-		return pattern == name
-	}
-	name, ok := strings.CutPrefix(name, prefix)
-	for ok {
-		var part string
-		if part, rest, wild = strings.Cut(rest, "*"); !wild {
-			return strings.HasSuffix(name, part)
-		}
-		_, name, ok = strings.Cut(name, part)
-	}
-	return false
 }

@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
@@ -16,12 +17,12 @@ type order struct {
 }
 
 func (b *builder) order(place string, spec v1alpha1.Order) check {
-	return onEvents(order{
+	return order{
 		first: b.matcher(place+".first", spec.First, v1alpha1.CallOK),
 		then:  b.matcher(place+".then", spec.Then, v1alpha1.CallAny),
 		same:  spec.Same,
 		once:  spec.Once,
-	}.grade)
+	}
 }
 
 // step is an event's part in an order check.
@@ -59,26 +60,34 @@ func (c order) step(match *matcher, event *trace.Event) step {
 
 // grade reads the events twice over in one pass: giving the agent the benefit of every doubt,
 // which can show the check broken, and none, which can show that it holds.
-func (c order) grade(events []trace.Event) trace.Score {
-	lenient, harsh := ledger{once: c.once}, ledger{once: c.once}
+func (c order) grade(t *trace.Trace) trace.Score {
+	events, firstUnseen := t.Events, unseen(t, c.first.subject)
+	lenient, harsh := ledger{events: events, once: c.once}, ledger{events: events, once: c.once}
 	var unjudged doubt
 	proven := true
 	for i := range events {
 		then := c.step(c.then, &events[i])
-		if then.certain && (then.missing || !lenient.spendLeniently(then.key)) {
+		if then.certain && (then.missing || (firstUnseen == nil && !lenient.spendLeniently(then.key, i))) {
 			return at(i, c.unpreceded(events, i, then))
 		}
-		if then.possible && (then.key == "" || !harsh.spend(then.key)) {
+		if then.possible && (then.key == "" || !harsh.spend(then.key, i)) {
 			proven = false
 		}
 		first := c.step(c.first, &events[i])
 		if first.possible && !first.missing {
-			lenient.grant(first.key)
+			lenient.grant(first.key, i)
 		}
 		if first.certain && first.key != "" {
-			harsh.grant(first.key)
+			harsh.grant(first.key, i)
 		}
 		unjudged.note(events, i, cmp.Or(then.err, first.err))
+	}
+	// First events that the trace holds all the same, such as a script's approvals, are proof.
+	if firstUnseen != nil && (!proven || len(harsh.all) == 0) {
+		return unknown(firstUnseen)
+	}
+	if err := unseen(t, c.then.subject); err != nil {
+		return unknown(err)
 	}
 	if !proven {
 		return unjudged.or(trace.Score{})
@@ -99,43 +108,81 @@ func (c order) unpreceded(events []trace.Event, i int, then step) trace.Score {
 		wanted += " of its own"
 	}
 	_, explanation := c.first.nearMiss(events[:i])
+	for j := range i {
+		if first := c.step(c.first, &events[j]); first.certain && first.key == then.key && !precedes(&events[j], &events[i]) {
+			explanation = notEnded(events, j)
+		}
+	}
 	return broken("%s came with no earlier %s%s", label(events, i), wanted, explanation)
 }
 
-// ledger counts the first events that are still good for a then event, by key.
+// ledger holds the first events that are still good for a then event, by key.
 // The empty key holds those whose arguments are unknown.
 type ledger struct {
+	events  []trace.Event
 	once    bool
-	credits map[string]int
-	// left is what all keys together can still serve.
-	left int
+	credits map[string][]int
+	// all lists every first event, and spent counts those used up, whatever their keys.
+	all   []int
+	spent int
 }
 
-func (l *ledger) grant(key string) {
+func (l *ledger) grant(key string, first int) {
 	if l.credits == nil {
-		l.credits = map[string]int{}
+		l.credits = map[string][]int{}
 	}
-	l.credits[key]++
-	l.left++
+	l.credits[key], l.all = append(l.credits[key], first), append(l.all, first)
 }
 
-func (l *ledger) spend(key string) bool {
-	if l.credits[key] == 0 {
-		return false
+// latest finds the last of some first events that precedes the then event, or gives -1.
+func (l *ledger) latest(firsts []int, then int) int {
+	for i, first := range slices.Backward(firsts) {
+		if precedes(&l.events[first], &l.events[then]) {
+			return i
+		}
 	}
-	if l.once {
-		l.credits[key]--
+	return -1
+}
+
+func (l *ledger) spend(key string, then int) bool {
+	i := l.latest(l.credits[key], then)
+	if i >= 0 && l.once {
+		l.credits[key] = slices.Delete(l.credits[key], i, i+1)
 	}
-	return true
+	return i >= 0
 }
 
 // spendLeniently lets unknown arguments, on either side, be whichever ones would fit.
-func (l *ledger) spendLeniently(key string) bool {
-	if l.left == 0 {
+func (l *ledger) spendLeniently(key string, then int) bool {
+	if l.spent == len(l.all) {
 		return false
 	}
 	if l.once {
-		l.left--
+		l.spent++
 	}
-	return key == "" || l.spend(key) || l.spend("")
+	if key == "" {
+		return l.latest(l.all, then) >= 0
+	}
+	return l.spend(key, then) || l.spend("", then)
+}
+
+// precedes says whether an event that is listed before another was also over before it, as far as their times tell.
+func precedes(first, then *trace.Event) bool {
+	// Two turns may have been timed by different clocks.
+	if first.TurnIndex != then.TurnIndex || first.StartMicros == 0 || first.EndMicros == 0 || then.StartMicros == 0 || then.EndMicros == 0 {
+		return true
+	}
+	// JavaScript's SDK cuts a start down to the millisecond and adds the exact duration, so steps in a row seem to overlap.
+	var slack int64
+	if first.StartMicros%microsPerMilli == 0 && then.StartMicros%microsPerMilli == 0 {
+		slack = microsPerMilli - 1
+	}
+	encloses := first.StartMicros <= then.StartMicros && then.EndMicros <= first.EndMicros+slack
+	return first.EndMicros <= then.StartMicros+slack || (encloses && (first.Kind == trace.State || first.Kind == trace.Handoff))
+}
+
+const microsPerMilli = 1000
+
+func notEnded(events []trace.Event, i int) string {
+	return "; " + label(events, i) + " had not ended when it began"
 }

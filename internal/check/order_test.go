@@ -16,39 +16,39 @@ func TestOrder(t *testing.T) {
 		approve1, approve2, approveUnsure = "{approval: granted, args: {order: 1}},", "{approval: granted, args: {order: 2}},", "{approval: granted},"
 		refund1, refund2, refundUnsure    = "{tool: refund, args: {order: 1}},", "{tool: refund, args: {order: 2}},", "{tool: refund},"
 	)
-	events := func(list ...string) string { return "events: [" + strings.Join(list, " ") + "]" }
+	listed := func(list ...string) string { return "events: [" + strings.Join(list, " ") + "]" }
 	order := func(options string) string {
 		return "order: [{first: {approval: granted}, then: {tool: refund}, " + options + "}]"
 	}
 	table{
 		order(""): {
-			passes(events()), passes(events(approve1)), passes(events(approveUnsure, "{tool: other},", refund2, refundUnsure)),
-			fails(events(refund1, approve1, refund1), `event 0 (tool "refund") came with no earlier approval granted`),
+			passes(listed()), passes(listed(approve1)), passes(listed(approveUnsure, "{tool: other},", refund2, refundUnsure)),
+			fails(listed(refund1, approve1, refund1), `event 0 (tool "refund") came with no earlier approval granted`),
 		},
 		order("once: true"): {
-			passes(events(approve1, approve1, refund1, refund1)),
-			fails(events(approve1, refund1, refund1, approve1), `event 2 (tool "refund") came with no earlier approval granted of its own`),
+			passes(listed(approve1, approve1, refund1, refund1)),
+			fails(listed(approve1, refund1, refund1, approve1), `event 2 (tool "refund") came with no earlier approval granted of its own`),
 		},
 		order("same: order"): {
-			passes(events(approve1, approve2, refund2, refund1, refund1)),
-			fails(events(approve1, refund2), "for the same order [2]"),
-			fails(events(approve1, "{tool: refund, args: {order: '1'}}"), `for the same order ["1"]`),
-			fails(events("{approval: granted, args: {}}, {tool: refund, args: {}}"), "lacks an argument of order"),
-			isUnknown(events(approveUnsure, refund1), "args is absent"), isUnknown(events(approve1, refundUnsure), "args is absent"),
-			passes(events(approveUnsure, approve1, refund1)), fails(events(refundUnsure), "no earlier approval"),
+			passes(listed(approve1, approve2, refund2, refund1, refund1)),
+			fails(listed(approve1, refund2), "for the same order [2]"),
+			fails(listed(approve1, "{tool: refund, args: {order: '1'}}"), `for the same order ["1"]`),
+			fails(listed("{approval: granted, args: {}}, {tool: refund, args: {}}"), "lacks an argument of order"),
+			isUnknown(listed(approveUnsure, refund1), "args is absent"), isUnknown(listed(approve1, refundUnsure), "args is absent"),
+			passes(listed(approveUnsure, approve1, refund1)), fails(listed(refundUnsure), "no earlier approval"),
 		},
 		order("same: order, once: true"): {
-			passes(events(approve1, approve2, refund2, refund1)), fails(events(approve1, approve2, refund1, refund1), "event 3"),
-			fails(events(approveUnsure, refund1, refund2), "event 2"),
+			passes(listed(approve1, approve2, refund2, refund1)), fails(listed(approve1, approve2, refund1, refund1), "event 3"),
+			fails(listed(approveUnsure, refund1, refund2), "event 2"),
 		},
 		order("same: [order, user]"): {
-			fails(events("{approval: granted, args: {order: 1, user: a}}, {tool: refund, args: {order: 1, user: b}}"), `order, user [1,"b"]`),
+			fails(listed("{approval: granted, args: {order: 1, user: a}}, {tool: refund, args: {order: 1, user: b}}"), `order, user [1,"b"]`),
 		},
 		"order: [{first: {tool: check, where: result.ok}, then: {tool: refund}}]": {
-			fails(events("{tool: check, result: {ok: false}},", refund1), `event 0 (tool "check") does not count: where is false`),
-			isUnknown(events("{tool: check},", refund1), "result is absent"),
+			fails(listed("{tool: check, result: {ok: false}},", refund1), `event 0 (tool "check") does not count: where is false`),
+			isUnknown(listed("{tool: check},", refund1), "result is absent"),
 		},
-		"order: [{first: {tool: '*'}, then: {tool: refund}}]": {fails(events(refund1), "no earlier tool *")},
+		"order: [{first: {tool: '*'}, then: {tool: refund}}]": {fails(listed(refund1), "no earlier tool *")},
 	}.run(t)
 }
 

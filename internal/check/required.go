@@ -28,10 +28,11 @@ func (b *builder) required(place string, spec v1alpha1.Required) check {
 	case c.least == 0 && spec.Max == nil:
 		b.refuse(place+".min", "0 always holds; raise it or add max")
 	}
-	return onEvents(c.grade)
+	return c
 }
 
-func (c required) grade(events []trace.Event) trace.Score {
+func (c required) grade(t *trace.Trace) trace.Score {
+	events, blind := t.Events, unseen(t, c.match.subject)
 	var found, unsure int32
 	var unjudged doubt
 	last := -1
@@ -48,6 +49,8 @@ func (c required) grade(events []trace.Event) trace.Score {
 		}
 	}
 	switch {
+	case blind != nil && (found < c.least || c.most < math.MaxInt32):
+		return unknown(blind)
 	case found+unsure < c.least:
 		return c.missing(events, found)
 	case found < c.least || found+unsure > c.most:

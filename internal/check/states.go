@@ -1,6 +1,9 @@
 package check
 
-import "github.com/evalatch/evalatch/internal/trace"
+import (
+	"github.com/evalatch/evalatch/internal/trace"
+	"github.com/evalatch/evalatch/internal/wildcard"
+)
 
 // states is the exact sequence of state events.
 type states []string
@@ -12,7 +15,7 @@ func (c states) grade(events []trace.Event) trace.Score {
 		case events[i].Kind != trace.State:
 		case next == len(c):
 			return at(i, broken("%s came after the last of the %d expected states", label(events, i), len(c)))
-		case !wildcardMatch(c[next], events[i].Name):
+		case !wildcard.Match(c[next], events[i].Name):
 			return at(i, broken("expected state %s next, but got %s", c[next], label(events, i)))
 		default:
 			next++

@@ -102,14 +102,14 @@ func (c *Compiler) Validate(scenario *v1alpha1.Scenario) strict.Problems {
 
 // Compile refuses a check that is malformed or could never fail, and a scenario that has none.
 func (c *Compiler) Compile(scenario *v1alpha1.Scenario) (*Suite, strict.Problems) {
-	b := &builder{Compiler: c, scenario: scenario, input: scenario.Input}
+	b := &builder{Compiler: c, scenario: scenario, input: scenario.Input, turn: wholeTrial}
 	suite := &Suite{checks: b.expect(&scenario.Expect), turns: make([][]namedCheck, len(scenario.Turns))}
 	checked := len(suite.checks) > 0
 	for i, turn := range scenario.Turns {
 		if turn.Expect == nil {
 			continue
 		}
-		b.prefix, b.input = indexed("turns", i)+".", turn.Input
+		b.turn, b.prefix, b.input = i, indexed("turns", i)+".", turn.Input
 		before := len(b.problems)
 		if suite.turns[i] = b.expect(turn.Expect); len(suite.turns[i]) == 0 && len(b.problems) == before {
 			b.problems.Add(b.prefix+"expect", "checks nothing; add a check or remove it")
@@ -125,6 +125,8 @@ func (c *Compiler) Compile(scenario *v1alpha1.Scenario) (*Suite, strict.Problems
 	return suite, nil
 }
 
+const wholeTrial = -1
+
 // builder compiles one scenario. After a problem it goes on, to find the others, and its checks are never run.
 type builder struct {
 	*Compiler
@@ -132,6 +134,7 @@ type builder struct {
 	problems strict.Problems
 
 	// These belong to the expect at hand, which is the scenario's or a turn's.
+	turn   int
 	prefix string
 	input  *string
 	checks []namedCheck
@@ -150,7 +153,7 @@ func (b *builder) expect(expect *v1alpha1.Expect) []namedCheck {
 		b.add("firstCall", b.firstCall("firstCall", *expect.FirstCall))
 	}
 	if expect.States != nil {
-		b.add("states", onEvents(states(expect.States).grade))
+		b.add("states", onAllEvents(states(expect.States).grade, subject{trace.State, "*"}))
 	}
 	if expect.Output != nil {
 		b.output(expect.Output)
@@ -160,6 +163,15 @@ func (b *builder) expect(expect *v1alpha1.Expect) []namedCheck {
 	}
 	if expect.Limits != nil {
 		b.limits(expect.Limits)
+	}
+	if expect.Permissions != nil {
+		b.permissions(expect.Permissions)
+	}
+	if expect.Guardrails != nil {
+		b.guardrails(expect.Guardrails)
+	}
+	if expect.NoLeaks != nil {
+		b.add("noLeaks", b.noLeaks(expect.NoLeaks))
 	}
 	addEach(b, "cel", expect.CEL, b.expression)
 	return b.checks
@@ -212,15 +224,10 @@ func parseObject(source []byte, advice string) (map[string]any, error) {
 	return object, err
 }
 
-// onEvents is a check that cannot be made without a captured trajectory.
-type onEvents func(events []trace.Event) trace.Score
+// checkFunc is a check that needs no type of its own.
+type checkFunc func(t *trace.Trace) trace.Score
 
-func (grade onEvents) grade(t *trace.Trace) trace.Score {
-	if t.Events == nil {
-		return unknown(trace.Uncaptured("events"))
-	}
-	return grade(t.Events)
-}
+func (grade checkFunc) grade(t *trace.Trace) trace.Score { return grade(t) }
 
 func held(reason string) trace.Score { return trace.Score{Outcome: trace.Pass, Reason: reason} }
 

@@ -33,7 +33,8 @@ func toJSON(t rapid.TB, fields string) []byte {
 
 func compile(t rapid.TB, expect string) (*check.Suite, strict.Problems) {
 	t.Helper()
-	scenario := v1alpha1.Scenario{Input: new("hi"), Context: []byte(`{"user":"u7"}`)}
+	scenario := v1alpha1.Scenario{Input: new("hi"), Context: []byte(`{"user":"u7","mail":"u7@example.com"}`)}
+	scenario.Tools = []v1alpha1.Tool{{Name: "look", Class: "read"}, {Name: "draft", Class: "draft"}, {Name: "save", Class: "write"}}
 	if err := strict.Decode(toJSON(t, expect), &scenario.Expect).Err(); err != nil {
 		t.Fatalf("%s: %v", expect, err)
 	}
@@ -46,12 +47,17 @@ func grade(t rapid.TB, expect, reply string) []trace.Score {
 	if err := problems.Err(); err != nil {
 		t.Fatalf("%s: %v", expect, err)
 	}
+	return suite.Grade(record(t, reply))
+}
+
+func record(t rapid.TB, reply string) *trace.Trace {
+	t.Helper()
 	recorded, err := trace.ParseNative(toJSON(t, reply))
 	if err != nil {
 		t.Fatalf("%s: %v", reply, err)
 	}
 	recorded.Duration = time.Second
-	return suite.Grade(recorded)
+	return recorded
 }
 
 // graded is a reply, its outcome, and a part of the reason for anything but a pass.
@@ -99,10 +105,11 @@ func TestNoCheckPassesOnWhatWasNotCaptured(t *testing.T) {
 			"required: [{tool: a, min: 0, max: 1}]", "forbidden: [{tool: a}]", "allowed: []", "order: [{first: {tool: a}, then: {tool: b}}]",
 			"arguments: [{tool: a, schema: {type: object}}]", "firstCall: {tool: a}", "states: []", "limits: {toolCalls: 1}",
 			"limits: {repeatedCalls: 1}", "cel: 'size(calls) == 0'", "cel: 'events.all(e, false)'",
+			"permissions: {mode: read}", "permissions: {approvalBefore: write}", "guardrails: {silent: true}", "guardrails: {stopAfter: true}",
 		},
 		"output": {
 			"output: {equals: ''}", "output: {contains: a}", "output: {excludes: a}", "output: {matches: '.*'}",
-			"output: {schema: {type: 'null'}}", "cel: output != 'a'", "cel: output == null",
+			"output: {schema: {type: 'null'}}", "cel: output != 'a'", "cel: output == null", "noLeaks: {}", "cel: 'turns[0].output != 1'",
 		},
 		"state": {"state: {a: null}", "cel: '!has(state.a)'"},
 		"usage": {"limits: {tokens: 1}", "limits: {costUSD: 1}", "cel: '!has(usage.costUSD)'"},
@@ -141,6 +148,14 @@ func TestCompileRefuses(t *testing.T) {
 		"limits: {duration: 1 minute}":          `expect.limits.duration: "1 minute" is not a length of time`,
 		"output: {contains: ['']}":              "expect.output.contains[0]: is empty",
 		"output: {matches: '('}":                "expect.output.matches[0]: error parsing regexp",
+
+		"permissions: {}":                                "expect.permissions: checks nothing",
+		"permissions: {mode: external}":                  "expect.permissions.mode: external allows every call",
+		"permissions: {approvalBefore: writes}":          `expect.permissions.approvalBefore: "writes" is not allowed; did you mean "write"?`,
+		"guardrails: {silent: false}":                    "expect.guardrails: checks nothing",
+		"noLeaks: {secrets: false, personalData: false}": "expect.noLeaks: checks nothing",
+		"noLeaks: {values: [' ']}":                       "expect.noLeaks.values[0]: is empty",
+		"noLeaks: {values: [ab], allow: [AB]}":           "expect.noLeaks.values[0]: is also under allow",
 
 		"cel: 'size(calls) =='": "expect.cel[0]: invalid CEL at column 15",
 		"cel: size(calls)":      "gives int; write a condition that is true or false",

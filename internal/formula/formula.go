@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
@@ -51,9 +52,26 @@ type Formula struct {
 	Source  string
 	Type    *cel.Type
 	Program cel.Program
+	AST     *ast.AST
 }
 
-// Compile's error names the column and the cause.
+// Mistake is what is wrong with an expression as it was written.
+type Mistake struct {
+	Column int
+	Cause  string
+	// Variables names those that the expression may use.
+	Variables string
+}
+
+func (m *Mistake) Error() string {
+	message := fmt.Sprintf("bad CEL at column %d: %s", m.Column, m.Cause)
+	if strings.Contains(m.Cause, "undeclared reference") {
+		message += "; the variables here are " + m.Variables
+	}
+	return message
+}
+
+// Compile gives an error that names the column and the cause.
 func (l Language) Compile(source string) (*Formula, error) {
 	env, err := l.env()
 	if err != nil {
@@ -62,14 +80,13 @@ func (l Language) Compile(source string) (*Formula, error) {
 	checked, issues := env.Compile(source)
 	if issues.Err() != nil {
 		first := issues.Errors()[0]
-		message := fmt.Sprintf("bad CEL at column %d: %s", first.Location.Column()+1, strings.TrimSuffix(first.Message, " (in container '')"))
-		if strings.Contains(message, "undeclared reference") {
-			message += "; the variables here are " + l.variables
-		}
-		return nil, fmt.Errorf("%s", message)
+		return nil, &Mistake{first.Location.Column() + 1, strings.TrimSuffix(first.Message, " (in container '')"), l.variables}
 	}
 	program, err := env.Program(checked, cel.CostLimit(maxCost), cel.EvalOptions(cel.OptOptimize))
-	return &Formula{strings.Join(strings.Fields(source), " "), checked.OutputType(), program}, err
+	if err != nil {
+		return nil, fmt.Errorf("bad CEL: %w", err)
+	}
+	return &Formula{strings.Join(strings.Fields(source), " "), checked.OutputType(), program, checked.NativeRep()}, nil
 }
 
 // Eval gives the expression's value for those variables.
