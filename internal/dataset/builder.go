@@ -36,10 +36,14 @@ func FilesOf(data map[string]string, binaryData map[string][]byte) Files {
 	return files
 }
 
-// FromSpec builds an EvalDataset's content from its inline scenarios and its ConfigMaps.
+// FromSpec builds an EvalDataset's content from its inline scenarios and its ConfigMaps, each with its tools and defaults.
 // Its error is always a strict.Problems.
 func FromSpec(spec *v1alpha1.EvalDatasetSpec, configMaps map[v1alpha1.ObjectName]Files, validator Validator) (*Content, error) {
-	var b builder
+	shared, problems := readShared(spec, validator)
+	if len(problems) > 0 {
+		return nil, problems // the scenarios cannot be judged without them
+	}
+	b := builder{shared: shared}
 	for i, scenario := range spec.Scenarios {
 		b.written = append(b.written, written{json: scenario.Raw, origin: "spec.scenarios", item: i, converted: true})
 	}
@@ -51,7 +55,7 @@ func FromSpec(spec *v1alpha1.EvalDatasetSpec, configMaps map[v1alpha1.ObjectName
 
 // FromDocuments builds content from a bare scenario file. Its error is always a strict.Problems.
 func FromDocuments(name string, documents []strict.Document, validator Validator) (*Content, error) {
-	var b builder
+	b := builder{shared: &shared{}}
 	b.addDocuments(name, documents)
 	return b.build(validator)
 }
@@ -74,6 +78,7 @@ func (w written) place() string {
 }
 
 type builder struct {
+	shared   *shared
 	written  []written
 	problems strict.Problems
 }
@@ -125,6 +130,11 @@ func (b *builder) build(validator Validator) (*Content, error) {
 		b.problems.Add("", "the dataset has %d scenarios, and the limit is %d; split it", len(b.written), MaxScenarios)
 		return nil, b.problems
 	}
+	if size := b.shared.size * len(b.written); size > maxSharedBytes {
+		b.problems.Add("spec", "tools and defaults, copied into each of %d scenarios, come to %d MiB, and the limit is %d; split the dataset",
+			len(b.written), size>>20, maxSharedBytes>>20)
+		return nil, b.problems
+	}
 	entries := b.readAll(validator)
 	firstUse := make(map[string]int, len(entries))
 	for i, entry := range entries {
@@ -153,7 +163,7 @@ func (b *builder) readAll(validator Validator) []Entry {
 		group.Go(func() {
 			for i := part * len(entries) / len(found); i < (part+1)*len(entries)/len(found); i++ {
 				var problems strict.Problems
-				if entries[i], problems = readScenario(b.written[i], validator); problems == nil {
+				if entries[i], problems = readScenario(b.written[i], b.shared, validator); problems == nil {
 					continue
 				}
 				place := b.written[i].place()

@@ -13,7 +13,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
-	"github.com/evalatch/evalatch/internal/jsonvalue"
 	"github.com/evalatch/evalatch/internal/strict"
 )
 
@@ -24,9 +23,9 @@ const (
 )
 
 // readScenario validates a scenario and puts it in canonical form. Despite problems, the entry has its id if that can be read.
-func readScenario(source written, validator Validator) (Entry, strict.Problems) {
+func readScenario(source written, shared *shared, validator Validator) (Entry, strict.Problems) {
 	var scenario v1alpha1.Scenario
-	problems := decode(source, &scenario)
+	problems := decode(source, &scenario, "is not a scenario; write a mapping with id, input and expect")
 	if len(problems) > 0 {
 		var entry Entry
 		_ = json.Unmarshal(source.json, &struct {
@@ -35,14 +34,11 @@ func readScenario(source written, validator Validator) (Entry, strict.Problems) 
 		return entry, problems
 	}
 
-	if problems = slices.Concat(validateLabels(&scenario), validateGrain(&scenario), validator.Validate(&scenario)); len(problems) > 0 {
+	problems = slices.Concat(validateLabels(&scenario), validateGrain(&scenario), validateTools(scenario.Tools), shared.inheritClasses(scenario.Tools))
+	if problems = append(problems, complete(&scenario, shared, validator)...); len(problems) > 0 {
 		return Entry{ID: scenario.ID}, problems
 	}
-	leaveOutDefaults(&scenario)
-	body, err := json.Marshal(&scenario)
-	if err == nil {
-		body, err = jsonvalue.Canonical(body)
-	}
+	body, err := encode(&scenario, inherited(shared, scenario.Tools, shared.canonicalTools))
 	if err != nil {
 		problems.Add("", "%v", err)
 	}
@@ -52,16 +48,45 @@ func readScenario(source written, validator Validator) (Entry, strict.Problems) 
 	}, problems
 }
 
-func decode(source written, scenario *v1alpha1.Scenario) (problems strict.Problems) {
+// complete validates a scenario's checks and environment, and adds the dataset's defaults.
+func complete(scenario *v1alpha1.Scenario, shared *shared, validator Validator) strict.Problems {
+	// The shared parts are known to be valid, so the validator sees only what the scenario's own depend on.
+	own := *scenario
+	if own.InitialState != nil {
+		own.Tools = slices.Concat(own.Tools, inherited(shared, own.Tools, shared.tools))
+	}
+	if shared.Expect != nil && own.Expect.Allowed == nil {
+		own.Expect.Allowed = []v1alpha1.Match{} // it needs no check of its own
+	}
+	if problems := validator.Validate(&own); len(problems) > 0 {
+		return problems
+	}
+	shared.fill(scenario)
+	leaveOutDefaults(scenario)
+	var m merger
+	if shared.Expect != nil {
+		bothListLeaks := scenario.Expect.NoLeaks != nil && shared.Expect.NoLeaks != nil
+		m.expect(&scenario.Expect, shared.Expect)
+		// Two checks that are valid by themselves may not be so together, or in a thread.
+		if own.Expect = scenario.Expect; len(m.problems) == 0 && (bothListLeaks || scenario.Input == nil) {
+			m.problems = validator.Validate(&own)
+		}
+	}
+	scenario.Expect.NoLeaks = withoutNoLeaksDefaults(scenario.Expect.NoLeaks)
+	return m.problems
+}
+
+// decode gives the advice for anything but a mapping.
+func decode[T any](source written, into *T, advice string) (problems strict.Problems) {
 	switch {
 	case len(source.json) > MaxScenarioBytes:
 		problems.Add("", "is %d bytes, and the limit is %d; shorten it", len(source.json), MaxScenarioBytes)
 	case jsontext.Value(source.json).Kind() != '{':
-		problems.Add("", "is not a scenario; write a mapping with id, input and expect")
+		problems.Add("", "%s", advice)
 	default:
 		damage := conversionDamage{converted: source.converted}
 		_ = json.Unmarshal(source.json, &damage) // Decode reports bad syntax
-		problems = slices.Concat(damage.problems, strict.Decode(source.json, scenario, "expect"))
+		problems = slices.Concat(damage.problems, strict.Decode(source.json, into, "expect", "turns"))
 	}
 	return problems
 }
@@ -139,53 +164,5 @@ func validateLabels(scenario *v1alpha1.Scenario) (problems strict.Problems) {
 func validateLabel(problems *strict.Problems, place, label string) {
 	if label == "" || len(label) > maxLabelBytes || label != strings.TrimSpace(label) || strings.ContainsFunc(label, unicode.IsControl) {
 		problems.Add(place, "must be one line of 1 to %d bytes with no white space around it", maxLabelBytes)
-	}
-}
-
-// leaveOutDefaults makes scenarios that mean the same encode the same.
-func leaveOutDefaults(scenario *v1alpha1.Scenario) {
-	if scenario.Risk == v1alpha1.RiskMedium {
-		scenario.Risk = ""
-	}
-	if string(scenario.Context) == "null" {
-		scenario.Context = nil
-	}
-	slices.Sort(scenario.Tags)
-	scenario.Tags = slices.Compact(scenario.Tags)
-
-	expect := &scenario.Expect
-	for i := range expect.Required {
-		required := &expect.Required[i]
-		leaveOutMatchDefaults(&required.Match, v1alpha1.CallOK)
-		if required.Min != nil && *required.Min == 1 {
-			required.Min = nil
-		}
-	}
-	for _, matches := range [...][]v1alpha1.Match{expect.Forbidden, expect.Allowed} {
-		for i := range matches {
-			leaveOutMatchDefaults(&matches[i], v1alpha1.CallAny)
-		}
-	}
-	for i := range expect.Order {
-		leaveOutMatchDefaults(&expect.Order[i].First, v1alpha1.CallOK)
-		leaveOutMatchDefaults(&expect.Order[i].Then, v1alpha1.CallAny)
-	}
-	for i := range expect.Arguments {
-		leaveOutMatchDefaults(&expect.Arguments[i].Match, v1alpha1.CallAny)
-	}
-	if expect.FirstCall != nil {
-		leaveOutMatchDefaults(expect.FirstCall, v1alpha1.CallAny)
-	}
-	if limits := expect.Limits; limits != nil && limits.Duration != "" {
-		limits.Duration = v1alpha1.Duration(limits.Duration.Value().String())
-	}
-}
-
-func leaveOutMatchDefaults(match *v1alpha1.Match, defaultOutcome v1alpha1.CallOutcome) {
-	if match.Outcome == defaultOutcome {
-		match.Outcome = ""
-	}
-	if len(bytes.Trim(match.Args, "{} \t\r\n")) == 0 {
-		match.Args = nil
 	}
 }
