@@ -56,7 +56,7 @@ type a2aMessage struct {
 	Metadata   struct {
 		Context  jsontext.Value     `json:"context,omitzero"`
 		Approval *v1alpha1.Approval `json:"approval,omitzero"`
-		Kagent   *kagentDecision    `json:"'https://kagent.dev/extensions/hitl/v1',omitzero"`
+		Kagent   *kagentDecision    `json:"https://kagent.dev/extensions/hitl/v1,omitzero"`
 	} `json:"metadata,omitzero"`
 }
 
@@ -75,7 +75,7 @@ func (p a2a) Call(ctx context.Context, call Call) (*trace.Trace, *Fault) {
 	if call.Thread != nil {
 		thread = &call.Thread.a2a
 	}
-	reader, out := new(a2aReader), call.postWithHeaders()
+	reader, out := &a2aReader{resumed: thread.waiting}, call.postWithHeaders()
 	out.stream, out.decoder = p.stream, reader
 	if !p.legacy {
 		out.header.Set("A2A-Version", "1.0")

@@ -22,7 +22,7 @@ const (
 type a2aMetadata struct {
 	ADKType    string `json:"adk_type"`
 	KagentType string `json:"kagent_type"`
-	PartType   string `json:"'kagent.dev/a2a/part-type'"`
+	PartType   string `json:"kagent.dev/a2a/part-type"`
 
 	ADKPartial       bool `json:"adk_partial"`
 	KagentPartial    bool `json:"kagent_partial"`
@@ -30,22 +30,22 @@ type a2aMetadata struct {
 
 	ADKThought    bool `json:"adk_thought"`
 	KagentThought bool `json:"kagent_thought"`
-	Thought       bool `json:"'kagent.dev/a2a/thought'"`
+	Thought       bool `json:"kagent.dev/a2a/thought"`
 
 	ADKUsage    *a2aUsage `json:"adk_usage_metadata"`
 	KagentUsage *a2aUsage `json:"kagent_usage_metadata"`
-	Usage       *a2aUsage `json:"'kagent.dev/a2a/usage'"`
+	Usage       *a2aUsage `json:"kagent.dev/a2a/usage"`
 	// TaskUsage covers all turns of the task.
 	TaskUsage *struct {
 		Input     *float64 `json:"inputTokens"`
 		Output    *float64 `json:"outputTokens"`
 		Cached    *float64 `json:"cachedInputTokens"`
 		Reasoning *float64 `json:"reasoningTokens"`
-	} `json:"'https://kagent.dev/extensions/usage/v1'"`
+	} `json:"https://kagent.dev/extensions/usage/v1"`
 
 	ADKApp    string `json:"adk_app_name"`
 	KagentApp string `json:"kagent_app_name"`
-	Position  string `json:"'kagent.dev/a2a/timeline-position'"`
+	Position  string `json:"kagent.dev/a2a/timeline-position"`
 
 	Approvals struct {
 		Type  string `json:"type"`
@@ -54,7 +54,7 @@ type a2aMetadata struct {
 			CallID string `json:"call_id"`
 			Name   string `json:"name"`
 		} `json:"tools"`
-	} `json:"'https://kagent.dev/extensions/hitl/v1'"`
+	} `json:"https://kagent.dev/extensions/hitl/v1"`
 }
 
 func (m *a2aMetadata) partType() string { return cmp.Or(m.ADKType, m.KagentType, m.PartType) }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/uuid"
 )
 
 // a2aResult has the members of a task, a message and both kinds of update. Version 1.0 wraps them, and 0.3 has kind.
@@ -69,10 +70,10 @@ const (
 // a2aReader rebuilds the task from one reply or from a stream of updates.
 type a2aReader struct {
 	taskID, contextID, state string
-	// status is the message of the latest status.
-	status *a2aPiece
-	pieces []*a2aPiece
-	byKey  map[string]*a2aPiece
+	// status is the message of the latest status, and resumed the one that this turn answers.
+	status, resumed *a2aPiece
+	pieces          []*a2aPiece
+	byKey           map[string]*a2aPiece
 	// closing is the metadata of the task, or of its last status.
 	closing a2aMetadata
 	// fromADK is whether the producer is one that reports calls, and sawHistory whether we would have been shown them.
@@ -94,7 +95,10 @@ func (r *a2aReader) event(data []byte) (bool, *Fault) {
 	kind, failed := r.read(data)
 	r.sawHistory = r.sawHistory || (kind == "status-update" && !r.settled())
 	// A task that is taken up again may first be shown as it stood, still waiting.
-	return r.settled() && (kind != "task" || r.state != stateInputRequired), failed
+	if kind == "task" && r.state == stateInputRequired && r.resumed != nil && orZero(r.status).MessageID == r.resumed.MessageID {
+		r.state = ""
+	}
+	return r.settled(), failed
 }
 
 func (r *a2aReader) read(data []byte) (kind string, failed *Fault) {
@@ -114,7 +118,10 @@ func (r *a2aReader) read(data []byte) (kind string, failed *Fault) {
 	kind, result := response.Result.unwrap()
 	switch kind {
 	case "message":
-		r.state = stateCompleted
+		// A message is the whole answer only where there is no task.
+		if r.taskID == "" {
+			r.state = stateCompleted
+		}
 		r.status = r.put(result.a2aPiece, false, nil)
 	case "task":
 		r.taskID, r.sawHistory = result.ID, r.sawHistory || len(result.History) > 0
@@ -185,11 +192,14 @@ func (r *a2aReader) put(piece a2aPiece, artifact bool, update *a2aResult) *a2aPi
 	if artifact {
 		piece.key = "artifact " + piece.ArtifactID
 	}
+	if piece.MessageID+piece.ArtifactID == "" {
+		piece.key = uuid.NewString()
+	}
 	piece.prepare(update)
 	r.fromADK = r.fromADK || piece.Metadata.fromADK()
 	earlier := r.byKey[piece.key]
 	switch {
-	case earlier == nil || piece.MessageID+piece.ArtifactID == "":
+	case earlier == nil:
 		if r.byKey == nil {
 			r.byKey = map[string]*a2aPiece{}
 		}

@@ -33,6 +33,8 @@ type a2aTurn struct {
 	// said holds the pieces with their parts since the latest tool part, or before it if there are none.
 	said  []*a2aPiece
 	stale bool
+	// counted is whether what was said came with its usage.
+	counted bool
 }
 
 // advance makes the reply of this turn alone.
@@ -51,15 +53,18 @@ func (t *a2aThread) advance(task *a2aReader, call *Call, start time.Time) (*trac
 		}
 	}
 	for _, piece := range pieces {
-		if piece.MessageID+piece.ArtifactID != "" {
-			t.parts[piece.key] = piece.Parts
-		}
+		t.parts[piece.key] = piece.Parts
 	}
 	if task.state == stateInputRequired {
 		t.waiting = cmp.Or(task.status, new(a2aPiece))
 		turn.hold(heldCalls(t.waiting))
 	}
-	return &trace.Reply{Output: turn.output(task), Events: turn.events(start), Usage: turn.usage(task), Sight: toolsOnly()}, nil
+	seen := &trace.Reply{Output: turn.output(task), Events: turn.events(start), Usage: turn.usage(task), Sight: toolsOnly()}
+	// An approved call without a result may or may not have been made.
+	if call.granted() && t.waiting == nil && slices.ContainsFunc(t.calls, func(c *a2aCall) bool { return c.held }) {
+		seen.Events = nil
+	}
+	return seen, nil
 }
 
 func (t *a2aTurn) add(piece *a2aPiece) *Fault {
@@ -86,8 +91,9 @@ func (t *a2aTurn) add(piece *a2aPiece) *Fault {
 
 func (t *a2aTurn) say(piece *a2aPiece, part a2aPart) {
 	if t.stale {
-		t.said, t.stale = nil, false
+		t.said, t.stale, t.counted = nil, false, false
 	}
+	t.counted = t.counted || part.usage != nil
 	if len(t.said) == 0 || t.said[len(t.said)-1].key != piece.key {
 		t.said = append(t.said, &a2aPiece{key: piece.key, artifact: piece.artifact})
 	}
@@ -154,6 +160,7 @@ func (t *a2aTurn) addResponse(function adkFunction) {
 		t.thread.calls = append(t.thread.calls, call)
 		t.record(call)
 	case call.held && t.denied && function.refusal():
+		call.held = false
 	case call.held:
 		call.held = false
 		t.record(call)
@@ -238,6 +245,9 @@ func (t *a2aTurn) usage(task *a2aReader) trace.Usage {
 	// A task keeps only the usage of the model's last answer, which is all of it if no tool was called.
 	if len(t.usages) == 0 && t.place == 0 {
 		return task.closing.usage().usage()
+	}
+	if t.said != nil && !t.counted {
+		return trace.Usage{}
 	}
 	var parts []trace.Usage
 	for usage := range t.usages {

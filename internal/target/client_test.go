@@ -150,7 +150,7 @@ type slowAgent struct {
 	early, late string
 }
 
-func (a slowAgent) call(ctx context.Context, t *testing.T) (*trace.Trace, *Fault) {
+func (a slowAgent) client(t *testing.T) *Client {
 	protocol := newNative(t)
 	protocol.client.transport.Proxy = nil
 	protocol.client.transport.DialContext = func(context.Context, string, string) (net.Conn, error) {
@@ -167,8 +167,12 @@ func (a slowAgent) call(ctx context.Context, t *testing.T) (*trace.Trace, *Fault
 		}()
 		return near, nil
 	}
+	return protocol.client
+}
+
+func (a slowAgent) call(ctx context.Context, t *testing.T) (*trace.Trace, *Fault) {
 	defer time.Sleep(a.connect + a.think + time.Minute) // lets the agent end
-	return protocol.Call(ctx, callTo("http://localhost"))
+	return native{a.client(t)}.Call(ctx, callTo("http://localhost"))
 }
 
 const okHead = "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n"

@@ -117,3 +117,21 @@ func TestFor(t *testing.T) {
 		t.Error("an unknown protocol was accepted")
 	}
 }
+
+func TestNativeThread(t *testing.T) {
+	s := play(t, v1alpha1.Connection{}, nil, ok(`{"output":"Sure?","events":[]}`))
+	s.Tools = new(mocks)
+	s.turn(`"Sure?"`)
+	s.Input, s.Approval = "", &v1alpha1.Approval{Decision: v1alpha1.ApprovalDenied, Args: []byte(`{"order":1}`)}
+	s.turn(`"Sure?"`)
+	s.sent(`"input":"","approval":{"decision":"denied","args":{"order":1}}`,
+		`[{"role":"user","content":"Refund 1042."},{"role":"assistant","content":"Sure?"},{"role":"user","content":"Denied: {\"order\":1}"}]`,
+		`"turn":1,"tools":{"mcp":"http://mocks/mcp","http":"http://mocks/tools"}`)
+}
+
+func TestNativeStep(t *testing.T) {
+	s := play(t, v1alpha1.Connection{}, nil, ok(`{}`))
+	s.Thread, s.Step = nil, &v1alpha1.Step{Messages: []v1alpha1.Message{{Role: "assistant", Tool: "look", Args: []byte(`{}`), Result: []byte(`1`)}}}
+	s.turn("? | ?")
+	s.sent(`[{"role":"assistant","content":"","tool":"look","args":{},"result":1},{"role":"user","content":"Refund 1042."}]`)
+}
