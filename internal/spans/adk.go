@@ -7,8 +7,12 @@ import (
 	"github.com/evalatch/evalatch/internal/trace"
 )
 
-// adkMerged names the span that repeats the results of parallel calls, which have spans of their own.
-const adkMerged = "(merged tools)"
+const (
+	// adkMerged names the span that repeats the results of parallel calls, which have spans of their own.
+	adkMerged = "(merged tools)"
+	// adkTransfer is the tool that hands off. Only its arguments say to whom.
+	adkTransfer = "transfer_to_agent"
+)
 
 // readADK reads Google's Agent Development Kit, and with it kagent.
 func readADK(s *step) {
@@ -33,7 +37,7 @@ func readADK(s *step) {
 		args, result = nil, nil
 	}
 	callID := a.text("gen_ai.tool.call.id")
-	if to := object(args).text("agent_name"); name == "transfer_to_agent" && to != "" {
+	if to := object(args).text("agent_name"); name == adkTransfer && to != "" {
 		s.handOff("", to)
 		s.callID = callID
 		return

@@ -69,9 +69,9 @@ func (c *Converter) apply(s *step) (picked bool, err error) {
 		return false, nil
 	}
 	structured := map[string]any{}
-	for key := range s.Attributes {
-		if c.parses {
-			switch value := parsed(s.Attributes[key]).(type) {
+	if c.parses {
+		for key, attribute := range s.Attributes {
+			switch value := parsed(attribute).(type) {
 			case map[string]any, []any:
 				structured[key] = value
 			}

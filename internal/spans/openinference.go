@@ -56,7 +56,7 @@ func readOpenInference(s *step) {
 // inLangGraph notes a span of LangGraph, which numbers its steps and makes a span for every tool.
 func (s *step) inLangGraph(round *float64) {
 	if round != nil {
-		s.round, s.sees = *round, append(s.sees, trace.Tool)
+		s.rounds, s.sees = []float64{*round}, append(s.sees, trace.Tool)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 // Reply reads the spans of one trace. Their order and their repetition do not matter.
 func (c *Converter) Reply(all []Span) (*trace.Reply, error) {
 	t := grow(distinct(all))
+	t.nameArguments()
 	picked := false
 	for _, s := range t.steps {
 		mapped, err := c.apply(s)
@@ -44,9 +45,13 @@ func (c *Converter) Reply(all []Span) (*trace.Reply, error) {
 		return reply, nil
 	}
 	if reply.Events = inOrder(append(t.events(), unspanned...)); len(reply.Events) > trace.MaxEvents {
-		return nil, fmt.Errorf("the trace has %d events, and the limit is %d", len(reply.Events), trace.MaxEvents)
+		return nil, tooMany(reply.Events)
 	}
 	return reply, nil
+}
+
+func tooMany(events []trace.ReplyEvent) error {
+	return fmt.Errorf("there are %d events, and the limit is %d", len(events), trace.MaxEvents)
 }
 
 // timed is an event that is yet to be put in order.
@@ -84,7 +89,7 @@ func (t *tree) callsWithoutSpans() (events []timed, allKnown bool) {
 			if i := slices.IndexFunc(call.by.said.answers, func(a answer) bool { return a.answers(&call.request) }); i >= 0 {
 				given = &call.by.said.answers[i]
 			}
-		} else if traced {
+		} else if traced || !allKnown {
 			continue
 		} else if answer, next := t.answerTo(call); answer != nil {
 			given, start, end = answer, call.by.EndNanos, next.StartNanos
@@ -111,7 +116,7 @@ func (t *tree) showsRequests() bool {
 
 func (t *tree) sight() map[trace.Kind]bool {
 	seen := map[trace.Kind]bool{}
-	var fired, tripped, mute bool
+	var fired, tripped, mute, hiddenTransfer bool
 	for _, s := range t.steps {
 		for _, kind := range s.sees {
 			seen[kind] = true
@@ -120,10 +125,12 @@ func (t *tree) sight() map[trace.Kind]bool {
 		if s.kind == trace.Guardrail {
 			mute, fired = mute || s.fired == nil, fired || s.fired != nil && *s.fired
 		}
+		hiddenTransfer = hiddenTransfer || s.isTool() && s.name == adkTransfer
 		tripped = tripped || strings.Contains(strings.ToLower(s.failure), "guardrail tripwire")
 	}
 	// Some instrumentations make a span for a guardrail and leave out whether it fired.
 	seen[trace.Guardrail] = seen[trace.Guardrail] && !mute && (fired || !tripped)
+	seen[trace.Handoff] = seen[trace.Handoff] && !hiddenTransfer
 	return seen
 }
 
@@ -152,20 +159,13 @@ func (t *tree) output() string {
 }
 
 func inOrder(events []timed) []trace.ReplyEvent {
-	const micro, milli = 1e3, 1e6
+	const micro = 1e3
 	slices.SortStableFunc(events, func(a, b timed) int {
-		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.at.round, b.at.round), cmp.Compare(a.end, b.end), cmp.Compare(a.at.depth, b.at.depth))
+		return cmp.Or(cmp.Compare(a.start, b.start), slices.Compare(a.at.rounds, b.at.rounds), cmp.Compare(a.end, b.end), cmp.Compare(a.at.depth, b.at.depth))
 	})
+	keepAskedOrder(events)
 	ordered := make([]trace.ReplyEvent, len(events))
 	for i, event := range events {
-		// JavaScript's SDK rounds a start down to the millisecond and adds an exact duration,
-		// so that a call which followed another can seem to overlap it.
-		if event.start%milli == 0 {
-			end := event.end - event.end%milli
-			if end > event.start || i+1 < len(events) && event.at.round > 0 && events[i+1].at.round > event.at.round {
-				event.end = end
-			}
-		}
 		ordered[i] = event.event(trace.Origin{
 			SpanID: event.at.ID, ParentSpanID: event.at.ParentID, AgentName: event.at.agent,
 			StartMicros: event.start / micro, EndMicros: event.end / micro,
@@ -174,9 +174,27 @@ func inOrder(events []timed) []trace.ReplyEvent {
 	return ordered
 }
 
+// keepAskedOrder puts calls that start within one tick in the order in which the model asked for them, which chance does not change.
+func keepAskedOrder(events []timed) {
+	tied := map[int64][]timed{}
+	for _, event := range events {
+		if event.asked > 0 {
+			tied[event.start] = append(tied[event.start], event)
+		}
+	}
+	for _, calls := range tied {
+		slices.SortFunc(calls, func(a, b timed) int { return a.asked - b.asked })
+	}
+	for i, event := range events {
+		if event.asked > 0 {
+			events[i], tied[event.start] = tied[event.start][0], tied[event.start][1:]
+		}
+	}
+}
+
 func (a *action) event(origin trace.Origin) trace.ReplyEvent {
 	origin.CallID = a.callID
-	event := trace.ReplyEvent{Args: raw(a.args), Result: raw(a.result), Origin: origin}
+	event := trace.ReplyEvent{Args: raw(a.args), Result: raw(unwrap(a.result)), Origin: origin}
 	names := [...]*string{&event.Tool, &event.State, &event.Approval, &event.Handoff, &event.Guardrail}
 	*names[slices.Index(kinds, a.kind)] = a.name
 	if a.failure != "" {

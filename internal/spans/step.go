@@ -29,8 +29,8 @@ type step struct {
 	host   *step
 	inTool bool
 	depth  int
-	// round orders spans that start within one tick of a coarse clock.
-	round float64
+	// rounds are the numbers of the graph's steps down to this span. They order spans that start within one tick of a coarse clock.
+	rounds []float64
 
 	role role
 	action
@@ -38,16 +38,16 @@ type step struct {
 	fired *bool
 	// waiting marks a tool call that stopped for a person's approval.
 	waiting bool
-	// inner marks a span on the way between an agent and a remote tool.
-	inner bool
+	// mcp marks a span on the way between an agent and a remote tool.
+	mcp bool
 	// mapped are the events that the user's mappings add.
 	mapped []action
 
 	// said is a model's or an agent's answer, and heard a model's input. They are nil where content is hidden.
 	said  *message
 	heard func() []message
-	// answers are the results in that input, once it has been read.
-	answers []answer
+	// input is all that was heard, once it has been read.
+	input *message
 	// wantsTools is a finish reason's word that the model asked for a call.
 	wantsTools bool
 	usage      trace.Usage
@@ -61,6 +61,8 @@ type action struct {
 	name, callID string
 	args, result any
 	failure      string
+	// asked is the number of the request that it carries out, from 1, where that is known.
+	asked int
 }
 
 // vocabularies each fill in what those before them left unknown: one span often speaks several.

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/evalatch/evalatch/internal/jsonvalue"
 )
 
 // Below picks from the spans of one trace those that descend from a request's span, each once, in order of start.
@@ -44,7 +42,7 @@ func Below(all []Span, parentSpanID string, otherTurns ...string) (below []Span,
 	case below == nil && strays == nil:
 		return nil, errors.New("no span has arrived")
 	case below == nil:
-		return nil, fmt.Errorf("the span that answers the request has not arrived, though %d others have", len(strays))
+		return nil, fmt.Errorf("%d spans have arrived, but not the one above them that answers the request: it was lost, or never ended", len(strays))
 	case strays != nil:
 		return below, orphaned(grow(strays).roots[0].Span)
 	}
@@ -55,7 +53,7 @@ func orphaned(span *Span) error {
 	if span.ParentID == "" {
 		return fmt.Errorf("span %.60q (%s) is in the trace but not below the request", span.Name, span.ID)
 	}
-	return fmt.Errorf("the parent of span %.60q (%s) is missing", span.Name, span.ID)
+	return fmt.Errorf("the parent of span %.60q (%s) is missing: it was lost, or never ended", span.Name, span.ID)
 }
 
 // distinct sorts by start. Of the copies of a span it keeps the fullest, whichever came first.
@@ -113,6 +111,9 @@ func grow(all []Span) *tree {
 	return t
 }
 
+// maxRounds keeps a very deep trace from costing quadratic memory.
+const maxRounds = 32
+
 func (s *step) descend() {
 	s.depth = 1
 	if p := s.parent; p != nil {
@@ -121,6 +122,7 @@ func (s *step) descend() {
 			s.host = p
 		}
 		fill(&s.agent, p.agent)
+		s.rounds = slices.Concat(p.rounds[:min(len(p.rounds), maxRounds)], s.rounds)
 	}
 	for _, child := range s.children {
 		child.descend()
@@ -145,5 +147,3 @@ func (t *tree) incomplete() error {
 	}
 	return nil
 }
-
-func same(a, b any) bool { return jsonvalue.String(a) == jsonvalue.String(b) }

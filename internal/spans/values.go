@@ -66,10 +66,10 @@ func (a Attributes) indexed(prefix string) (items []Attributes) {
 	prefix += "."
 	for key, value := range a {
 		rest, inList := strings.CutPrefix(key, prefix)
-		digits, field, _ := strings.Cut(rest, ".")
 		if !inList {
 			continue
 		}
+		digits, field, _ := strings.Cut(rest, ".")
 		if index, err := strconv.Atoi(digits); err == nil {
 			if byIndex[index] == nil {
 				byIndex[index] = Attributes{}

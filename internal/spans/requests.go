@@ -8,74 +8,11 @@ import (
 	"github.com/evalatch/evalatch/internal/trace"
 )
 
-// mergeCalls leaves one step for a call that several layers traced: a framework, an MCP client, the server.
-func (t *tree) mergeCalls() {
-	type key struct{ callID, name string }
-	byCallID := map[key]*step{}
-	mergedInto := map[*step]*step{}
-	// A second span of the same call under one parent is a retry, which ran the tool again.
-	wraps := map[*step]bool{}
-	outerFirst := slices.SortedStableFunc(slices.Values(t.steps), func(a, b *step) int { return a.depth - b.depth })
-	for _, s := range outerFirst {
-		if !s.isTool() {
-			continue
-		}
-		twin := byCallID[key{s.callID, s.name}]
-		switch {
-		case s.host != nil && !wraps[s.host] && s.carriesOut(s.host):
-			wraps[s.host], twin = true, s.host
-		case twin == nil || wraps[s.host] || !s.isTwinOf(twin):
-			if s.callID != "" {
-				byCallID[key{s.callID, s.name}] = s
-			}
-			continue
-		}
-		if outer := mergedInto[twin]; outer != nil {
-			twin = outer
-		}
-		mergedInto[s] = twin
-		twin.absorb(s)
-	}
-	for s := range mergedInto {
-		s.kind = ""
-	}
-}
-
-func (s *step) remote() bool { return s.inner || s.Kind == Server }
-
-func (s *step) agrees(other *step) bool {
-	return s.args == nil || other.args == nil || same(s.args, other.args)
-}
-
-func (s *step) carriesOut(outer *step) bool {
-	switch {
-	case !outer.isTool(), s.callID != "" && outer.callID != "" && s.callID != outer.callID:
-		return false
-	case s.name == outer.name:
-		return s.remote() || s.agrees(outer)
-	default: // frameworks put the server's name before the tool's
-		prefix, isSuffix := strings.CutSuffix(outer.name, s.name)
-		return s.remote() && isSuffix && strings.TrimRight(prefix, "_-./:") != prefix && s.agrees(outer)
-	}
-}
-
-// isTwinOf is asked of spans with one call id. Models reuse ids, so that alone does not make one call.
-func (s *step) isTwinOf(other *step) bool {
-	return s.agrees(other) && (s.overlaps(other.Span) || (s.Kind == Server) != (other.Kind == Server))
-}
-
-func (s *step) absorb(inner *step) {
-	if inner.args != nil { // the inner span is nearer to what ran
-		s.args = inner.args
-	}
-	s.act(trace.Tool, "", inner.callID, nil, inner.result)
-	fill(&s.failure, inner.failure)
-}
-
 // asked is a request with the model span that made it.
 type asked struct {
 	request
-	by *step
+	by     *step
+	number int
 	// last says that no model was called after it: the run ended there, as it does to wait for an approval.
 	last bool
 }
@@ -113,15 +50,13 @@ func (t *tree) modelCalls() (calls []*step) {
 func (t *tree) requests() (all []*asked) {
 	models := t.modelCalls()
 	seen := map[string]*step{}
-	// A sub-agent may go on while its caller waits, and a guardrail may ask a model of its own.
+	// A model that a tool or a guardrail asks does not show that the agent around it went on.
 	lastOf := map[string]*step{}
+	var final *step
 	for _, s := range models {
 		if !s.inTool || lastOf[s.agent] == nil || lastOf[s.agent].inTool {
 			lastOf[s.agent] = s
 		}
-	}
-	var final *step
-	for _, s := range models {
 		if !s.inTool {
 			final = s
 		}
@@ -140,7 +75,7 @@ func (t *tree) requests() (all []*asked) {
 		last := !wentOn(lastOf[s.agent]) && !wentOn(final)
 		for _, call := range calls {
 			if earlier := seen[call.id]; call.id == "" || earlier == nil || earlier == s || !earlier.overlaps(s.Span) {
-				seen[call.id], all = s, append(all, &asked{call, s, last})
+				seen[call.id], all = s, append(all, &asked{call, s, len(all) + 1, last})
 			}
 		}
 	}
@@ -170,6 +105,9 @@ func (t *tree) unmatched() []*asked {
 			key := keyOfCall(call)
 			if key == "" || len(waiting[key]) == 0 {
 				return false
+			}
+			if call.name != "" {
+				free[waiting[key][0]].asked = call.number
 			}
 			free[waiting[key][0]], waiting[key] = nil, waiting[key][1:]
 			return true
@@ -218,17 +156,64 @@ func (t *tree) tracesTools() bool {
 // answerTo finds the result that a later model call was given: the proof that a call without a span ran.
 func (t *tree) answerTo(call *asked) (*answer, *step) {
 	for _, s := range t.steps[slices.Index(t.steps, call.by)+1:] {
-		if s.role != modelRole || s.heard == nil || s.overlaps(call.by.Span) {
+		if s.role != modelRole || s.overlaps(call.by.Span) {
 			continue
 		}
-		if s.answers == nil {
-			s.answers = append([]answer{}, join(s.heard()).answers...)
-		}
-		for _, given := range slices.Backward(s.answers) { // models reuse ids, and the input repeats the history
+		for _, given := range slices.Backward(s.wholeInput().answers) { // models reuse ids, and the input repeats the history
 			if given.id != "" && given.id == call.id {
 				return &given, s
 			}
 		}
 	}
 	return nil, nil
+}
+
+func (s *step) wholeInput() *message {
+	if s.input == nil {
+		s.input = &message{}
+		if s.heard != nil {
+			*s.input = join(s.heard())
+		}
+	}
+	return s.input
+}
+
+// nameArguments restores the name of a tool's only argument, of which LangChain's instrumentation keeps just the value.
+// The name comes from a request with that very value, so nothing is taken on the model's word.
+func (t *tree) nameArguments() {
+	type call struct{ tool, value string }
+	named := map[call]any{}
+	note := func(said *message) {
+		for _, request := range said.calls {
+			if args, _ := request.args.(map[string]any); len(args) == 1 {
+				for _, value := range args {
+					if text, isText := value.(string); isText {
+						named[call{request.name, text}] = args
+					}
+				}
+			}
+		}
+	}
+	restore := func() (left bool) {
+		for _, s := range t.steps {
+			if value := s.Attributes.text("input.value"); s.isTool() && value != "" {
+				if args := named[call{s.name, value}]; args != nil {
+					s.args = args
+				}
+				left = left || object(s.args) == nil
+			}
+		}
+		return left
+	}
+	for _, s := range t.steps {
+		if s.said != nil {
+			note(s.said)
+		}
+	}
+	if restore() { // a call that waited for approval was asked for in an earlier turn
+		for _, s := range t.steps {
+			note(s.wholeInput())
+		}
+		restore()
+	}
 }
