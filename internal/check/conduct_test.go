@@ -57,6 +57,7 @@ func TestEventsThatOverlapAreInNoOrder(t *testing.T) {
 			passes(events(timed(look, 1, 9), timed(save+", turnIndex: 1", 5, 6))),
 			// Starts that were cut down to the millisecond.
 			passes(events(timed(look, 4000, 5858), timed(save, 5000, 7000))), fails(events(timed(look, 4000, 6000), timed(save, 5000, 7000)), overlap),
+			passes(events(timed(look, 4000, 4000), timed(save, 4000, 4000))), fails(events(timed(look, 4000, 4001), timed(save, 4000, 4001)), overlap),
 		},
 		"order: [{first: {tool: look}, then: {tool: save}, once: true}]": {
 			passes(events(timed(look, 1, 2), timed(look, 3, 6), timed(save, 4, 5), timed(save, 7, 8))),

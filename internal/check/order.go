@@ -173,8 +173,10 @@ func precedes(first, then *trace.Event) bool {
 		return true
 	}
 	// JavaScript's SDK cuts a start down to the millisecond and adds the exact duration, so steps in a row seem to overlap.
+	// Calls that a model asked for at once have the very same times, and get no such benefit.
 	var slack int64
-	if first.StartMicros%microsPerMilli == 0 && then.StartMicros%microsPerMilli == 0 {
+	atOnce := first.StartMicros == then.StartMicros && first.EndMicros == then.EndMicros
+	if !atOnce && first.StartMicros%microsPerMilli == 0 && then.StartMicros%microsPerMilli == 0 {
 		slack = microsPerMilli - 1
 	}
 	encloses := first.StartMicros <= then.StartMicros && then.EndMicros <= first.EndMicros+slack
