@@ -51,14 +51,17 @@ func readScenario(source written, shared *shared, validator Validator) (Entry, s
 // complete validates a scenario's checks and environment, and adds the dataset's defaults.
 func complete(scenario *v1alpha1.Scenario, shared *shared, validator Validator) strict.Problems {
 	// The shared parts are known to be valid, so the validator sees only what the scenario's own depend on.
-	own := *scenario
-	if own.InitialState != nil {
+	own := scenario
+	if shared.size > 0 {
+		own = new(*scenario)
+	}
+	if own.InitialState != nil && len(shared.tools) > 0 {
 		own.Tools = slices.Concat(own.Tools, inherited(shared, own.Tools, shared.tools))
 	}
 	if shared.Expect != nil && own.Expect.Allowed == nil {
 		own.Expect.Allowed = []v1alpha1.Match{} // it needs no check of its own
 	}
-	if problems := validator.Validate(&own); len(problems) > 0 {
+	if problems := validator.Validate(own); len(problems) > 0 {
 		return problems
 	}
 	shared.fill(scenario)
@@ -69,7 +72,7 @@ func complete(scenario *v1alpha1.Scenario, shared *shared, validator Validator) 
 		m.expect(&scenario.Expect, shared.Expect)
 		// Two checks that are valid by themselves may not be so together, or in a thread.
 		if own.Expect = scenario.Expect; len(m.problems) == 0 && (bothListLeaks || scenario.Input == nil) {
-			m.problems = validator.Validate(&own)
+			m.problems = validator.Validate(own)
 		}
 	}
 	scenario.Expect.NoLeaks = withoutNoLeaksDefaults(scenario.Expect.NoLeaks)

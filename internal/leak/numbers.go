@@ -118,7 +118,8 @@ func labelled(text string, labels ...string) bool {
 }
 
 func validated(kind Kind, text string, start, end int) (Kind, int) {
-	digits, valid := squeeze(text[start:end]), false
+	digits := squeeze(text[start:end])
+	var valid bool
 	switch kind {
 	case card:
 		valid = issued(digits) && luhn(digits)

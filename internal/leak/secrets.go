@@ -131,7 +131,8 @@ func looksRandom(key string, unbroken int) bool {
 // privateKeys finds PEM and PGP blocks. One that was cut off reaches to the end of the text.
 func privateKeys(text string) (found []Finding) {
 	const dashes, begin, finish = "-----", "-----BEGIN ", "-----END "
-	for start, end := indexFrom(text, 0, begin), 0; start >= 0; start = indexFrom(text, end, begin) {
+	var end int
+	for start := indexFrom(text, 0, begin); start >= 0; start = indexFrom(text, end, begin) {
 		if end = skip(text, start+len(begin), " "); !strings.Contains(text[start:end], "PRIVATE KEY") {
 			continue
 		}
