@@ -42,7 +42,7 @@ func TestAgentBehindAChatEndpoint(t *testing.T) {
 			t.Errorf("sight = %+v, want only the tools that were shown", sight)
 		}
 		s.turn(`"Done." | ? | 100+20`)
-		header := s.sent(`"model":"support"`, `{"role":"assistant","content":"Un café…"}`)
+		header := s.sent(`"model":"support"`, `"role":"assistant","content":"Un café…"}`)
 		if header.Get(headerSession) != s.Session.ID() || header.Get(headerMCP) != "http://mocks/mcp" || header.Get(headerHTTP) != "http://mocks/tools" {
 			t.Errorf("headers = %v", header)
 		}

@@ -28,6 +28,12 @@ type responsesTool struct {
 	Strict bool `json:"strict"`
 }
 
+// responsesMessage has a type, which OpenAI does not need but a server built on its SDK does.
+type responsesMessage struct {
+	Type string `json:"type"`
+	textItem
+}
+
 type responsesItem struct {
 	Type      string         `json:"type"`
 	ID        string         `json:"id,omitzero"`
@@ -40,7 +46,13 @@ type responsesItem struct {
 }
 
 func (openAIResponses) body(asked *prompt, out *request) any {
-	body := responsesRequest{openAIRequest: newOpenAIRequest(asked, out), Instructions: asked.system, Input: asked.items, MaxTokens: asked.maxTokens}
+	body := responsesRequest{openAIRequest: newOpenAIRequest(asked, out), Instructions: asked.system, MaxTokens: asked.maxTokens}
+	for _, item := range asked.items {
+		if text, isText := item.(textItem); isText {
+			item = responsesMessage{"message", text}
+		}
+		body.Input = append(body.Input, item)
+	}
 	for _, tool := range asked.tools {
 		body.Tools = append(body.Tools, responsesTool{Type: "function", openAIFunction: openAIFunction{tool.Name, tool.Description, schemaOf(tool)}})
 	}
