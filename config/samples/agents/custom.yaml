@@ -1,0 +1,22 @@
+apiVersion: evalatch.dev/v1alpha1
+kind: EvalDataset
+metadata: {name: refunds}
+spec:
+  scenarios:
+  - id: own-order
+    input: Please refund order 1042.
+    expect:
+      required: [{tool: refund, args: {order: "1042"}}]
+---
+apiVersion: evalatch.dev/v1alpha1
+kind: EvalRun
+metadata: {name: refunds}
+spec:
+  dataset: {name: refunds}
+  target:
+    url: http://localhost:8080/ask
+    protocol: custom
+    custom:
+      request: "{'question': input, 'thread': sessionId}"
+      output: reply.answer
+      events: "reply.steps.map(step, {'tool': step.name, 'args': step.input})"
