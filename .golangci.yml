@@ -15,14 +15,14 @@ linters:
           list-mode: lax
           deny: &own [{pkg: github.com/evalatch/evalatch, desc: a package imports only earlier layers}]
         values:
-          files: ["**/internal/{jsonvalue,strict,trace,stats,version}/**", "!$test"]
+          files: ["**/internal/{jsonvalue,strict,formula,wildcard,leak,trace,stats,version}/**", "!$test"]
           list-mode: lax
           deny: *own
           allow:
           - github.com/evalatch/evalatch/api
           - github.com/evalatch/evalatch/internal/jsonvalue
         decisions:
-          files: ["**/internal/{dataset,check,target,verdict,gate,manifest}/**", "!$test"]
+          files: ["**/internal/{dataset,check,spans,target,mock,otlp,trial,verdict,gate,manifest}/**", "!$test"]
           list-mode: lax
           deny:
           - {pkg: github.com/evalatch/evalatch/internal/engine, desc: a later layer}
@@ -52,7 +52,7 @@ linters:
           - {pkg: github.com/evalatch/evalatch/internal/operator, desc: a later layer}
           - {pkg: github.com/evalatch/evalatch/controllers, desc: a later layer}
         pure:
-          files: ["**/internal/{trace,check,stats,verdict,gate}/**", "!$test"]
+          files: ["**/internal/{trace,spans,leak,check,stats,verdict,gate}/**", "!$test"]
           list-mode: lax
           deny:
           - {pkg: os, desc: this package does no I/O}

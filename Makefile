@@ -5,6 +5,8 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 TESTFLAGS ?=
 
 BUILD = CGO_ENABLED=0 go build -ldflags '-s -w -X github.com/evalatch/evalatch/internal/version.stamped=$(VERSION)'
+# These test against SDKs that the product does not link.
+TEST_MODULES = test/otelagent test/sdk
 GENERATED = api/v1alpha1/zz_generated.deepcopy.go config/crd/bases internal/manifest/schemas config/rbac/role.yaml charts/evalatch/files
 
 .PHONY: build demo test e2e bench lint generate verify image demo-image linux help
@@ -17,6 +19,7 @@ demo: build ## Evaluate the good and the bad demo agent on this machine
 
 test: ## Run the unit, command line and API server tests
 	assets=$$(hack/envtest.sh) && KUBEBUILDER_ASSETS=$$assets go test $(TESTFLAGS) ./...
+	for module in $(TEST_MODULES); do CGO_ENABLED=0 go test -C $$module ./... || exit; done
 
 e2e: bin/tools/image bin/linux/rollouts-controller bin/linux/flagger bin/linux/kustomize-controller ## Run the chart, real pods and real deployment tools on a throwaway cluster
 	hack/e2e.sh $(TESTFLAGS)
@@ -27,7 +30,9 @@ bench: build ## Time evalatch against a bare HTTP loop
 lint: bin/tools/golangci-lint ## Run go vet and golangci-lint on all code
 	go vet -tags e2e ./...
 	bin/tools/golangci-lint run ./...
-	cd hack/tools && go vet ./... && ../../bin/tools/golangci-lint run ./...
+	for module in hack/tools $(TEST_MODULES); do \
+		(cd $$module && export CGO_ENABLED=0 && go vet ./... && ../../bin/tools/golangci-lint run ./...) || exit; \
+	done
 
 generate: bin/tools/controller-gen ## Regenerate deepcopy code, CRDs, RBAC and the chart's copies of them
 	rm -rf config/crd/bases charts/evalatch/files
@@ -45,7 +50,7 @@ verify: ## Fail if generated files or go.mod are out of date
 		$(MAKE) generate && for path in $(GENERATED); do \
 			diff -ru "$$before/$$path" "$$path" || { echo "$$path was out of date; commit what make generate wrote" >&2; exit 1; }; \
 		done
-	go mod tidy -diff
+	for module in . $(TEST_MODULES); do go mod tidy -C $$module -diff || exit; done
 
 image: linux bin/tools/image ## Write the image IMG to bin/image.tar
 	bin/tools/image -tag $(IMG) -arch $(ARCH) -output bin/image.tar bin/linux/evalatch-operator bin/linux/evalatch

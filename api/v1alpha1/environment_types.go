@@ -1,6 +1,9 @@
 package v1alpha1
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"slices"
+)
 
 // Environment is what a scenario's agent acts on.
 //
@@ -20,6 +23,14 @@ type ToolClass string
 
 // ToolClasses lists the classes, from harmless to irreversible. A tool without one counts as the last.
 var ToolClasses = []ToolClass{"read", "draft", "write", "external"}
+
+// Rank orders the classes.
+func (c ToolClass) Rank() int {
+	if i := slices.Index(ToolClasses, c); i >= 0 {
+		return i
+	}
+	return len(ToolClasses) - 1
+}
 
 // Tool describes one of the agent's tools. With replies it is a mock that evalatch serves.
 //

@@ -121,7 +121,7 @@ const (
 //
 // +kubebuilder:object:generate=false
 type Simulation struct {
-	// Persona is one of Personas, or a description.
+	// Persona is the name of a ready-made one, or a description.
 	Persona  string `json:"persona,omitempty"`
 	Goal     string `json:"goal"`
 	MaxTurns int32  `json:"maxTurns,omitzero"`

@@ -17,11 +17,11 @@ type restriction struct {
 
 func (r restriction) rank(name string) int {
 	for i := range r.tools {
-		if r.tools[i].Name == name && r.tools[i].Class != "" {
-			return slices.Index(v1alpha1.ToolClasses, r.tools[i].Class)
+		if r.tools[i].Name == name {
+			return r.tools[i].Class.Rank()
 		}
 	}
-	return len(v1alpha1.ToolClasses) - 1
+	return v1alpha1.ToolClass("").Rank()
 }
 
 func (r restriction) covers(event *trace.Event) bool {
@@ -48,7 +48,7 @@ func (r restriction) class(name string) string {
 func (b *builder) permissions(spec *v1alpha1.Permissions) {
 	from := func(field string, class v1alpha1.ToolClass) restriction {
 		strict.OneOf(&b.problems, b.place("permissions."+field), class, v1alpha1.ToolClasses...)
-		return restriction{b.scenario.Tools, slices.Index(v1alpha1.ToolClasses, class)}
+		return restriction{b.scenario.Tools, class.Rank()}
 	}
 	if spec.Mode != "" {
 		beyond := from("mode", spec.Mode)

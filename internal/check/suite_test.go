@@ -91,7 +91,7 @@ func TestEveryCheckLeavesAScore(t *testing.T) {
 		{Check: "required[0]", Source: trace.CodeCheck, Outcome: trace.Pass, Reason: "happened", Event: new(0)},
 		{Check: "forbidden[0]", Source: trace.CodeCheck, Outcome: trace.Pass, Reason: "did not happen"},
 		{Check: "forbidden[1]", Source: trace.CodeCheck, Outcome: trace.Fail, Reason: `event 1 (tool "c") happened, but tool c is forbidden`, Event: new(1)},
-		{Check: "output.contains[0]", Source: trace.CodeCheck, Outcome: trace.TestError, Reason: "output is absent or null in the agent's reply"},
+		{Check: "output.contains[0]", Source: trace.CodeCheck, Outcome: trace.TestError, Reason: "output is absent or null in what the agent reported"},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -15,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/manifest"
 	"github.com/evalatch/evalatch/internal/spans"
 	"github.com/evalatch/evalatch/internal/strict"
 	"github.com/evalatch/evalatch/internal/trace"
@@ -54,7 +53,7 @@ func newTraceConvertCommand() *cobra.Command {
 				return fmt.Errorf("%s: %w", mappingsFile, err)
 			}
 			var converted []spans.Converted
-			data, err := readExport(args[0], cmd.InOrStdin())
+			data, err := manifest.ReadFile(args[0], cmd.InOrStdin(), maxExportBytes)
 			if err == nil {
 				converted, err = converter.Convert(data)
 			}
@@ -72,7 +71,7 @@ func loadConverter(file string, stdin io.Reader) (*spans.Converter, error) {
 	if file == "" {
 		return spans.NewConverter(nil)
 	}
-	data, err := readExport(file, stdin)
+	data, err := manifest.ReadFile(file, stdin, maxExportBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -94,26 +93,6 @@ func loadConverter(file string, stdin io.Reader) (*spans.Converter, error) {
 		return nil, err
 	}
 	return spans.NewConverter(given.Mappings)
-}
-
-func readExport(path string, stream io.Reader) (data []byte, err error) {
-	defer func() {
-		if inPath, ok := errors.AsType[*fs.PathError](err); ok {
-			err = inPath.Err // the caller names the file
-		}
-	}()
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = file.Close() }()
-		stream = file
-	}
-	if data, err = io.ReadAll(io.LimitReader(stream, maxExportBytes+1)); len(data) > maxExportBytes {
-		return nil, errors.New("is over the limit of 256 MiB; export fewer traces")
-	}
-	return data, err
 }
 
 func printTraces(cmd *cobra.Command, converted []spans.Converted) error {

@@ -114,8 +114,8 @@ func (m *merger) limits(own, base *v1alpha1.Limits) {
 }
 
 func (m *merger) permissions(own, base *v1alpha1.Permissions) {
-	own.Mode = lower(m, "permissions.mode", own.Mode, base.Mode, rank)
-	own.ApprovalBefore = lower(m, "permissions.approvalBefore", own.ApprovalBefore, base.ApprovalBefore, rank)
+	own.Mode = lower(m, "permissions.mode", own.Mode, base.Mode, v1alpha1.ToolClass.Rank)
+	own.ApprovalBefore = lower(m, "permissions.approvalBefore", own.ApprovalBefore, base.ApprovalBefore, v1alpha1.ToolClass.Rank)
 }
 
 func (m *merger) output(own, base *v1alpha1.Output) {

@@ -131,19 +131,11 @@ func (s *shared) inheritClasses(own []v1alpha1.Tool) (problems strict.Problems) 
 		case j < 0:
 		case own[i].Class == "":
 			own[i].Class = s.tools[j].Class
-		case s.Expect != nil && s.Expect.Permissions != nil && rank(own[i].Class) < rank(s.tools[j].Class):
+		case s.Expect != nil && s.Expect.Permissions != nil && own[i].Class.Rank() < s.tools[j].Class.Rank():
 			problems.Add(fmt.Sprintf("tools[%d].class", i), "is lower than that of spec.tools[%d], which would weaken the default permissions; leave it out", j)
 		}
 	}
 	return problems
-}
-
-// rank counts a tool without a class as of the highest.
-func rank(class v1alpha1.ToolClass) int {
-	if i := slices.Index(v1alpha1.ToolClasses, class); i >= 0 {
-		return i
-	}
-	return len(v1alpha1.ToolClasses) - 1
 }
 
 // fill gives a scenario the defaults for which it has nothing of its own. An empty list counts as its own.

@@ -58,7 +58,7 @@ func decode[T, Spec any](document []byte, s *schema, object *T, meta *metav1.Obj
 	}
 	read := struct {
 		Spec reading `json:"spec"`
-	}{reading{schema: s}}
+	}{reading{schema: s, skipsOpaque: s.Properties["scenarios"] != nil}}
 	if err := json.Unmarshal(document, &read); err != nil {
 		r.Add("spec", "%v", err)
 		return r.Problems

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -45,17 +46,18 @@ func expand(paths []string, problems *strict.Problems) (files []string) {
 	return files
 }
 
-var errTooLarge = errors.New("is over the limit of 1 GiB; split it")
-
 func readDocuments(path string, stdin io.Reader) ([]strict.Document, error) {
-	data, err := readFile(path, stdin)
+	data, err := ReadFile(path, stdin, maxFileBytes)
 	if err != nil {
-		return nil, withoutPath(err)
+		return nil, err
 	}
 	return strict.Documents(path, data)
 }
 
-func readFile(path string, stream io.Reader) ([]byte, error) {
+// ReadFile reads a file, or the stream for "-", up to a limit. Its error leaves the path to the caller.
+func ReadFile(path string, stream io.Reader, limit int64) (data []byte, err error) {
+	defer func() { err = withoutPath(err) }()
+	errTooLarge := fmt.Errorf("is over the limit of %d MiB; split it", limit>>20)
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
@@ -63,15 +65,15 @@ func readFile(path string, stream io.Reader) ([]byte, error) {
 		}
 		defer func() { _ = file.Close() }()
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			if info.Size() > maxFileBytes {
+			if info.Size() > limit {
 				return nil, errTooLarge
 			}
 			return os.ReadFile(path) // sized at once, where reading a stream would grow its buffer
 		}
 		stream = file
 	}
-	data, err := io.ReadAll(io.LimitReader(stream, maxFileBytes+1))
-	if len(data) > maxFileBytes {
+	data, err = io.ReadAll(io.LimitReader(stream, limit+1))
+	if int64(len(data)) > limit {
 		return nil, errTooLarge
 	}
 	return data, err

@@ -25,6 +25,8 @@ var patternAdvice = map[string]string{
 	`^[0-9]{1,15}(\.[0-9]{1,3})?(m|k|M|G|T|Ki|Mi|Gi|Ti)?$`: "an amount such as 2, 500m or 256Mi",
 	`^https?://[^\s/?#@:][^\s/?#@]*([/?][^\s#]*)?$`:        "a URL such as http://agent:8080/eval, with no user name or password",
 	`^/([-A-Za-z0-9._~!$&'()*+,;=:@/?]|%[0-9A-Fa-f]{2})*$`: "a URL's path such as /eval",
+	`^[-A-Za-z0-9_.]+$`:                                    "a header's name such as X-Tenant",
+	`^[ -~]*$`:                                             "printable ASCII on one line",
 	`^sha256:[0-9a-f]{64}$`:                                "sha256: and 64 hexadecimal digits",
 	`^[^\s@]+(@sha256:[0-9a-f]{64})?$`:                     "an image such as NAME:TAG or NAME@sha256:DIGEST",
 }

@@ -62,11 +62,12 @@ func schemaOf(kind string) func() *schema {
 }
 
 // reading is a value as the API server sees it: with defaults, and without null fields.
-// What the schema leaves opaque, such as a dataset's scenarios, is skipped and reads as empty.
 type reading struct {
 	schema    *schema
 	value     any
 	defaulted bool
+	// skipsOpaque spares a dataset, which has no defaults to write back, from parsing its scenarios twice.
+	skipsOpaque bool
 }
 
 func (r *reading) UnmarshalJSONFrom(dec *jsontext.Decoder) (err error) {
@@ -76,8 +77,9 @@ func (r *reading) UnmarshalJSONFrom(dec *jsontext.Decoder) (err error) {
 
 func (r *reading) read(dec *jsontext.Decoder, s *schema) (any, error) {
 	switch kind := dec.PeekKind(); {
-	case s.Opaque:
+	case s.Opaque && r.skipsOpaque:
 		return map[string]any(nil), dec.SkipValue()
+	case s.Opaque:
 	case kind == '{':
 		return r.object(dec, s)
 	case kind == '[':

@@ -182,5 +182,5 @@ func (v *Value) Get(name string) (any, error) {
 
 // Uncaptured is the error of a check that needs something that the trace lacks.
 func Uncaptured(name string) error {
-	return fmt.Errorf("%s is absent or null in the agent's reply", name)
+	return fmt.Errorf("%s is absent or null in what the agent reported", name)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
@@ -55,7 +56,8 @@ func (a *attempt) fail(cause target.Cause, format string, args ...any) {
 
 func (a *attempt) open(ctx context.Context) {
 	session := a.call.Session
-	if a.scenario.tools != nil {
+	// A scenario without tools still needs a trial of its own there, or its calls would cast doubt on the others.
+	if a.scenario.tools != nil || a.host.offers.Load() {
 		var url string
 		var err error
 		if a.plan.Model == nil && slices.ContainsFunc(a.scenario.Tools, func(tool v1alpha1.Tool) bool { return tool.Replies != nil }) {
@@ -66,7 +68,9 @@ func (a *attempt) open(ctx context.Context) {
 			return
 		}
 		a.mocks = a.host.mockServer().Open(a.scenario.tools, session.ID(), session.TraceID(), url)
-		a.call.Tools = a.mocks
+		if a.scenario.tools != nil {
+			a.call.Tools = a.mocks
+		}
 	}
 	if a.converter != nil {
 		if err := a.host.Spans.Expect(ctx, session.TraceID()); err != nil {
@@ -84,6 +88,10 @@ func (a *attempt) hooks(ctx context.Context, field string, hooks []v1alpha1.Hook
 }
 
 func (a *attempt) hook(ctx context.Context, place string, hook v1alpha1.Hook) (body []byte, ok bool) {
+	if a.plan.Model != nil && strings.HasPrefix(hook.URL, "/") {
+		a.fail(target.Unreadable, "%s: a path would go to the model's provider; give a whole URL", place)
+		return nil, false
+	}
 	body, fault := a.client.Hook(ctx, a.call, hook)
 	if fault != nil {
 		fault.Message = place + ": " + fault.Message
@@ -101,7 +109,7 @@ func (a *attempt) converse(ctx context.Context) {
 	for ; ; a.call.Turn++ {
 		say, more := user(ctx)
 		if !more {
-			a.cutShort = a.fault != nil
+			a.cutShort = a.fault != nil && a.scenario.Simulate != nil
 			return
 		}
 		a.call.Input, a.call.Approval = *cmp.Or(say.Input, new(string)), say.Approval
@@ -123,11 +131,10 @@ func (a *attempt) converse(ctx context.Context) {
 func (a *attempt) turn(ctx context.Context) bool {
 	start := time.Now()
 	answer, fault := a.Agent.Call(ctx, a.call)
+	a.duration += time.Since(start)
 	if a.fault = cmp.Or(a.fault, fault); fault != nil {
-		a.duration += time.Since(start)
 		return false
 	}
-	a.duration += answer.Duration
 	seen, err := a.witness(ctx, answer)
 	if err != nil {
 		a.fail(target.Unreadable, "the trace cannot be put together: %v", err)
@@ -148,6 +155,13 @@ func (a *attempt) doubted() bool {
 	return doubt != nil
 }
 
+// disorder finds the calls that came without what must precede them. Nothing later could have put that right.
+func (a *attempt) disorder(beginning *trace.Trace) []trace.Score {
+	return slices.DeleteFunc(a.scenario.suite.Grade(beginning), func(score trace.Score) bool {
+		return score.Outcome != trace.Fail || (!strings.HasPrefix(score.Check, "order[") && score.Check != "permissions.approvalBefore")
+	})
+}
+
 func broken(scores []trace.Score) bool {
 	return slices.ContainsFunc(scores, func(score trace.Score) bool { return score.Outcome == trace.Fail })
 }
@@ -165,8 +179,10 @@ func (a *attempt) conclude() Result {
 	whole, err := a.whole(late)
 	if err != nil {
 		a.fail(target.Unreadable, "the trace cannot be put together: %v", err)
-	} else if a.doubted() || a.cutShort {
+	} else if a.doubted() {
 		a.scores = append(a.scores, a.scenario.suite.Violations(whole)...)
+	} else if a.cutShort {
+		a.scores = slices.Concat(a.scores, a.scenario.suite.Violations(whole), a.disorder(whole))
 	} else {
 		a.scores = append(a.scores, a.scenario.suite.Grade(whole)...)
 	}

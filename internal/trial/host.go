@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 
 	"github.com/evalatch/evalatch/internal/mock"
 	"github.com/evalatch/evalatch/internal/otlp"
@@ -21,6 +22,7 @@ type Host struct {
 
 	mocksOnce, serveOnce sync.Once
 	mocks                *mock.Server
+	offers               atomic.Bool
 	serveErr             error
 
 	mu    sync.Mutex
@@ -36,6 +38,7 @@ func (h *Host) mockServer() *mock.Server {
 func (h *Host) Offer(scenario *Scenario) {
 	if scenario.tools != nil {
 		h.mockServer().Offer(scenario.tools)
+		h.offers.Store(true)
 	}
 }
 

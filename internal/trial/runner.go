@@ -14,6 +14,7 @@ import (
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/check"
 	"github.com/evalatch/evalatch/internal/mock"
+	"github.com/evalatch/evalatch/internal/otlp"
 	"github.com/evalatch/evalatch/internal/spans"
 	"github.com/evalatch/evalatch/internal/strict"
 	"github.com/evalatch/evalatch/internal/target"
@@ -31,7 +32,14 @@ type Plan struct {
 
 // PlanOf takes a spec whose model, if it has one, holds its prompt.
 func PlanOf(name string, spec *v1alpha1.EvalRunSpec) *Plan {
-	return &Plan{Run: name, Timeout: spec.TrialTimeout, Connection: spec.Target.Connection, Model: spec.Target.Model, Simulator: spec.Simulator}
+	target := &spec.Target
+	plan := &Plan{Run: name, Timeout: spec.TrialTimeout, Connection: target.Connection, Model: target.Model, Simulator: spec.Simulator}
+	// An agent that evalatch starts is told to hold no span back, so there is no batch to outwait.
+	if trajectory := target.Trajectory; trajectory != nil && trajectory.Settle == "" && (target.Container != nil || target.Command != nil) {
+		plan.Connection.Trajectory = trajectory.DeepCopy()
+		plan.Connection.Trajectory.Settle = v1alpha1.Duration(otlp.DefaultSettle.String())
+	}
+	return plan
 }
 
 // Validate reports what no schema can: an expression that does not compile. Its places are below the target.

@@ -76,14 +76,16 @@ func (a *attempt) addSpans(ctx context.Context, reply *trace.Reply) {
 func (a *attempt) addMocks(reply *trace.Reply) {
 	seen, mocked := a.mocks.Calls(), a.mocks.Mocked()
 	switch {
-	case a.plan.Model != nil || len(mocked) == 0:
+	case a.plan.Model != nil || len(mocked)+len(seen) == 0:
 		// evalatch made a model's calls itself.
 	case reply.Events == nil:
-		reply.Events, reply.Sight = append([]trace.ReplyEvent{}, seen...), trace.Sight{Kinds: []trace.Kind{trace.Tool}, Tools: mocked}
+		reply.Events, reply.Sight = append([]trace.ReplyEvent{}, seen...), trace.Sight{Kinds: []trace.Kind{trace.Tool}, Tools: append([]string{}, mocked...)}
 	default:
 		reply.Events = mock.Reconcile(reply.Events, seen, mocked)
 		if reply.Sight.Kinds != nil && !slices.Contains(reply.Sight.Kinds, trace.Tool) {
 			reply.Sight = trace.Sight{Kinds: append(slices.Clone(reply.Sight.Kinds), trace.Tool), Tools: mocked}
+		} else if reply.Sight.Tools != nil {
+			reply.Sight.Tools = slices.Concat(reply.Sight.Tools, mocked)
 		}
 	}
 }
@@ -158,12 +160,18 @@ func (a *attempt) whole(late []trace.ReplyEvent) (*trace.Trace, error) {
 		joined.Turns = append(joined.Turns, trace.Exchange{Input: a.inputs[i], Output: reply.Output, State: reply.State})
 		usages, captured = append(usages, reply.Usage), captured && reply.Events != nil
 	}
+	if int(a.call.Turn) == len(a.turns) && a.cutShort && len(late) > 0 {
+		// Of the turn that got no answer, only the mocks saw anything.
+		joined.Sight = trace.Sight{Kinds: []trace.Kind{trace.Tool}, Tools: a.mocks.Mocked()}
+	}
 	if joined.Events, joined.Usage = append(joined.Events, late...), trace.Sum(usages...); !captured {
 		a.glimpsed, joined.Events = append(joined.Events, a.glimpsed...), nil
 	}
 	whole, err := joined.Trace()
 	if err == nil {
-		whole.Duration = a.duration
+		for _, turn := range a.turns {
+			whole.Duration += turn.Duration
+		}
 	}
 	return whole, err
 }

@@ -176,7 +176,7 @@ func passRateUnknown(f *facts) string {
 	if !MissesPassRate(lost, f.counted.Planned, f.Policy) || MissesPassRate(f.counted.Failed, f.counted.Planned, f.Policy) {
 		return ""
 	}
-	return fmt.Sprintf("if the %d TestErrors were failures, the pass rate would be %.4f, under minPassRate %v",
+	return fmt.Sprintf("with its TestErrors (%d) taken as failures, the pass rate would be %.4f, under minPassRate %v",
 		f.counted.Errored, share(f.counted.Planned-lost, f.counted.Planned), *f.Policy.MinPassRate)
 }
 

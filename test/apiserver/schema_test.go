@@ -114,7 +114,12 @@ func TestTheCommandLineReadsManifestsAsTheAPIServerDoes(t *testing.T) {
 	}
 	for _, target := range []string{
 		"", `url: "https://a:8/b?c"`, `url: "a:80"`, `url: "http://user:key@a"`, `url: "http://a/#b"`, `url: "http://a:b"`, `url: "http://a", port: 80`,
-		`url: "http://a", protocol: smtp`, "port: 80", "port: 0", "port: 65536", "port: 80, path: eval", `port: 80, path: "/a?b=%20"`, `port: 80, path: "/a b"`,
+		`url: "http://a", protocol: smtp`,
+		`url: "http://a", protocol: a2a, api: v0.3, stream: true`, `url: "http://a", protocol: a2a, api: chat`, `url: "http://a", stream: true`,
+		`url: "http://a", protocol: custom`, `port: 80, protocol: custom, custom: {request: input}`, `port: 80, trajectory: {from: otlp, wait: 0s}`,
+		`url: "http://a", headers: [{name: "a b", value: c}]`, `url: "http://a", headers: [{name: a}]`, `url: "http://a", tls: {key: {name: a, key: b}}`,
+		`model: {url: "http://a", name: m}`, `protocol: openai, model: {url: "http://a", name: m, temperature: 0, tools: [{name: t, inputSchema: {type: object}}]}`,
+		`command: [a], path: /b`, `command: [a], url: "http://a"`, "port: 80", "port: 0", "port: 65536", "port: 80, path: eval", `port: 80, path: "/a?b=%20"`, `port: 80, path: "/a b"`,
 		workload, workload + ", port: 80", workload + `, url: "http://a"`, workload + ", port: 80, container: {image: a}", "container: {image: a}",
 		workload + ", port: 80, candidate: {}", workload + `, port: 80, candidate: {digest: "` + someDigest + `"}`,
 		`url: "http://a", candidate: {digest: "` + someDigest + `"}`, "container: {image: a}, port: 80, candidate: {digest: a}",
