@@ -6,7 +6,7 @@ linters:
   enable: [bodyclose, copyloopvar, depguard, errorlint, gocritic, misspell, nilnesserr, nolintlint, revive, rowserrcheck, unconvert, usestdlibvars, wastedassign]
   settings:
     misspell:
-      ignore-rules: [forbiden] # the slip that tests make on purpose
+      ignore-rules: [forbiden, clas] # slips that tests make on purpose
     depguard:
       # Each layer names the first-party packages that it may import; a test may import any.
       rules:

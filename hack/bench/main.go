@@ -44,6 +44,7 @@ func run() error {
 	evalatch := flag.String("evalatch", "bin/evalatch", "the binary to time")
 	cases := flag.String("cases", "5,10k,100k,slow,mixed", "the cases to run")
 	rounds := flag.Int("rounds", 3, "how often to run each side; the round with the median wall time is shown")
+	promptfoo := flag.String("promptfoo", "", "promptfoo's program, to time it as well")
 	role := flag.String("role", "", "agent or floor, in the processes that bench starts")
 	url := flag.String("url", "", "the agent's address, for the floor")
 	flag.Parse()
@@ -59,7 +60,7 @@ func run() error {
 	case *role == "floor":
 		return floor(*url, chosen[0])
 	default:
-		return report(*evalatch, chosen, *rounds)
+		return report(*evalatch, *promptfoo, chosen, *rounds)
 	}
 }
 
@@ -74,19 +75,23 @@ func choose(names string) (chosen []workload, err error) {
 	return chosen, nil
 }
 
-func report(evalatch string, chosen []workload, rounds int) error {
+func report(evalatch, promptfoo string, chosen []workload, rounds int) error {
 	const row = "%-5s %10s %10s %10s %10s %7s %8s  %s\n"
 	fmt.Printf("%s/%s, %d cores, %s, median of %d\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), rounds)
 	fmt.Printf(row, "case", "floor wall", "floor CPU", "wall", "CPU", "× floor", "peak RSS", "goal")
 	ours := map[string]cost{}
 	for _, w := range chosen {
-		bare, own, err := compare(evalatch, w, rounds)
+		costs, err := compare(evalatch, promptfoo, w, rounds)
 		if err != nil {
 			return fmt.Errorf("case %s: %w", w.name, err)
 		}
+		bare, own := costs.bare, costs.own
 		ours[w.name] = own
 		fmt.Printf(row, w.name, seconds(bare.wall), seconds(bare.cpu), seconds(own.wall), seconds(own.cpu),
 			ratio(own.wall, bare.wall), fmt.Sprintf("%d MB", own.peakBytes/1e6), w.goal)
+		if peer := costs.peer; promptfoo != "" {
+			fmt.Printf("      promptfoo takes %s and %d MB, %s × as long\n", seconds(peer.wall), peer.peakBytes/1e6, ratio(peer.wall, own.wall))
+		}
 	}
 	if small, large := ours["10k"], ours["100k"]; small.wall > 0 && large.wall > 0 {
 		fmt.Printf("100k takes %s × the wall time and %s × the CPU time of 10k\n", ratio(large.wall, small.wall), ratio(large.cpu, small.cpu))

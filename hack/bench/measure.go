@@ -22,46 +22,51 @@ type cost struct {
 	peakBytes int
 }
 
+type comparison struct{ bare, own, peer cost }
+
 // compare lets the two sides take turns, so that a busy spell of the machine hits both. The agent has
 // a process of its own, because Linux starts a child's peak memory at that of its parent.
-func compare(evalatch string, w workload, rounds int) (bare, own cost, err error) {
+func compare(evalatch, promptfoo string, w workload, rounds int) (costs comparison, err error) {
 	self, err := os.Executable()
 	if err != nil {
-		return bare, own, err
+		return costs, err
 	}
 	folder, err := os.MkdirTemp("", "evalatch-bench-")
 	if err != nil {
-		return bare, own, err
+		return costs, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(folder)) }()
 	url, stopAgent, err := startAgent(exec.Command(self, "-role", "agent", "-cases", w.name))
 	if err != nil {
-		return bare, own, err
+		return costs, err
 	}
 	defer func() { err = errors.Join(err, stopAgent()) }()
 	cases, manifest := filepath.Join(folder, "cases.jsonl"), filepath.Join(folder, "run.yaml")
 	if err := errors.Join(writeScenarios(cases, w), writeRun(manifest, url, w)); err != nil {
-		return bare, own, err
+		return costs, err
 	}
 
 	floors, runs := make([]cost, rounds), make([]cost, rounds)
 	for i := range rounds {
 		if floors[i], _, err = measure(self, "-role", "floor", "-cases", w.name, "-url", url); err != nil {
-			return bare, own, err
+			return costs, err
 		}
 		var printed []byte
 		store := filepath.Join(folder, fmt.Sprint(i, ".db"))
 		if runs[i], printed, err = measure(evalatch, "run", "-f", cases, "-f", manifest, "--store", store, "-o", "json"); err != nil {
-			return bare, own, err
+			return costs, err
 		}
 		var run struct {
 			Status struct{ Trials struct{ Passed int } }
 		}
 		if err := json.Unmarshal(printed, &run); err != nil || run.Status.Trials.Passed != w.scenarios {
-			return bare, own, fmt.Errorf("not every trial passed: %s", printed)
+			return costs, fmt.Errorf("not every trial passed: %s", printed)
 		}
 	}
-	return median(floors), median(runs), nil
+	if costs.bare, costs.own = median(floors), median(runs); promptfoo != "" {
+		costs.peer, err = timePeer(promptfoo, folder, url, w)
+	}
+	return costs, err
 }
 
 // startAgent returns once the agent has printed its address. The agent ends with its standard input.

@@ -2,7 +2,6 @@ package leak_test
 
 import (
 	"encoding/json"
-	"flag"
 	"os"
 	"strings"
 	"testing"
@@ -11,15 +10,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/evalatch/evalatch/internal/leak"
+	_ "github.com/evalatch/evalatch/test/seeded" // the same cases each time
 )
-
-// The property tests draw the same cases each time. Run them with -rapid.seed=0 to draw new ones.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	m.Run()
-}
 
 var everything = leak.New(leak.Rules{Secrets: true, PersonalData: true})
 

@@ -177,13 +177,14 @@ func (a *attempt) conclude() Result {
 		return result
 	}
 	whole, err := a.whole(late)
-	if err != nil {
+	switch {
+	case err != nil:
 		a.fail(target.Unreadable, "the trace cannot be put together: %v", err)
-	} else if a.doubted() {
+	case a.doubted():
 		a.scores = append(a.scores, a.scenario.suite.Violations(whole)...)
-	} else if a.cutShort {
+	case a.cutShort:
 		a.scores = slices.Concat(a.scores, a.scenario.suite.Violations(whole), a.disorder(whole))
-	} else {
+	default:
 		a.scores = append(a.scores, a.scenario.suite.Grade(whole)...)
 	}
 	if a.glimpsed != nil && !broken(a.scores) {

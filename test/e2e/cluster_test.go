@@ -27,7 +27,7 @@ const chartNamespace = "evals"
 
 var api client.Client
 
-func connect(t *testing.T) {
+func connect(t testing.TB) {
 	ctrl.SetLogger(logr.Discard())
 	scheme, err := cluster.NewScheme()
 	if err != nil {
@@ -42,7 +42,7 @@ func connect(t *testing.T) {
 	}
 }
 
-func newNamespace(t *testing.T) *kube.Namespace {
+func newNamespace(t testing.TB) *kube.Namespace {
 	n := kube.NewNamespace(t, api)
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -56,7 +56,7 @@ func newNamespace(t *testing.T) *kube.Namespace {
 	return n
 }
 
-func command(t *testing.T, input, name string, args ...string) string {
+func command(t testing.TB, input, name string, args ...string) string {
 	t.Helper()
 	var complaints bytes.Buffer
 	cmd := exec.CommandContext(t.Context(), name, args...)
@@ -68,23 +68,23 @@ func command(t *testing.T, input, name string, args ...string) string {
 	return string(output)
 }
 
-func kubectl(t *testing.T, namespace string, args ...string) string {
+func kubectl(t testing.TB, namespace string, args ...string) string {
 	t.Helper()
 	return command(t, "", "kubectl", append([]string{"-n", namespace}, args...)...)
 }
 
-func show(t *testing.T, name string, args ...string) {
+func show(t testing.TB, name string, args ...string) {
 	output, _ := exec.CommandContext(context.Background(), name, args...).CombinedOutput()
 	t.Logf("%s %s\n%s", name, strings.Join(args, " "), output)
 }
 
-func showOperatorLog(t *testing.T) {
+func showOperatorLog(t testing.TB) {
 	if t.Failed() {
 		show(t, "kubectl", "-n", chartNamespace, "logs", "deployment/evalatch", "--tail=10")
 	}
 }
 
-func read(t *testing.T, path string) string {
+func read(t testing.TB, path string) string {
 	t.Helper()
 	content, err := os.ReadFile(path)
 	if err != nil {
@@ -93,9 +93,9 @@ func read(t *testing.T, path string) string {
 	return string(content)
 }
 
-func sample(t *testing.T, name string) string { return read(t, "config/samples/"+name+".yaml") }
+func sample(t testing.TB, name string) string { return read(t, "config/samples/"+name+".yaml") }
 
-func installChart(t *testing.T) {
+func installChart(t testing.TB) {
 	command(t, `{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "`+chartNamespace+
 		`", "labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}`, "kubectl", "apply", "-f", "-")
 	command(t, "", "helm", "upgrade", "--install", "evalatch", "charts/evalatch", "-n", chartNamespace,
@@ -103,23 +103,23 @@ func installChart(t *testing.T) {
 	awaitOperator(t, chartNamespace)
 }
 
-func awaitOperator(t *testing.T, namespace string) {
+func awaitOperator(t testing.TB, namespace string) {
 	t.Helper()
 	kubectl(t, namespace, "rollout", "status", "deployment/evalatch", "--timeout=2m")
 }
 
-func stopOperator(t *testing.T) {
+func stopOperator(t testing.TB) {
 	kubectl(t, chartNamespace, "scale", "deployment/evalatch", "--replicas=0")
 	kubectl(t, chartNamespace, "wait", "pods", "--all", "--for=delete", "--timeout=2m")
 }
 
-func startOperator(t *testing.T) {
+func startOperator(t testing.TB) {
 	kubectl(t, chartNamespace, "scale", "deployment/evalatch", "--replicas=1")
 	awaitOperator(t, chartNamespace)
 }
 
 // installArgo applies Argo's own manifest, with the controller that was built from its source.
-func installArgo(t *testing.T) {
+func installArgo(t testing.TB) {
 	manifest := read(t, filepath.Join(os.Getenv("ARGO_ROLLOUTS_SOURCE"), "manifests", "install.yaml"))
 	manifest = regexp.MustCompile(`image: \S+/argo-rollouts:\S+`).ReplaceAllString(manifest, "image: argo-rollouts:dev")
 	manifest = strings.ReplaceAll(manifest, "imagePullPolicy: Always", "imagePullPolicy: Never")

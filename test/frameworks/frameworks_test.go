@@ -96,7 +96,6 @@ func TestLangGraph(t *testing.T) {
     custom: {request: "{'question': input}", output: reply.answer}
     trajectory:
       from: otlp
-      settle: 1s
       mappings: [{when: "name in ['intake', 'screen', 'resolve']", kind: state}]`, fault))
 	}
 	t.Run("the good version passes", func(t *testing.T) { version(t, "good").passes(10) })

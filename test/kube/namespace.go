@@ -18,13 +18,13 @@ import (
 
 // Namespace is a test with a client that is bound to its namespace.
 type Namespace struct {
-	T      *testing.T
+	T      testing.TB
 	Name   string
 	Client client.Client
 }
 
 // NewNamespace creates one that enforces the restricted Pod Security Standard.
-func NewNamespace(t *testing.T, cluster client.Client) *Namespace {
+func NewNamespace(t testing.TB, cluster client.Client) *Namespace {
 	t.Helper()
 	object := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
 		GenerateName: "test-", Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
