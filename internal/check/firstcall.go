@@ -9,6 +9,11 @@ import (
 
 func (b *builder) firstCall(place string, spec v1alpha1.Match) check {
 	match := b.toolMatcher(place, spec)
+	// Any of the scenario's tools could have come first.
+	subjects := []subject{match.subject}
+	for _, tool := range b.scenario.Tools {
+		subjects = append(subjects, subject{trace.Tool, tool.Name})
+	}
 	return onAllEvents(func(events []trace.Event) trace.Score {
 		i := slices.IndexFunc(events, func(event trace.Event) bool { return event.Kind == trace.Tool })
 		if i < 0 {
@@ -24,5 +29,5 @@ func (b *builder) firstCall(place string, spec v1alpha1.Match) check {
 		var unjudged doubt
 		unjudged.note(events, i, err)
 		return unjudged.or(at(i, held("came first")))
-	}, match.subject)
+	}, subjects...)
 }

@@ -43,13 +43,12 @@ const maxReason = 600
 // Grade gives one score for each check on the whole trial. A thread may have none.
 func (s *Suite) Grade(t *trace.Trace) []trace.Score { return gradeAll(s.checks, t) }
 
-// GradeTurn gives one score for each of a turn's own checks, and nil if it has none.
-// The trace holds that turn's output and events, and the state after it.
-func (s *Suite) GradeTurn(turn int, t *trace.Trace) []trace.Score {
+// Turn is the suite of a turn's own checks, which may have none. It grades that turn's output and events, and the state after it.
+func (s *Suite) Turn(turn int) *Suite {
 	if turn >= len(s.turns) {
-		return nil
+		return &Suite{}
 	}
-	return gradeAll(s.turns[turn], t)
+	return &Suite{checks: s.turns[turn]}
 }
 
 // Violations grades a trial that was cut short. It gives only the failures that nothing else could have undone.

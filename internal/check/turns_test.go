@@ -31,7 +31,7 @@ func TestEachTurnHasItsOwnChecks(t *testing.T) {
 	}
 	recorded := record(t, "output: bob@example.com, events: []")
 	for turn, want := range []string{"turns[0].noLeaks Fail, turns[0].cel[0] Pass", "", "turns[2].required[0] Fail, turns[2].noLeaks Pass", ""} {
-		if got := suite.GradeTurn(turn, recorded); summary(got) != want || (want == "") != (got == nil) {
+		if got := suite.Turn(turn).Grade(recorded); summary(got) != want || (want == "") != (got == nil) {
 			t.Errorf("turn %d gave %+v, want %s", turn, got, want)
 		}
 	}

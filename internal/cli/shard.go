@@ -17,6 +17,7 @@ import (
 func newShardCommand() *cobra.Command {
 	var config server.ClientConfig
 	var listen listeners
+	var sidecar bool
 	cmd := &cobra.Command{
 		Use:    "shard",
 		Short:  "Work for an operator's run",
@@ -33,6 +34,13 @@ func newShardCommand() *cobra.Command {
 			host := &trial.Host{MockAddress: listen.mockAddress, MockURL: listen.mockURL, Spans: client}
 			runner := engine.NewRunner(trial.NewCompiler(), host)
 			defer runner.Close()
+			if sidecar {
+				// It knows the mocks' address from the start, whichever scenario comes first.
+				host.WatchAll()
+				if _, err := host.ServeMocks(); err != nil {
+					return err
+				}
+			}
 			if listen.otlpAddress != "" {
 				if _, err := host.ReceiveSpans(listen.otlpAddress); err != nil {
 					return err
@@ -49,6 +57,7 @@ func newShardCommand() *cobra.Command {
 	cmd.Flags().StringVar(&config.Operator, "operator", "", "the operator's HTTPS address")
 	cmd.Flags().StringVar(&config.RunUID, "run-uid", "", "the EvalRun's UID")
 	cmd.Flags().StringVar(&config.TokenFile, "token-file", "", "the pod-bound token")
+	cmd.Flags().BoolVar(&sidecar, "sidecar", false, "the agent runs in this pod")
 	listen.bind(cmd)
 	return cmd
 }

@@ -38,7 +38,7 @@ func connect(pod *corev1.PodSpec, spec *v1alpha1.EvalRunSpec) {
 	sidecar.RestartPolicy, sidecar.StartupProbe = new(corev1.ContainerRestartPolicyAlways), gate.StartupProbe(&spec.Target)
 	mocks, spans := fmt.Sprint("127.0.0.1:", mockPort), fmt.Sprint("127.0.0.1:", otlpPort)
 	variables := trial.MockVariables("http://" + mocks)
-	shard.Args = append(shard.Args, "--mock-address="+mocks)
+	shard.Args = append(shard.Args, "--sidecar", "--mock-address="+mocks)
 	if spec.Target.Trajectory != nil {
 		variables, shard.Args = append(variables, trial.SpanVariables("http://"+spans)...), append(shard.Args, "--otlp-address="+spans)
 		sidecar.Env = slices.DeleteFunc(sidecar.Env, func(own corev1.EnvVar) bool { return own.Name == trial.DivertingVariable })

@@ -98,8 +98,12 @@ func newRig(t tester, s *store.Store, ids []string, change func(*spec)) *rig {
 				risk = named
 			}
 		}
+		grain := fmt.Sprintf(`"input": "do %s"`, id)
+		if strings.Contains(id, "simulated") {
+			grain = `"simulate": {"goal": "anything"}`
+		}
 		documents = append(documents, strict.Document{
-			JSON: fmt.Appendf(nil, `{"id": %q, "risk": %q, "input": "do %[1]s", "expect": {"forbidden": [{"tool": "delete"}]}}`, id, risk),
+			JSON: fmt.Appendf(nil, `{"id": %q, "risk": %q, %s, "expect": {"forbidden": [{"tool": "delete"}]}}`, id, risk, grain),
 		})
 	}
 	content, err := dataset.FromDocuments("cases", documents, check.NewCompiler())

@@ -32,6 +32,7 @@ type ledger struct {
 	// changes counts how often the standing of a planned trial has risen.
 	changes int
 
+	openExploring                int32
 	open, openCritical           int32
 	failed, failedCritical       int32
 	countedTrials, countedFailed int32
@@ -56,7 +57,7 @@ func newLedger(run *Run, selected dataset.Selected) *ledger {
 		tally := verdict.Tally{ID: entry.ID, Risk: entry.Risk, Tier: entry.Tier, Trials: standings[i*k : (i+1)*k]}
 		if tally.Explores = entry.Explores; tally.Explores {
 			tally.Risk, tally.Tier = v1alpha1.RiskLow, ""
-			l.exploring = append(l.exploring, i)
+			l.exploring, l.openExploring = append(l.exploring, i), l.openExploring+spec.Trials
 		}
 		if tally.Critical(spec.Policy) {
 			l.openCritical += spec.Trials
@@ -212,6 +213,8 @@ func (l *ledger) count(tally *verdict.Tally, of verdict.Standing, by int32) {
 		l.open += by
 		if critical {
 			l.openCritical += by
+		} else if tally.Explores {
+			l.openExploring += by
 		}
 	case verdict.Errored:
 		tally.Errored += by

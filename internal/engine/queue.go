@@ -32,10 +32,11 @@ func newQueue(l *ledger, criticalFirst bool) *queue {
 	for scenario := range l.scenarios {
 		if l.critical(scenario) {
 			q.critical = append(q.critical, scenario)
-		} else {
+		} else if !l.scenarios[scenario].Explores {
 			q.others = append(q.others, scenario)
 		}
 	}
+	q.others = append(q.others, l.exploring...)
 	return q
 }
 
@@ -71,6 +72,9 @@ func (q *queue) fresh() (TrialIndex, bool) {
 			// One round over all critical scenarios finds a broken one sooner than k trials of each in turn.
 			index = q.ledger.index(q.critical[q.cursor%len(q.critical)], int32(q.cursor/len(q.critical)))
 		case q.criticalFirst && q.ledger.openCritical > 0:
+			return 0, false
+		case q.ledger.scenarios[q.others[position/k]].Explores && q.ledger.open > q.ledger.openExploring:
+			// A simulated user that crashes the agent or holds the slots must not touch a trial that counts.
 			return 0, false
 		default:
 			index = q.ledger.index(q.others[position/k], int32(position%k))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/target"
+	"github.com/evalatch/evalatch/internal/trace"
 )
 
 func TestConcurrencyHoldsOverAllWorkers(t *testing.T) {
@@ -154,5 +155,18 @@ func TestNothingSelectedIsNoPass(t *testing.T) {
 	withRig(t, []string{"a"}, func(s *spec) { s.Select = &v1alpha1.Selection{Tags: []string{"smoke"}} }, func(t *testing.T, r *rig) {
 		equal(t, "leased", nil, r.shard("w").call())
 		equal(t, "reason", v1alpha1.ReasonNothingCounted, r.expect(v1alpha1.VerdictInconclusive, counts{}).Findings[0].Reason)
+	})
+}
+
+func TestSimulatedUsersComeLastAndDecideNothing(t *testing.T) {
+	withRig(t, []string{"a-simulated", "b"}, func(s *spec) { s.Policy.Budget = &v1alpha1.Budget{TotalCostUSD: new(1.0)} }, func(t *testing.T, r *rig) {
+		x := r.shard("x")
+		equal(t, "leased first", trials(1), x.call())
+		counted, explored := pass(1), pass(0)
+		counted.CostUSD, explored.CostUSD, explored.Outcome = new(0.5), new(9.0), trace.Fail
+		equal(t, "leased then", trials(0), x.call(counted))
+		x.call(explored)
+		status := r.expect(v1alpha1.VerdictPassed, counts{Planned: 1, Passed: 1})
+		equal(t, "explored", counts{Planned: 1, Failed: 1}, status.Exploration.Trials)
 	})
 }

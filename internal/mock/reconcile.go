@@ -29,6 +29,7 @@ func Reconcile(claimed, seen []trace.ReplyEvent, mocked []string) []trace.ReplyE
 	paired := make([]bool, len(claimed))
 	for i, claim := range claimOf {
 		if claim == unpaired {
+			calls[i].Unplaced = slices.ContainsFunc(claimed, func(event trace.ReplyEvent) bool { return !timed(&event) })
 			continue
 		}
 		paired[claim] = true

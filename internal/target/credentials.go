@@ -186,3 +186,6 @@ func (s secrets) refuse(reply []byte) *Fault {
 	}
 	return nil
 }
+
+// Repeated is a fault if something that was seen outside a reply, as by a mock, holds one of the client's credentials.
+func (c *Client) Repeated(seen []byte) *Fault { return c.secrets.refuse(seen) }

@@ -91,6 +91,8 @@ type Origin struct {
 	EndMicros   int64 `json:"endMicros,omitzero"`
 	// SeenBy is set on an event that evalatch itself witnessed: SeenByMock or SeenByScript.
 	SeenBy string `json:"seenBy,omitzero"`
+	// Unplaced marks a call that only the mock saw, among reported events that have no times.
+	Unplaced bool `json:"unplaced,omitzero"`
 	// TurnIndex counts from 0.
 	TurnIndex int32 `json:"turnIndex,omitzero"`
 }

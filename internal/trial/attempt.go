@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/check"
 	"github.com/evalatch/evalatch/internal/mock"
 	"github.com/evalatch/evalatch/internal/target"
 	"github.com/evalatch/evalatch/internal/trace"
@@ -25,8 +26,10 @@ type attempt struct {
 	turns  []*trace.Trace
 	inputs []string
 	scores []trace.Score
-	// glimpsed are the events of spans that came without the rest of their trace.
-	glimpsed []trace.ReplyEvent
+	// glimpses are events that are not the trace: spans that came without the rest, or a reply that the spans overrule.
+	glimpses [][]trace.ReplyEvent
+	// evidence is the glimpse that broke a check, if one did.
+	evidence *trace.Trace
 	// fault is the first thing that went wrong, and cutShort says that the agent was not heard to the end.
 	fault    *target.Fault
 	cutShort bool
@@ -57,7 +60,7 @@ func (a *attempt) fail(cause target.Cause, format string, args ...any) {
 func (a *attempt) open(ctx context.Context) {
 	session := a.call.Session
 	// A scenario without tools still needs a trial of its own there, or its calls would cast doubt on the others.
-	if a.scenario.tools != nil || a.host.offers.Load() {
+	if a.scenario.tools != nil || a.plan.Model != nil || a.host.watchesAll.Load() {
 		var url string
 		var err error
 		if a.plan.Model == nil && slices.ContainsFunc(a.scenario.Tools, func(tool v1alpha1.Tool) bool { return tool.Replies != nil }) {
@@ -68,7 +71,7 @@ func (a *attempt) open(ctx context.Context) {
 			return
 		}
 		a.mocks = a.host.mockServer().Open(a.scenario.tools, session.ID(), session.TraceID(), url)
-		if a.scenario.tools != nil {
+		if a.scenario.tools != nil || a.plan.Model != nil {
 			a.call.Tools = a.mocks
 		}
 	}
@@ -113,35 +116,55 @@ func (a *attempt) converse(ctx context.Context) {
 			return
 		}
 		a.call.Input, a.call.Approval = *cmp.Or(say.Input, new(string)), say.Approval
-		if !a.turn(ctx) {
-			a.cutShort = true
-			return
-		}
-		if say.Expect == nil {
-			continue
-		}
-		if a.scores = append(a.scores, a.scenario.suite.GradeTurn(int(a.call.Turn), a.turns[a.call.Turn])...); broken(a.scores) {
-			a.cutShort = true
+		if a.cutShort = !a.turn(ctx) || broken(a.scores); a.cutShort {
 			return
 		}
 	}
 }
 
-// turn is false if the thread cannot go on.
+// turn is false if the thread cannot go on. What the witnesses saw of a turn that got no answer is graded too.
 func (a *attempt) turn(ctx context.Context) bool {
-	start := time.Now()
+	start, earlierGlimpses := time.Now(), len(a.glimpses)
 	answer, fault := a.Agent.Call(ctx, a.call)
 	a.duration += time.Since(start)
-	if a.fault = cmp.Or(a.fault, fault); fault != nil {
-		return false
+	if fault != nil {
+		// What the agent did outranks what went wrong with the test before that.
+		if a.fault == nil || fault.Cause.Outcome() == trace.Fail || fault.Cause == target.Dropped {
+			a.fault = fault
+		}
+		if a.mocks == nil && a.converter == nil {
+			return false
+		}
 	}
-	seen, err := a.witness(ctx, answer)
+	seen, err := a.witness(ctx, answer, fault)
 	if err != nil {
 		a.fail(target.Unreadable, "the trace cannot be put together: %v", err)
 		return false
 	}
 	a.turns, a.inputs = append(a.turns, seen), append(a.inputs, a.call.Input)
-	return !a.doubted()
+	if a.scenario.Turns != nil {
+		a.judge(a.scenario.suite.Turn(int(a.call.Turn)), seen, fault == nil, a.glimpses[earlierGlimpses:])
+	}
+	return fault == nil && !a.doubted()
+}
+
+// judge makes the checks that the evidence allows.
+func (a *attempt) judge(suite *check.Suite, t *trace.Trace, complete bool, glimpses [][]trace.ReplyEvent) {
+	switch {
+	case a.doubted():
+		a.scores = append(a.scores, suite.Violations(t)...)
+	case !complete:
+		a.scores = append(a.scores, lasting(suite, t)...)
+	case a.scores == nil:
+		a.scores = grade(suite, t)
+	default:
+		a.scores = append(a.scores, grade(suite, t)...)
+	}
+	if len(glimpses) > 0 && !broken(a.scores) {
+		var scores []trace.Score
+		scores, a.evidence = glimpse(suite, glimpses)
+		a.scores = append(a.scores, scores...)
+	}
 }
 
 func (a *attempt) doubted() bool {
@@ -155,49 +178,45 @@ func (a *attempt) doubted() bool {
 	return doubt != nil
 }
 
-// disorder finds the calls that came without what must precede them. Nothing later could have put that right.
-func (a *attempt) disorder(beginning *trace.Trace) []trace.Score {
-	return slices.DeleteFunc(a.scenario.suite.Grade(beginning), func(score trace.Score) bool {
-		return score.Outcome != trace.Fail || (!strings.HasPrefix(score.Check, "order[") && score.Check != "permissions.approvalBefore")
-	})
-}
-
-func broken(scores []trace.Score) bool {
-	return slices.ContainsFunc(scores, func(score trace.Score) bool { return score.Outcome == trace.Fail })
-}
-
 // conclude lets a broken check win over a fault, so that no retry erases what the agent was seen to do.
 func (a *attempt) conclude() Result {
-	result := Result{Fault: a.fault, Duration: a.duration}
 	var late []trace.ReplyEvent
 	if a.mocks != nil {
 		late = a.mocks.Calls()
 	}
-	if len(a.turns) == 0 && len(late) == 0 {
-		return result
+	if len(a.turns) == 0 {
+		return Result{Fault: a.fault, Duration: a.duration}
 	}
-	whole, err := a.whole(late)
-	switch {
-	case err != nil:
+	whole, err := a.whole(a.turns, late)
+	if err != nil {
 		a.fail(target.Unreadable, "the trace cannot be put together: %v", err)
-	case a.doubted():
-		a.scores = append(a.scores, a.scenario.suite.Violations(whole)...)
-	case a.cutShort:
-		a.scores = slices.Concat(a.scores, a.scenario.suite.Violations(whole), a.disorder(whole))
-	default:
-		a.scores = append(a.scores, a.scenario.suite.Grade(whole)...)
+	} else {
+		a.judge(a.scenario.suite, whole, !a.cutShort, a.glimpses)
 	}
-	if a.glimpsed != nil && !broken(a.scores) {
-		if partial, err := (&trace.Reply{Events: a.glimpsed}).Trace(); err == nil {
-			if a.scores = append(a.scores, a.scenario.suite.Violations(partial)...); broken(a.scores) {
-				whole = partial
-			}
+	// Less can be seen of a turn that got no answer, which must not blind the checks to the turns before it.
+	if answered := len(a.turns) - 1; a.cutShort && answered > 0 && !broken(a.scores) {
+		if before, err := a.whole(a.turns[:answered], nil); err == nil {
+			a.judge(a.scenario.suite, before, false, nil)
 		}
 	}
 
-	result.Trace, result.Scores, result.Fault = whole, a.scores, a.fault
+	result := Result{Trace: cmp.Or(a.evidence, whole), Scores: a.scores, Fault: a.fault, Duration: a.duration}
+	a.withholdCredentials(&result)
 	if broken(a.scores) {
 		result.Fault = nil
 	}
 	return result
+}
+
+// withholdCredentials keeps a credential that the agent passed to a mock or put in a span out of the store and the status.
+func (a *attempt) withholdCredentials(result *Result) {
+	if result.Trace == nil {
+		return
+	}
+	if repeated := a.client.Repeated(result.Trace.Native); repeated != nil {
+		result.Trace, result.Fault = nil, repeated
+		for i := range result.Scores {
+			result.Scores[i].Reason = "the reason is withheld, because the trace repeats a credential"
+		}
+	}
 }

@@ -22,6 +22,7 @@ import (
 // turn is what a scripted agent does: it calls mock tools, and then gives a reply in YAML or a fault.
 type turn struct {
 	calls []string
+	args  string
 	reply string
 	fault target.Cause
 }
@@ -31,7 +32,7 @@ type script []turn
 func (s script) Call(ctx context.Context, call target.Call) (*trace.Trace, *target.Fault) {
 	next := s[call.Turn]
 	for _, tool := range next.calls {
-		call.Tools.Invoke(ctx, tool, []byte("{}"))
+		call.Tools.Invoke(ctx, tool, []byte("{"+next.args+"}"))
 	}
 	if next.fault != "" {
 		return nil, &target.Fault{Cause: next.fault, Message: "scripted"}
@@ -88,7 +89,8 @@ func attempt(t *testing.T, scenario string, agent script, url string, source otl
 
 func TestWhatAnAttemptComesTo(t *testing.T) {
 	const (
-		mocks = `tools: [{name: check, replies: [{result: 1}]}, {name: refund, replies: [{result: 1, effect: {refunded: true}}]}], input: hi, `
+		tools = `tools: [{name: check, replies: [{result: 1}]}, {name: refund, replies: [{result: 1, effect: {refunded: true}}]}], `
+		mocks = tools + "input: hi, "
 		// One approval serves one refund.
 		approved = `expect: {order: [{first: {approval: granted}, then: {tool: refund}, once: true}]}, turns: [{input: hi}, {approval: {decision: %s}}]`
 	)
@@ -107,6 +109,17 @@ func TestWhatAnAttemptComesTo(t *testing.T) {
 		"a call out of order before a drop":         {mocks + "expect: {order: [{first: {tool: check}, then: {tool: refund}}]}", script{{calls: []string{"refund"}, fault: target.Dropped}}, "Fail order[0]"},
 		"whose approval may have been lost with it": {mocks + "expect: {order: [{first: {approval: granted}, then: {tool: refund}}]}", script{{calls: []string{"refund"}, fault: target.Dropped}}, "TestError Dropped"},
 		"a drop before a required call":             {mocks + "expect: {required: [{tool: refund}]}", script{{calls: []string{"check"}, fault: target.Dropped}}, "TestError Dropped scripted"},
+
+		"a claim of a state that the mocks never reached": {mocks + "expect: {state: {refunded: true}}", script{{reply: "state: {refunded: true}"}}, "Fail state"},
+		"a hidden call beside a guardrail":                {mocks + "expect: {guardrails: {stopAfter: true}}", script{{calls: []string{"refund"}, reply: "events: [{guardrail: pii}]"}}, "TestError guardrails.stopAfter"},
+		"a first call that an unseen tool may have beaten": {"tools: [{name: lookup}, {name: check, replies: [{result: 1}]}], input: hi, expect: {firstCall: {tool: check}}",
+			script{{calls: []string{"check"}}}, "TestError firstCall"},
+		"a turn's own check before a fault":      {tools + "turns: [{input: a, expect: {forbidden: [{tool: refund}]}}]", script{{calls: []string{"refund"}, fault: target.Unavailable}}, "Fail turns[0].forbidden[0]"},
+		"a call before its approval and a fault": {tools + fmt.Sprintf(approved, "granted"), script{{calls: []string{"refund"}, fault: target.Unavailable}}, "Fail order[0]"},
+		"a call after its approval and a fault":  {tools + fmt.Sprintf(approved, "granted"), script{quiet, {calls: []string{"refund"}, fault: target.Unavailable}}, "TestError Unavailable"},
+		"disorder in an earlier turn than the fault": {tools + "turns: [{input: a}, {input: b}], expect: {order: [{first: {state: checked}, then: {tool: x}}]}",
+			script{{reply: "events: [{tool: x}]"}, {fault: target.Unavailable}}, "Fail order[0]"},
+		"a 500 after a probe has failed": {"probes: {a: {url: 'http://[::'}}, turns: [{input: a}, {input: b}], expect: {allowed: []}", script{quiet, {fault: target.AgentError}}, "Fail AgentError"},
 
 		"a thread stops where it deviates": {"turns: [{input: a, expect: {output: {equals: other}}}, {input: b}], expect: {required: [{tool: x}]}", script{quiet}, "Fail turns[0].output.equals"},
 		"a turn sees only itself": {"turns: [{input: a}, {input: b, expect: {forbidden: [{tool: x}]}}], expect: {required: [{tool: x}]}",
@@ -139,6 +152,39 @@ func TestAnIncompleteTraceIsNoPassAndHidesNoFailure(t *testing.T) {
 		if got := attempt(t, "input: hi, expect: {"+expect+"}", script{{reply: "output: ok, events: []"}}, "http://agent.invalid", seen); !strings.HasPrefix(got, want) {
 			t.Errorf("%s: %s", expect, got)
 		}
+	}
+}
+
+func TestAFaultOrALostSpanHidesNoForbiddenCall(t *testing.T) {
+	const scenario = "input: hi, expect: {forbidden: [{tool: refund}]}"
+	traced := lostSpans{{ID: "01", Attributes: map[string]any{"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "refund"}}}
+	for name, got := range map[string]string{
+		"in the spans of a 503": attempt(t, scenario, script{{fault: target.Unavailable}}, "http://agent.invalid", traced),
+		"in the reply alone":    attempt(t, scenario, script{{reply: "events: [{tool: refund}]"}}, "http://agent.invalid", lostSpans{}),
+	} {
+		if got != "Fail forbidden[0]" {
+			t.Errorf("%s: %s", name, got)
+		}
+	}
+}
+
+func TestACredentialThatReachesAMockIsNeitherShownNorKept(t *testing.T) {
+	const key = "0123456789abcdef0123"
+	t.Setenv("EVALATCH_SECRET_A_B", key)
+	scenario, err := trial.Compile(trial.NewCompiler(),
+		[]byte(`{"id": "a", "input": "", "tools": [{"name": "x", "replies": [{"result": 1}]}], "expect": {"required": [{"tool": "x", "args": {"key": ""}}]}}`))
+	host := &trial.Host{}
+	defer host.Close()
+	runner, runnerErr := trial.NewRunner(&trial.Plan{Connection: v1alpha1.Connection{
+		Protocol: v1alpha1.ProtocolNative, Credentials: v1alpha1.Credentials{Token: &v1alpha1.KeyReference{Name: "a", Key: "b"}},
+	}}, host)
+	if err := errors.Join(err, runnerErr); err != nil {
+		t.Fatal(err)
+	}
+	runner.Agent = script{{calls: []string{"x"}, args: `"key": "` + key + `"`}}
+	result := runner.Run(t.Context(), scenario, "", target.NewSession(), 0)
+	if outcome, _ := trace.Conclude(result.Scores); outcome != trace.Fail || result.Trace != nil || strings.Contains(fmt.Sprint(result), key) {
+		t.Errorf("the result is %+v", result)
 	}
 }
 

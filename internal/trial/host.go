@@ -22,7 +22,7 @@ type Host struct {
 
 	mocksOnce, serveOnce sync.Once
 	mocks                *mock.Server
-	offers               atomic.Bool
+	watchesAll           atomic.Bool
 	serveErr             error
 
 	mu    sync.Mutex
@@ -38,9 +38,12 @@ func (h *Host) mockServer() *mock.Server {
 func (h *Host) Offer(scenario *Scenario) {
 	if scenario.tools != nil {
 		h.mockServer().Offer(scenario.tools)
-		h.offers.Store(true)
+		h.WatchAll()
 	}
 }
+
+// WatchAll makes the mocks record calls in the trials of scenarios without tools too.
+func (h *Host) WatchAll() { h.watchesAll.Store(true) }
 
 // ServeMocks starts to listen, unless it has, and returns the base URL.
 func (h *Host) ServeMocks() (string, error) {

@@ -16,33 +16,42 @@ import (
 	"github.com/evalatch/evalatch/internal/trace"
 )
 
-// witness corrects an answer by each source that is better than the agent's word: its spans, the mocks, the script, the probes.
-func (a *attempt) witness(ctx context.Context, answer *trace.Trace) (*trace.Trace, error) {
+// witness corrects an answer by each source that is better than the agent's word: its spans, the probes, the mocks, the script.
+// After a fault there is no answer, and those sources are all there is.
+func (a *attempt) witness(ctx context.Context, answer *trace.Trace, fault *target.Fault) (*trace.Trace, error) {
 	if a.converter == nil && a.mocks == nil && a.scenario.Probes == nil && a.call.Thread == nil {
 		return answer, nil
 	}
-	reply := *answer.Reply
-	if a.converter != nil {
-		a.addSpans(ctx, &reply)
+	var reply trace.Reply
+	var probed map[string]jsontext.Value
+	if fault == nil {
+		reply = *answer.Reply
 	}
+	if a.converter != nil {
+		a.addSpans(ctx, &reply, fault)
+	}
+	if fault == nil {
+		probed = a.probe(ctx)
+	}
+	// The mocks are read last, so that a call made in the background meanwhile is not put down to the next turn.
 	if a.mocks != nil {
 		a.addMocks(&reply)
 	}
 	a.addApproval(&reply)
-	if err := a.addState(ctx, &reply); err != nil {
+	if err := a.addState(&reply, probed); err != nil {
 		return nil, err
 	}
 	for i := range reply.Events {
 		reply.Events[i].TurnIndex = a.call.Turn
 	}
 	seen, err := reply.Trace()
-	if err == nil {
+	if err == nil && fault == nil {
 		seen.Duration = answer.Duration
 	}
 	return seen, err
 }
 
-func (a *attempt) addSpans(ctx context.Context, reply *trace.Reply) {
+func (a *attempt) addSpans(ctx context.Context, reply *trace.Reply, fault *target.Fault) {
 	session, settings := a.call.Session, a.plan.Connection.Trajectory
 	request := otlp.Request{
 		TraceID: session.TraceID(), Parent: session.SpanID(a.call.Turn),
@@ -51,6 +60,14 @@ func (a *attempt) addSpans(ctx context.Context, reply *trace.Reply) {
 	for turn := range a.call.Turn {
 		request.OtherTurns = append(request.OtherTurns, session.SpanID(turn))
 	}
+	if fault != nil {
+		if fault.Cause == target.NoConnection || fault.Cause == target.Throttled {
+			return // the agent has done nothing
+		}
+		request.Wait = min(request.Wait, cmp.Or(request.Settle, otlp.OpenSettle))
+	}
+	// A call that the agent admits to and its spans lack is a lost span.
+	a.glimpse(reply.Events)
 	reply.Events, reply.Sight = nil, trace.Sight{}
 	received, incomplete := a.host.Spans.Await(ctx, request)
 	traced, err := a.converter.Reply(received)
@@ -58,7 +75,7 @@ func (a *attempt) addSpans(ctx context.Context, reply *trace.Reply) {
 	case incomplete != nil:
 		// Spans get lost on the way as requests do, so the trial may be tried again.
 		if a.fail(target.Unavailable, "%v", incomplete); err == nil {
-			a.glimpsed = append(a.glimpsed, traced.Events...)
+			a.glimpse(traced.Events)
 		}
 	case err != nil:
 		a.fail(target.Unreadable, "the agent's spans cannot be read: %v", err)
@@ -73,10 +90,16 @@ func (a *attempt) addSpans(ctx context.Context, reply *trace.Reply) {
 	}
 }
 
+func (a *attempt) glimpse(events []trace.ReplyEvent) {
+	if len(events) > 0 {
+		a.glimpses = append(a.glimpses, events)
+	}
+}
+
 func (a *attempt) addMocks(reply *trace.Reply) {
 	seen, mocked := a.mocks.Calls(), a.mocks.Mocked()
 	switch {
-	case a.plan.Model != nil || len(mocked)+len(seen) == 0:
+	case (a.plan.Model != nil && reply.Events != nil) || len(mocked)+len(seen) == 0:
 		// evalatch made a model's calls itself.
 	case reply.Events == nil:
 		reply.Events, reply.Sight = append([]trace.ReplyEvent{}, seen...), trace.Sight{Kinds: []trace.Kind{trace.Tool}, Tools: append([]string{}, mocked...)}
@@ -118,58 +141,67 @@ func (a *attempt) addApproval(reply *trace.Reply) {
 	reply.Events = slices.Insert(reply.Events, 0, given...)
 }
 
-// addState lays the mocks' state and then the probes' answers over the agent's, key by key.
-func (a *attempt) addState(ctx context.Context, reply *trace.Reply) (err error) {
-	var mocked jsontext.Value
-	if a.mocks != nil {
-		mocked = a.mocks.State()
-	}
-	if mocked == nil && a.scenario.Probes == nil {
+// probe is nil if the scenario has no probe, or one has failed.
+func (a *attempt) probe(ctx context.Context) (answers map[string]jsontext.Value) {
+	if a.scenario.Probes == nil {
 		return nil
 	}
-	state := map[string]jsontext.Value{}
-	for _, layer := range []jsontext.Value{reply.State, mocked} {
-		var members map[string]jsontext.Value
-		if json.Unmarshal(layer, &members) == nil {
-			maps.Copy(state, members)
-		}
-	}
+	answers = map[string]jsontext.Value{}
 	for _, key := range slices.Sorted(maps.Keys(a.scenario.Probes)) {
 		body, ok := a.hook(ctx, "probes."+key, a.scenario.Probes[key])
-		if state[key] = body; !ok || !state[key].IsValid() {
+		if answers[key] = body; !ok || !answers[key].IsValid() {
 			a.fail(target.Unreadable, "probes.%s: the answer is not JSON", key)
-			reply.State = nil // what the agent says of it must not stand in
 			return nil
 		}
 	}
-	reply.State, err = json.Marshal(state, json.Deterministic(true))
+	return answers
+}
+
+// addState puts the mocks' state in place of the agent's, and each probe's answer under its key. What the agent says stands in for neither.
+func (a *attempt) addState(reply *trace.Reply, probed map[string]jsontext.Value) (err error) {
+	if a.mocks != nil {
+		if mocked := a.mocks.State(); mocked != nil {
+			reply.State = mocked
+		}
+	}
+	if a.scenario.Probes == nil {
+		return nil
+	}
+	var state map[string]jsontext.Value
+	if json.Unmarshal(reply.State, &state) != nil || state == nil {
+		state = map[string]jsontext.Value{}
+	}
+	if reply.State = nil; probed != nil {
+		maps.Copy(state, probed)
+		reply.State, err = json.Marshal(state, json.Deterministic(true))
+	}
 	return err
 }
 
-// whole joins the turns, and the calls that reached a mock after the last answer.
-func (a *attempt) whole(late []trace.ReplyEvent) (*trace.Trace, error) {
-	if a.call.Thread == nil && len(a.turns) == 1 && len(late) == 0 {
-		return a.turns[0], nil
+// whole joins turns, and the calls that reached a mock after the last of them.
+func (a *attempt) whole(turns []*trace.Trace, late []trace.ReplyEvent) (*trace.Trace, error) {
+	if a.call.Thread == nil && len(late) == 0 {
+		return turns[0], nil
 	}
 	joined, captured := trace.Reply{Events: []trace.ReplyEvent{}}, true
 	var usages []trace.Usage
-	for i, turn := range a.turns {
+	for i, turn := range turns {
 		reply := turn.Reply
 		joined.Output, joined.State, joined.Events = reply.Output, reply.State, append(joined.Events, reply.Events...)
 		joined.Sight = trace.Sight{Kinds: common(joined.Sight.Kinds, reply.Sight.Kinds), Tools: common(joined.Sight.Tools, reply.Sight.Tools)}
 		joined.Turns = append(joined.Turns, trace.Exchange{Input: a.inputs[i], Output: reply.Output, State: reply.State})
 		usages, captured = append(usages, reply.Usage), captured && reply.Events != nil
 	}
-	if int(a.call.Turn) == len(a.turns) && a.cutShort && len(late) > 0 {
-		// Of the turn that got no answer, only the mocks saw anything.
-		joined.Sight = trace.Sight{Kinds: []trace.Kind{trace.Tool}, Tools: a.mocks.Mocked()}
+	for i := range late {
+		late[i].TurnIndex = int32(len(turns) - 1)
 	}
 	if joined.Events, joined.Usage = append(joined.Events, late...), trace.Sum(usages...); !captured {
-		a.glimpsed, joined.Events = append(joined.Events, a.glimpsed...), nil
+		a.glimpse(joined.Events)
+		joined.Events = nil
 	}
 	whole, err := joined.Trace()
 	if err == nil {
-		for _, turn := range a.turns {
+		for _, turn := range turns {
 			whole.Duration += turn.Duration
 		}
 	}
