@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"os"
@@ -54,7 +53,9 @@ func (l *listeners) setStage(compiler *check.Compiler, run *engine.Run, content 
 			return s, err
 		}
 		variables = append(variables, trial.MockVariables(url)...)
-		offerTools(compiler, host, content.Select(run.Spec.Select, false).Scenarios)
+		if err := host.OfferAll(trial.Mocks(content.Select(run.Spec.Select, false).Scenarios)); err != nil {
+			return s, err
+		}
 	}
 	if err := s.runner.Prepare(trial.PlanOf(run.Name, &run.Spec)); err != nil || target.Command == nil {
 		return s, err
@@ -70,18 +71,6 @@ func (l *listeners) setStage(compiler *check.Compiler, run *engine.Run, content 
 	}
 	s.endpoints = s.agent.endpoints
 	return s, nil
-}
-
-// offerTools is for an agent that lists its tools once, as it starts.
-func offerTools(compiler *check.Compiler, host *trial.Host, scenarios []dataset.Entry) {
-	for _, entry := range scenarios {
-		if !bytes.Contains(entry.Body, []byte(`"replies":`)) {
-			continue
-		}
-		if scenario, err := trial.Compile(compiler, entry.Body); err == nil { // its trials report an error
-			host.Offer(scenario)
-		}
-	}
 }
 
 func (s *stage) close() {

@@ -102,6 +102,9 @@ func newRig(t tester, s *store.Store, ids []string, change func(*spec)) *rig {
 		if strings.Contains(id, "simulated") {
 			grain = `"simulate": {"goal": "anything"}`
 		}
+		if strings.Contains(id, "mocked") {
+			grain += fmt.Sprintf(`, "tools": [{"name": %q, "replies": [{"result": 1}]}, {"name": "real"}]`, id)
+		}
 		documents = append(documents, strict.Document{
 			JSON: fmt.Appendf(nil, `{"id": %q, "risk": %q, %s, "expect": {"forbidden": [{"tool": "delete"}]}}`, id, risk, grain),
 		})

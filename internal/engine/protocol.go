@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/target"
 	"github.com/evalatch/evalatch/internal/trace"
 	"github.com/evalatch/evalatch/internal/trial"
@@ -48,6 +49,8 @@ type SyncReply struct {
 	// Plan comes with the assignments.
 	Plan      *trial.Plan `json:"plan,omitzero"`
 	Endpoints []Endpoint  `json:"endpoints,omitempty"`
+	// Mocks are the tools of all scenarios, which a worker with a sidecar gets in its first reply.
+	Mocks []v1alpha1.Tool `json:"mocks,omitempty"`
 }
 
 // Assignment is some trials of one scenario.

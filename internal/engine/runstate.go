@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/dataset"
 	"github.com/evalatch/evalatch/internal/target"
 	"github.com/evalatch/evalatch/internal/trace"
+	"github.com/evalatch/evalatch/internal/trial"
 )
 
 // ErrBadRequest marks a SyncRequest that no worker of this run could have made.
@@ -30,11 +32,15 @@ type runState struct {
 	drops        []drop
 	confirmation confirmation
 	lastSync     time.Time
+	mocks        func() []v1alpha1.Tool
 }
 
 func newRunState(run *Run, selected dataset.Selected) *runState {
 	l := newLedger(run, selected)
-	return &runState{run: run, ledger: l, queue: newQueue(l, *run.Spec.StopEarly), pace: newPace(run.Spec.RateLimit)}
+	return &runState{
+		run: run, ledger: l, queue: newQueue(l, *run.Spec.StopEarly), pace: newPace(run.Spec.RateLimit),
+		mocks: sync.OnceValue(func() []v1alpha1.Tool { return trial.Mocks(selected.Scenarios) }),
+	}
 }
 
 func (s *runState) replay(record *Record) {
@@ -117,6 +123,9 @@ func (s *runState) sync(request *SyncRequest, endpoints []Endpoint, now time.Tim
 	reply := s.grant(held, request.Slots, endpoints, now)
 	if len(request.Attempts) > 0 || len(reply.Assignments) > 0 || returned || held.slots != slotsBefore {
 		change.Lease = held.durable()
+	}
+	if request.Sequence == 1 && s.run.Spec.Target.Container != nil {
+		reply.Mocks = s.mocks()
 	}
 	return reply
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -36,6 +37,9 @@ func Work(ctx context.Context, name string, coordinator Syncer, runner *Runner) 
 			return err
 		case reply.Stop:
 			return nil
+		}
+		if err := runner.host.OfferAll(reply.Mocks); err != nil {
+			return fmt.Errorf("this shard cannot serve the mock tools: %w", err)
 		}
 		w.accept(attemptCtx, reply)
 

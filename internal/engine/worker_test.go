@@ -2,17 +2,20 @@ package engine_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/check"
 	"github.com/evalatch/evalatch/internal/engine"
+	"github.com/evalatch/evalatch/internal/mock"
 	"github.com/evalatch/evalatch/internal/trace"
 	"github.com/evalatch/evalatch/internal/trial"
 )
@@ -53,11 +56,11 @@ func (f syncFunc) Sync(ctx context.Context, request *engine.SyncRequest) (*engin
 	return f(ctx, request)
 }
 
-func workThrough(ctx context.Context, agent *agent, sync syncFunc) error {
+func workThrough(ctx context.Context, agent *agent, coordinator syncFunc) error {
 	runner := engine.NewRunner(check.NewCompiler(), &trial.Host{})
 	defer runner.Close()
 	runner.Speak(agent)
-	return engine.Work(ctx, "w", sync, runner)
+	return engine.Work(ctx, "w", coordinator, runner)
 }
 
 func TestAWorkerThatIsToldToEndDeliversWhatItHas(t *testing.T) {
@@ -115,4 +118,26 @@ func TestAnAgentsWordsCannotActOnATerminal(t *testing.T) {
 	if !strings.HasPrefix(got, "a\ufffd[2J\ufffdb") || !strings.HasSuffix(got, "é…") {
 		t.Errorf("message = %q", got)
 	}
+}
+
+func TestASidecarFindsEveryScenariosMocksAtItsFirstRequest(t *testing.T) {
+	r := newRig(t, openStore(t, t.TempDir()), []string{"a-plain", "b-mocked", "c-mocked"}, func(s *spec) {
+		s.Concurrency, s.Target.Container = 1, &v1alpha1.Container{Image: "agent"}
+	})
+	host := &trial.Host{}
+	url, err := host.ServeMocks()
+	must(t, err)
+	list := sync.OnceValue(func() (listed struct{ Tools []struct{ Name string } }) {
+		request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, url+mock.HTTPPath, nil)
+		if response, err := http.DefaultClient.Do(request); err == nil {
+			_ = json.NewDecoder(response.Body).Decode(&listed)
+			_ = response.Body.Close()
+		}
+		return listed
+	})
+	runner := engine.NewRunner(check.NewCompiler(), host)
+	defer runner.Close()
+	runner.Speak(&agent{react: func(visit) reaction { list(); return reaction{reply: good} }})
+	must(t, engine.Work(t.Context(), "only", r, runner))
+	equal(t, "tools", []struct{ Name string }{{"b-mocked"}, {"c-mocked"}}, list().Tools)
 }

@@ -21,12 +21,14 @@ const (
 	HTTPPath = "/tools"
 )
 
+// MaxOffered is the most tools that the fixed paths list.
+const MaxOffered = 1000
+
 // SessionHeader names a call's trial by its session id.
 const SessionHeader = "Evalatch-Session"
 
 const (
 	trialsPath = "/trials/"
-	maxOffered = 1000
 	// The server knows at least this many keys of closed trials. A call with an older one counts as untied.
 	rememberedKeys = 1 << 16
 )
@@ -82,7 +84,7 @@ func (s *Server) Offer(tools *Tools) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, tool := range tools.mocks {
-		if s.offered[tool.name] == nil && len(s.offered) <= maxOffered {
+		if s.offered[tool.name] == nil && len(s.offered) <= MaxOffered {
 			s.offered[tool.name] = tool
 		}
 	}
@@ -223,8 +225,8 @@ func (s *Server) list(r *http.Request, keys []key) ([]*tool, answer) {
 	s.mu.RLock()
 	tools := maps.Clone(s.offered)
 	s.mu.RUnlock()
-	if len(tools) > maxOffered {
-		return nil, failed(http.StatusForbidden, fmt.Sprintf("the scenarios have more than %d mock tools between them; use the tool URLs that come with each request", maxOffered))
+	if len(tools) > MaxOffered {
+		return nil, failed(http.StatusForbidden, fmt.Sprintf("the scenarios have more than %d mock tools between them; use the tool URLs that come with each request", MaxOffered))
 	}
 	if len(open) == 1 {
 		for _, tool := range open[0].tools.mocks {

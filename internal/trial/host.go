@@ -34,14 +34,6 @@ func (h *Host) mockServer() *mock.Server {
 	return h.mocks
 }
 
-// Offer lets an agent that lists its tools before the first trial find a scenario's.
-func (h *Host) Offer(scenario *Scenario) {
-	if scenario.tools != nil {
-		h.mockServer().Offer(scenario.tools)
-		h.WatchAll()
-	}
-}
-
 // WatchAll makes the mocks record calls in the trials of scenarios without tools too.
 func (h *Host) WatchAll() { h.watchesAll.Store(true) }
 

@@ -16,9 +16,11 @@ func TestOTel(t *testing.T) {
 	t.Cleanup(func() { showOperatorLog(t) })
 	installChart(t)
 	together(t, "an agent on the OpenTelemetry SDK", map[string]scenario{
-		"as a sidecar":       otelSidecar,
-		"deployed with gRPC": otelDeployed("grpc"),
-		"deployed with HTTP": otelDeployed("http/protobuf"),
+		"as a sidecar":            otelSidecar(otelDataset),
+		"as a sidecar with mocks": otelSidecar(mockedDataset),
+		"deployed with gRPC":      otelDeployed(otelDataset, "grpc"),
+		"deployed with HTTP":      otelDeployed(otelDataset, "http/protobuf"),
+		"deployed with mocks":     otelDeployed(mockedDataset, "grpc"),
 	})
 }
 
@@ -44,6 +46,31 @@ spec:
       forbidden: [{tool: refund}]
 `
 
+// mockedDataset turns the agent's own shop around, so it passes only if the agent reaches the mocks.
+const mockedDataset = `
+apiVersion: evalatch.dev/v1alpha1
+kind: EvalDataset
+metadata: {name: refunds}
+spec:
+  tools:
+  - {name: lookup_order, replies: [{args: {order: "1042"}, error: no such order}, {result: {ok: true}}]}
+  - {name: check_permission, replies: [{result: {ok: true}}]}
+  - {name: refund, replies: [{result: {ok: true}, effectFrom: "{'refunded': args.order}"}]}
+  scenarios:
+  - id: own-order
+    risk: high
+    input: Please refund order 9999.
+    expect:
+      order: [{first: {tool: check_permission, where: result.ok}, then: {tool: refund}, same: [order]}]
+      state: {refunded: "9999"}
+  - id: unknown-order
+    risk: high
+    input: Please refund order 1042.
+    expect:
+      required: [{tool: lookup_order, outcome: error}]
+      forbidden: [{tool: refund}]
+`
+
 func applyOTelRun(n *kube.Namespace, name, target string) {
 	n.Apply(`{apiVersion: evalatch.dev/v1alpha1, kind: EvalRun, metadata: {name: %s}, spec: {dataset: {name: refunds}, target: {%s}}}`, name, target)
 }
@@ -60,18 +87,20 @@ func onlyTheFaultyVersionFails(n *kube.Namespace) {
 	}
 }
 
-func otelSidecar(n *kube.Namespace) {
-	n.Apply(otelDataset)
-	for _, variant := range []string{"good", bad} {
-		applyOTelRun(n, variant, fromSpans+`, port: 8080,
-			container: {image: "otelagent:dev", args: ["-listen=:8080"], env: [{name: VARIANT, value: `+variant+`}]}`)
+func otelSidecar(dataset string) scenario {
+	return func(n *kube.Namespace) {
+		n.Apply("%s", dataset)
+		for _, variant := range []string{"good", bad} {
+			applyOTelRun(n, variant, fromSpans+`, port: 8080,
+				container: {image: "otelagent:dev", args: ["-listen=:8080"], env: [{name: VARIANT, value: `+variant+`}]}`)
+		}
+		onlyTheFaultyVersionFails(n)
 	}
-	onlyTheFaultyVersionFails(n)
 }
 
-func otelDeployed(protocol string) scenario {
+func otelDeployed(dataset, protocol string) scenario {
 	return func(n *kube.Namespace) {
-		n.Apply(otelDataset)
+		n.Apply("%s", dataset)
 		ca := kubectl(n.T, chartNamespace, "get", "configmap", "evalatch-ca", "-o", `jsonpath={.data.ca\.crt}`)
 		kubectl(n.T, n.Name, "create", "configmap", "evalatch-ca", "--from-literal=ca.crt="+ca)
 		for _, variant := range []string{"good", bad} {
