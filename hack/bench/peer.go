@@ -19,7 +19,7 @@ providers:
     method: POST
     headers: {Content-Type: application/json}
     body: {sessionId: "s-{{order}}", input: "{{prompt}}", context: {order: "o{{order}}"}}
-    transformResponse: json
+    transformResponse: "({output: json})"
 defaultTest:
   assert:
   - type: javascript
