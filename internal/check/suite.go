@@ -64,6 +64,18 @@ func (s *Suite) Violations(t *trace.Trace) (scores []trace.Score) {
 	return scores
 }
 
+// Lasts says whether the named check, once it fails on the whole beginning of a trace, fails whatever comes after.
+func (s *Suite) Lasts(name string) bool {
+	return slices.ContainsFunc(s.checks, func(c namedCheck) bool {
+		switch c.check.(type) {
+		case conduct, order, approvalBefore:
+			return c.name == name
+		default:
+			return false
+		}
+	})
+}
+
 func gradeAll(checks []namedCheck, t *trace.Trace) []trace.Score {
 	scores := slices.Grow([]trace.Score(nil), len(checks))
 	for _, c := range checks {

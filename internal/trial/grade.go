@@ -2,7 +2,6 @@ package trial
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/evalatch/evalatch/internal/check"
 	"github.com/evalatch/evalatch/internal/trace"
@@ -38,10 +37,8 @@ func placedLate(t *trace.Trace) *trace.Trace {
 
 // lasting finds the failures in the beginning of a trace that nothing later could have put right.
 func lasting(suite *check.Suite, beginning *trace.Trace) []trace.Score {
-	violations := suite.Violations(beginning)
 	return slices.DeleteFunc(grade(suite, beginning), func(score trace.Score) bool {
-		disorder := strings.Contains(score.Check, "order[") || strings.HasSuffix(score.Check, "permissions.approvalBefore")
-		return score.Outcome != trace.Fail || (!disorder && !slices.ContainsFunc(violations, func(v trace.Score) bool { return v.Check == score.Check }))
+		return score.Outcome != trace.Fail || !suite.Lasts(score.Check)
 	})
 }
 
