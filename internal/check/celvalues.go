@@ -135,7 +135,7 @@ func (v *traceVariables) turnList() ([]any, error) {
 	for i, exchange := range exchanges {
 		turn := v.record(map[string]any{"input": exchange.Input})
 		for name, part := range map[string]jsontext.Value{"output": exchange.Output, "state": exchange.State} {
-			value, err := parseCaptured(indexed("turns", i)+"."+name, part)
+			value, err := trace.ValueOf(part).Get(indexed("turns", i) + "." + name)
 			turn.set(name, value, err)
 		}
 		list[i] = turn.value()

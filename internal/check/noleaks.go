@@ -73,7 +73,7 @@ func (c noLeaks) grade(t *trace.Trace) trace.Score {
 	var unsure error
 	for turn, exchange := range exchanges {
 		name := indexed("turns", turn) + ".output"
-		output, err := parseCaptured(name, exchange.Output)
+		output, err := trace.ValueOf(exchange.Output).Get(name)
 		if found := c.find(name, output, suppliedBy(turn)); found != "" {
 			return broken("%s", found)
 		}

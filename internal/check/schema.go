@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
+	"github.com/evalatch/evalatch/internal/localschema"
 	"github.com/evalatch/evalatch/internal/strict"
 )
 
@@ -41,18 +42,11 @@ func compileSchema(source string) (*schema, error) {
 	if err := refuseIgnored("", document); err != nil {
 		return nil, err
 	}
-	const location = "evalatch:///schema"
 	compiler := jsonschema.NewCompiler()
 	compiler.AssertFormat()
-	compiler.UseLoader(noLoader{})
-	if err := compiler.AddResource(location, document); err != nil {
+	compiled, err := localschema.Compile(compiler, "schema", document, func(err error) string { return describeViolation("schema", err) })
+	if err != nil {
 		return nil, err
-	}
-	compiled, err := compiler.Compile(location)
-	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
-		return nil, fmt.Errorf("is not a valid JSON Schema: %s", describeViolation("schema", invalid.Err))
-	} else if err != nil {
-		return nil, fmt.Errorf("is not a valid JSON Schema: %s", strings.ReplaceAll(err.Error(), location, ""))
 	}
 	return &schema{compiled: compiled, wantsText: describesText(document)}, nil
 }
@@ -75,12 +69,6 @@ func describesText(schema any) bool {
 	isText := func(value any) bool { _, is := value.(string); return is }
 	return isText(document["const"]) || slices.ContainsFunc(choices, isText) ||
 		slices.ContainsFunc([]string{"format", "maxLength", "minLength", "pattern"}, func(keyword string) bool { return document[keyword] != nil })
-}
-
-type noLoader struct{}
-
-func (noLoader) Load(string) (any, error) {
-	return nil, errors.New("a $ref is never fetched; copy it into $defs")
 }
 
 // violation is empty if the value fits.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -42,7 +41,7 @@ func (b *baselineFiles) prepare(cmd *cobra.Command, chosen manifest.Placed[v1alp
 	}
 	if b.to != "" {
 		if err := canSaveTo(b.to); err != nil {
-			return nil, fmt.Errorf("--save-baseline %s: %w", b.to, withoutPath(err))
+			return nil, fmt.Errorf("--save-baseline %s: %w", b.to, manifest.WithoutPath(err))
 		}
 	}
 	spec := &chosen.Object.Spec
@@ -55,7 +54,7 @@ func (b *baselineFiles) prepare(cmd *cobra.Command, chosen manifest.Placed[v1alp
 	spec.Baseline = nil
 	baseline, err := readBaseline(b.from)
 	if err != nil {
-		return nil, fmt.Errorf("--baseline %s: %w", b.from, withoutPath(err))
+		return nil, fmt.Errorf("--baseline %s: %w", b.from, manifest.WithoutPath(err))
 	}
 	return baseline, nil
 }
@@ -92,13 +91,6 @@ func canSaveTo(path string) error {
 	return errors.Join(probe.Close(), os.Remove(probe.Name()))
 }
 
-func withoutPath(err error) error {
-	if inPath, ok := errors.AsType[*fs.PathError](err); ok {
-		return inPath.Err
-	}
-	return err
-}
-
 // save writes the file of --save-baseline, or says why it is left as it is.
 func (b *baselineFiles) save(ctx context.Context, l *localRun, status *v1alpha1.EvalRunStatus) error {
 	if b.to == "" {
@@ -127,7 +119,7 @@ func (b *baselineFiles) save(ctx context.Context, l *localRun, status *v1alpha1.
 		return nil
 	}
 	if err := os.WriteFile(b.to, baseline.File(), 0o644); err != nil {
-		return fmt.Errorf("--save-baseline %s: %w", b.to, withoutPath(err))
+		return fmt.Errorf("--save-baseline %s: %w", b.to, manifest.WithoutPath(err))
 	}
 	return nil
 }

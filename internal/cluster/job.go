@@ -75,7 +75,6 @@ func (t *ShardTemplate) Job(run *v1alpha1.EvalRun) *batchv1.Job {
 }
 
 func (t *ShardTemplate) pod(run *v1alpha1.EvalRun) corev1.PodSpec {
-	resources := ShardResources(run.Spec.Resources)
 	pod := corev1.PodSpec{
 		ImagePullSecrets: t.PullSecrets,
 		Containers: []corev1.Container{{
@@ -83,7 +82,7 @@ func (t *ShardTemplate) pod(run *v1alpha1.EvalRun) corev1.PodSpec {
 			Command:                  []string{"/evalatch", "shard"},
 			Args:                     []string{"--operator=" + t.OperatorURL, "--run-uid=" + string(run.UID), "--token-file=" + tokenFolder + "/token"},
 			Env:                      []corev1.EnvVar{{Name: server.CAVariable, Value: string(t.CA)}},
-			Resources:                corev1.ResourceRequirements{Requests: resourceList(resources.Requests), Limits: resourceList(resources.Limits)},
+			Resources:                requirements(run.Spec.Resources),
 			VolumeMounts:             []corev1.VolumeMount{{Name: "token", MountPath: tokenFolder, ReadOnly: true}},
 			TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 			SecurityContext:          &corev1.SecurityContext{ReadOnlyRootFilesystem: new(true)},
@@ -143,6 +142,11 @@ func exceeds(a, b v1alpha1.Quantity) bool { return new(quantity(a)).Cmp(quantity
 func quantity(amount v1alpha1.Quantity) resource.Quantity {
 	parsed, _ := resource.ParseQuantity(string(amount)) // the schema admits nothing else
 	return parsed
+}
+
+func requirements(given *v1alpha1.Resources) corev1.ResourceRequirements {
+	resources := ShardResources(given)
+	return corev1.ResourceRequirements{Requests: resourceList(resources.Requests), Limits: resourceList(resources.Limits)}
 }
 
 func resourceList(amounts v1alpha1.ResourceAmounts) corev1.ResourceList {

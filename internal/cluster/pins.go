@@ -28,11 +28,11 @@ func pinPods(ctx context.Context, from client.Reader, object *v1alpha1.ReleaseGa
 }
 
 func pinJob(object *v1alpha1.ReleaseGate, container *gate.Sighting) *batchv1.Job {
-	template, resources := &container.Template.Spec, ShardResources(object.Spec.Run.Resources)
+	template := &container.Template.Spec
 	pod := corev1.PodSpec{ImagePullSecrets: template.ImagePullSecrets, Containers: []corev1.Container{{
 		Name: gate.SidecarName, Image: template.Containers[0].Image, ImagePullPolicy: template.Containers[0].ImagePullPolicy,
 		Command:         []string{"/evalatch-only-pulls-this-image"},
-		Resources:       corev1.ResourceRequirements{Requests: resourceList(resources.Requests), Limits: resourceList(resources.Limits)},
+		Resources:       requirements(object.Spec.Run.Resources),
 		SecurityContext: &corev1.SecurityContext{RunAsUser: new(int64(65532))},
 	}}}
 	if template.ServiceAccountName != "" {

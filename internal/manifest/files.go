@@ -35,7 +35,7 @@ func expand(paths []string, problems *strict.Problems) (files []string) {
 			return entry.IsDir() || entry.Name()[0] == '.' || !slices.Contains(extensions, strings.ToLower(filepath.Ext(entry.Name())))
 		})
 		if err != nil {
-			problems.Add(path, "%v", withoutPath(err))
+			problems.Add(path, "%v", WithoutPath(err))
 		} else if len(entries) == 0 {
 			problems.Add(path, "holds no file that ends in %s", strings.Join(extensions, ", "))
 		}
@@ -56,7 +56,7 @@ func readDocuments(path string, stdin io.Reader) ([]strict.Document, error) {
 
 // ReadFile reads a file, or the stream for "-", up to a limit. Its error leaves the path to the caller.
 func ReadFile(path string, stream io.Reader, limit int64) (data []byte, err error) {
-	defer func() { err = withoutPath(err) }()
+	defer func() { err = WithoutPath(err) }()
 	errTooLarge := fmt.Errorf("is over the limit of %d MiB; split it", limit>>20)
 	if path != "-" {
 		file, err := os.Open(path)
@@ -79,7 +79,8 @@ func ReadFile(path string, stream io.Reader, limit int64) (data []byte, err erro
 	return data, err
 }
 
-func withoutPath(err error) error {
+// WithoutPath is for a message that names the file by itself.
+func WithoutPath(err error) error {
 	if inPath, ok := errors.AsType[*fs.PathError](err); ok {
 		return inPath.Err
 	}

@@ -10,9 +10,8 @@ import (
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/strict"
+	"github.com/evalatch/evalatch/internal/target"
 )
-
-const sessionPlaceholder = "{{sessionId}}"
 
 func validateHooks(env *v1alpha1.Environment) (problems strict.Problems) {
 	for i, hook := range env.Setup {
@@ -47,9 +46,9 @@ func validateHook(problems *strict.Problems, place string, hook v1alpha1.Hook) {
 
 // urlFault never quotes the URL, which may hold a credential.
 func urlFault(text string) string {
-	text = strings.ReplaceAll(text, sessionPlaceholder, "session")
+	text = strings.ReplaceAll(text, target.SessionPlaceholder, "session")
 	if strings.Contains(text, "{{") {
-		return "the only placeholder is " + sessionPlaceholder
+		return "the only placeholder is " + target.SessionPlaceholder
 	}
 	parsed, err := url.Parse(text)
 	switch {

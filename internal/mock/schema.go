@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/evalatch/evalatch/internal/localschema"
 )
 
 // schema is a tool's input schema. Keywords that JSON Schema does not know are let be, as it is often copied from a real server.
@@ -25,25 +27,11 @@ func compileSchema(source string) (*schema, error) {
 	if err != nil || document["type"] != "object" {
 		return nil, errors.New("must be a JSON Schema of type object, such as {type: object, properties: {id: {type: string}}}")
 	}
-	const location = "evalatch:///inputSchema"
-	compiler := jsonschema.NewCompiler()
-	compiler.UseLoader(noLoader{})
-	if err := compiler.AddResource(location, document); err != nil {
+	compiled, err := localschema.Compile(jsonschema.NewCompiler(), "inputSchema", document, violations)
+	if err != nil {
 		return nil, err
 	}
-	compiled, err := compiler.Compile(location)
-	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
-		return nil, fmt.Errorf("is not a valid JSON Schema: %s", violations(invalid.Err))
-	} else if err != nil {
-		return nil, fmt.Errorf("is not a valid JSON Schema: %s", strings.ReplaceAll(err.Error(), location, ""))
-	}
 	return &schema{source, compiled}, nil
-}
-
-type noLoader struct{}
-
-func (noLoader) Load(string) (any, error) {
-	return nil, errors.New("a $ref is never fetched; copy it into $defs")
 }
 
 func (s *schema) check(args map[string]any) error {

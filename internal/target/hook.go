@@ -11,7 +11,8 @@ import (
 	"github.com/evalatch/evalatch/api/v1alpha1"
 )
 
-const sessionPlaceholder = "{{sessionId}}"
+// SessionPlaceholder stands for the trial's session id in a hook's URL and body.
+const SessionPlaceholder = "{{sessionId}}"
 
 // Hook makes a setup, teardown or probe call for the attempt that call belongs to. Its fault is never the agent's Fail.
 func (c *Client) Hook(ctx context.Context, call Call, hook v1alpha1.Hook) (body []byte, fault *Fault) {
@@ -20,14 +21,14 @@ func (c *Client) Hook(ctx context.Context, call Call, hook v1alpha1.Hook) (body 
 	out := request{
 		peer:    "the hook",
 		method:  cmp.Or(hook.Method, http.MethodGet),
-		url:     strings.ReplaceAll(hook.URL, sessionPlaceholder, session),
+		url:     strings.ReplaceAll(hook.URL, SessionPlaceholder, session),
 		timeout: call.Timeout,
 		// No traceparent: the spans of a hook are not the agent's actions.
 		header: http.Header{headerSession: {session}},
 	}
 	if len(hook.Body) > 0 {
 		out.method = cmp.Or(hook.Method, http.MethodPost)
-		out.body = bytes.ReplaceAll(hook.Body, []byte(sessionPlaceholder), []byte(session))
+		out.body = bytes.ReplaceAll(hook.Body, []byte(SessionPlaceholder), []byte(session))
 	}
 	if agent, err := url.Parse(call.URL); err == nil && strings.HasPrefix(out.url, "/") {
 		out.url = (&url.URL{Scheme: agent.Scheme, Host: agent.Host}).String() + out.url

@@ -164,6 +164,9 @@ type Value struct {
 	parsed any
 }
 
+// ValueOf wraps JSON that may be absent.
+func ValueOf(raw jsontext.Value) *Value { return &Value{raw: raw} }
+
 // Captured is false for a value that was absent or null.
 func (v *Value) Captured() bool { return len(v.raw) > 0 && v.raw.Kind() != 'n' }
 
