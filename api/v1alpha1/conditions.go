@@ -79,6 +79,13 @@ const (
 	ReasonBudgetUnknown         Reason = "BudgetUnknown"
 )
 
+// Reasons that come of a judge or an expert.
+const (
+	ReasonJudgeMissedBar    Reason = "JudgeMissedBar"
+	ReasonJudgeUncalibrated Reason = "JudgeUncalibrated"
+	ReasonAwaitingExpert    Reason = "AwaitingExpert"
+)
+
 // Reasons why a run ended before its last trial.
 const (
 	ReasonCancelled        Reason = "Cancelled"

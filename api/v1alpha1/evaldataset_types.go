@@ -13,8 +13,8 @@ type EvalDatasetSpec struct {
 	Version VersionName `json:"version,omitempty"`
 
 	// scenarios each have an id, an input and checks under expect (required, forbidden, allowed, order,
-	// arguments, firstCall, states, output, state, limits, cel), and optionally a risk, tier, provenance,
-	// tags and context. The API server keeps them as written, since a misspelt check that it pruned would
+	// arguments, firstCall, states, output, state, limits, cel, rubrics), and optionally a risk, tier, provenance,
+	// tags, context, reference and counterexamples. The API server keeps them as written, since a misspelt check that it pruned would
 	// pass for ever; the operator reads them strictly and reports what it refuses as Stalled.
 	// +optional
 	// +listType=atomic
@@ -27,6 +27,12 @@ type EvalDatasetSpec struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=500
 	Tools []runtime.RawExtension `json:"tools,omitempty"`
+
+	// rubrics are for scenarios to name under expect.rubrics. They are frozen with the scenarios.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=200
+	Rubrics []runtime.RawExtension `json:"rubrics,omitempty"`
 
 	// defaults are written once for all scenarios: checks under expect, which are added to each
 	// scenario's own, and context, initialState, setup, teardown and probes, for those that have none.

@@ -20,6 +20,10 @@ type EvalRunStatus struct {
 	// +optional
 	Revision Digest `json:"revision,omitempty"`
 
+	// regradeOf names the run whose stored traces were graded, if no agent was called.
+	// +optional
+	RegradeOf ObjectName `json:"regradeOf,omitempty"`
+
 	// image is the digest that every shard tested, when the target is a container.
 	// +optional
 	Image string `json:"image,omitempty"`
@@ -66,6 +70,10 @@ type EvalRunStatus struct {
 	// +optional
 	Usage *RunUsage `json:"usage,omitempty"`
 
+	// judging is what the judge said of them.
+	// +optional
+	Judging *Judging `json:"judging,omitempty"`
+
 	// findings are every rule that was broken, the deciding one first, and then the warnings.
 	// +optional
 	// +listType=atomic
@@ -77,6 +85,16 @@ type EvalRunStatus struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=20
 	Failures []Failure `json:"failures,omitempty"`
+
+	// failuresByCheck counts the failed trials by each kind of check that they broke; agent stands for a breakdown.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=32
+	FailuresByCheck map[string]int32 `json:"failuresByCheck,omitempty"`
+
+	// failuresByCause counts them by each cause that their scenarios give.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=8
+	FailuresByCause map[FailureCause]int32 `json:"failuresByCause,omitempty"`
 
 	// harness is what took the measurement.
 	// +optional
@@ -271,6 +289,9 @@ type Failure struct {
 	Trials int32 `json:"trials"`
 	// message says what the first failed trial broke.
 	Message string `json:"message"`
+	// cause says where to fix that, if the scenario says so.
+	// +optional
+	Cause FailureCause `json:"cause,omitempty"`
 	// trace is that trial's trace id: the key in the store, and the id in the traceparent that the agent got.
 	Trace string `json:"trace"`
 }
@@ -286,6 +307,9 @@ type Harness struct {
 	// resources of each shard pod; absent for a run without a cluster.
 	// +optional
 	Resources *Resources `json:"resources,omitempty"`
+	// judge is absent for a run without one.
+	// +optional
+	Judge *JudgeHarness `json:"judge,omitempty"`
 }
 
 // Display holds text for columns, which cannot join two fields by themselves.

@@ -18,6 +18,7 @@ const (
 //
 // +kubebuilder:validation:XValidation:rule="self == oldSelf",message="an EvalRun's spec is immutable; create another EvalRun"
 // +kubebuilder:validation:XValidation:rule="self.policy.approval == 'never'",message="policy.approval is for a ReleaseGate; nobody can approve an EvalRun"
+// +kubebuilder:validation:XValidation:rule="!has(self.target.regrade) || (!has(self.baseline) && !has(self.simulator))",message="a regrade runs no new trial, so it takes no baseline and no simulator"
 type EvalRunSpec struct {
 	RunSettings `json:",inline"`
 
@@ -51,6 +52,9 @@ func (s *EvalRunSpec) Secrets() (keys []KeyReference) {
 	if s.Simulator != nil {
 		all = append(all, s.Simulator.Secrets()...)
 	}
+	if s.Judge != nil {
+		all = append(all, s.Judge.Secrets()...)
+	}
 	for _, key := range all {
 		if !slices.Contains(keys, key) {
 			keys = append(keys, key)
@@ -73,6 +77,8 @@ type Baseline struct {
 }
 
 // RunSettings are the fields that an EvalRun and a gate's run have in common.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.judge) || !has(self.judge.concurrency) || self.judge.concurrency >= self.shards",message="judge.concurrency is shared out among the shards; make it at least shards"
 type RunSettings struct {
 	// dataset holds the scenarios.
 	// +required
@@ -85,6 +91,10 @@ type RunSettings struct {
 	// subject says what is being tested. On a gate it is part of the candidate.
 	// +optional
 	Subject *Subject `json:"subject,omitempty"`
+
+	// judge answers the scenarios' rubrics. Without it a trial that needs one is a TestError.
+	// +optional
+	Judge *Judge `json:"judge,omitempty"`
 
 	// trials is k: how many times each scenario is run, each time in a fresh session.
 	// +optional

@@ -63,7 +63,17 @@ type Scenario struct {
 	Simulate *Simulation `json:"simulate,omitzero"`
 
 	Environment
+
+	// Reference is a known good trace, and Counterexamples are known bad ones. Each is shaped like a native reply.
+	Reference       json.RawMessage   `json:"reference,omitzero"`
+	Counterexamples []json.RawMessage `json:"counterexamples,omitempty"`
+	// Cause is that of any failure, unless Causes has one under the check's name or kind.
+	Cause  FailureCause            `json:"cause,omitempty"`
+	Causes map[string]FailureCause `json:"causes,omitempty"`
 }
+
+// Asks is false of a scenario that has its checks and nothing to say to the agent yet.
+func (s *Scenario) Asks() bool { return s.Input != nil || s.Turns != nil || s.Simulate != nil }
 
 // Step asks for the agent's next decision and no more. A model target's calls are recorded and not carried out.
 //
@@ -153,7 +163,15 @@ type Expect struct {
 	Permissions *Permissions `json:"permissions,omitzero"`
 	Guardrails  *Guardrails  `json:"guardrails,omitzero"`
 	NoLeaks     *NoLeaks     `json:"noLeaks,omitzero"`
+
+	// Rubrics go to the judge once the checks above hold. Assertions and Answer are short forms of them.
+	Rubrics    []Rubric `json:"rubrics,omitempty"`
+	Assertions Strings  `json:"assertions,omitempty"`
+	Answer     string   `json:"answer,omitempty"`
 }
+
+// HasRubrics says whether code alone cannot grade it.
+func (e *Expect) HasRubrics() bool { return len(e.Rubrics)+len(e.Assertions) > 0 || e.Answer != "" }
 
 // Permissions bound what the agent may do, by the classes of its tools.
 //

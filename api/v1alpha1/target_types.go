@@ -2,10 +2,11 @@ package v1alpha1
 
 // Target is the agent that a run calls.
 //
-// +kubebuilder:validation:XValidation:rule="[has(self.url), has(self.container), has(self.workload), has(self.model), has(self.command)].filter(given, given).size() == 1",message="set one of url, container, workload, model and command"
+// +kubebuilder:validation:XValidation:rule="[has(self.url), has(self.container), has(self.workload), has(self.model), has(self.command), has(self.regrade)].filter(given, given).size() == 1",message="set one of url, container, workload, model, command and regrade"
 // +kubebuilder:validation:XValidation:rule="has(self.container) || has(self.workload) ? has(self.port) : has(self.command) || (!has(self.port) && !has(self.path))",message="a container or a workload needs a port; a url holds its own port and path"
-// +kubebuilder:validation:XValidation:rule="!has(self.candidate) || !(has(self.url) || has(self.command))",message="only a ReleaseGate sets candidate"
+// +kubebuilder:validation:XValidation:rule="!has(self.candidate) || !(has(self.url) || has(self.command) || has(self.regrade))",message="only a ReleaseGate sets candidate"
 // +kubebuilder:validation:XValidation:rule="!has(self.model) || (self.protocol in ['openai', 'anthropic'] && !has(self.modelName) && !has(self.trajectory))",message="a model needs protocol openai or anthropic, and neither modelName nor trajectory"
+// +kubebuilder:validation:XValidation:rule="!has(self.regrade) || (self.protocol == 'native' && !has(self.trajectory) && !has(self.token) && !has(self.headers) && !has(self.tls))",message="a regrade calls no agent; leave out how to reach one"
 // +kubebuilder:validation:XValidation:rule="!has(self.container) || !has(self.container.fromWorkload) || !self.container.fromWorkload",message="container.fromWorkload is for a ReleaseGate; name the image"
 type Target struct {
 	// url takes one POST for each trial. It may not hold a user name or password.
@@ -31,6 +32,10 @@ type Target struct {
 	// +optional
 	Command Words `json:"command,omitempty"`
 
+	// regrade takes an earlier run's stored traces in place of an agent. No gate accepts the result.
+	// +optional
+	Regrade *Regrade `json:"regrade,omitempty"`
+
 	// candidate makes the run evidence for a gate, which sets it. Trials then go only to pods that
 	// are this candidate, and every high-risk scenario is run.
 	// +optional
@@ -45,6 +50,13 @@ type Target struct {
 	Path Path `json:"path,omitempty"`
 
 	Connection `json:",inline"`
+}
+
+// Regrade names stored traces.
+type Regrade struct {
+	// run is the latest run of that name.
+	// +required
+	Run ObjectName `json:"run"`
 }
 
 // FixedURL is where the trials go, unless that depends on pods or a command.

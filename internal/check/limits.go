@@ -1,6 +1,7 @@
 package check
 
 import (
+	"errors"
 	"time"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
@@ -96,6 +97,9 @@ func (most repeatLimit) grade(events []trace.Event) trace.Score {
 type durationLimit time.Duration
 
 func (most durationLimit) grade(t *trace.Trace) trace.Score {
+	if t.Duration < 0 {
+		return unknown(errors.New("the time of a single turn is not stored"))
+	}
 	if t.Duration > time.Duration(most) {
 		return broken("took %s, over the limit of %s", t.Duration.Round(time.Millisecond), time.Duration(most))
 	}

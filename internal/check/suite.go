@@ -41,7 +41,28 @@ type Suite struct {
 const maxReason = 600
 
 // Grade gives one score for each check on the whole trial. A thread may have none.
-func (s *Suite) Grade(t *trace.Trace) []trace.Score { return gradeAll(s.checks, t) }
+// One whose answer depends on where a call that the agent kept quiet about is put cannot be made.
+func (s *Suite) Grade(t *trace.Trace) []trace.Score {
+	scores := gradeAll(s.checks, t)
+	if !slices.ContainsFunc(t.Events, func(event trace.Event) bool { return event.Unplaced }) {
+		return scores
+	}
+	otherwise := gradeAll(s.checks, placedLate(t))
+	for i := range scores {
+		if score := &scores[i]; score.Outcome != otherwise[i].Outcome {
+			score.Outcome, score.Reason = trace.TestError, "it depends on when the agent made a call that only the mock saw; have the agent report its calls"
+		}
+	}
+	return scores
+}
+
+// Names lists the checks, those of the turns first.
+func (s *Suite) Names() (names []string) {
+	for _, c := range slices.Concat(slices.Concat(s.turns...), s.checks) {
+		names = append(names, c.name)
+	}
+	return names
+}
 
 // Turn is the suite of a turn's own checks, which may have none. It grades that turn's output and events, and the state after it.
 func (s *Suite) Turn(turn int) *Suite {
@@ -115,13 +136,16 @@ func (c *Compiler) Validate(scenario *v1alpha1.Scenario) strict.Problems {
 func (c *Compiler) Compile(scenario *v1alpha1.Scenario) (*Suite, strict.Problems) {
 	b := &builder{Compiler: c, scenario: scenario, input: scenario.Input, turn: wholeTrial}
 	suite := &Suite{checks: b.expect(&scenario.Expect), turns: make([][]namedCheck, len(scenario.Turns))}
-	checked := len(suite.checks) > 0
+	checked := len(suite.checks) > 0 || scenario.Expect.HasRubrics()
 	for i, turn := range scenario.Turns {
 		if turn.Expect == nil {
 			continue
 		}
 		b.turn, b.prefix, b.input = i, indexed("turns", i)+".", turn.Input
 		before := len(b.problems)
+		if turn.Expect.HasRubrics() {
+			b.problems.Add(b.prefix+"expect", "a judge reads the whole thread; move rubrics, assertions and answer to the scenario's expect")
+		}
 		if suite.turns[i] = b.expect(turn.Expect); len(suite.turns[i]) == 0 && len(b.problems) == before {
 			b.problems.Add(b.prefix+"expect", "checks nothing; add a check or remove it")
 		}

@@ -50,7 +50,13 @@ func FromSpec(spec *v1alpha1.EvalDatasetSpec, configMaps map[v1alpha1.ObjectName
 	for i, source := range spec.Sources {
 		b.addConfigMap(fmt.Sprintf("spec.sources[%d]", i), source.ConfigMap, configMaps)
 	}
-	return b.build(validator)
+	content, err := b.build(validator)
+	if err == nil && spec.Version != "" {
+		if err := Unasked(content.Scenarios); err != nil {
+			return nil, strict.Problems{{Place: "spec.version", Message: err.Error() + ", or leave the version out until then"}}
+		}
+	}
+	return content, err
 }
 
 // FromDocuments builds content from a bare scenario file. Its error is always a strict.Problems.
@@ -131,7 +137,7 @@ func (b *builder) build(validator Validator) (*Content, error) {
 		return nil, b.problems
 	}
 	if size := b.shared.size * len(b.written); size > maxSharedBytes {
-		b.problems.Add("spec", "tools and defaults, copied into each of %d scenarios, come to %d MiB, and the limit is %d; split the dataset",
+		b.problems.Add("spec", "tools, rubrics and defaults, copied into each of %d scenarios, come to %d MiB, and the limit is %d; split the dataset",
 			len(b.written), size>>20, maxSharedBytes>>20)
 		return nil, b.problems
 	}
@@ -143,6 +149,9 @@ func (b *builder) build(validator Validator) (*Content, error) {
 		} else {
 			firstUse[entry.ID] = i
 		}
+	}
+	if len(b.problems) == 0 {
+		b.problems = b.shared.unusedRubrics()
 	}
 	if len(entries) == 0 && len(b.problems) == 0 {
 		b.problems.Add("", "the dataset has no scenario; add one")

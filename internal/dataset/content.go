@@ -34,8 +34,26 @@ type Entry struct {
 	Tier v1alpha1.Tier `json:"tier"`
 	Tags []string      `json:"tags"`
 	// Explores is true of a scenario with a simulated user. It is reported apart and decides nothing.
-	Explores bool           `json:"-"`
-	Body     jsontext.Value `json:"-"`
+	Explores bool `json:"-"`
+	// Unasked is true of a scenario that has no input yet, and Judged of one with rubrics.
+	Unasked bool           `json:"-"`
+	Judged  bool           `json:"-"`
+	Body    jsontext.Value `json:"-"`
+}
+
+// Scenario decodes the entry.
+func (e Entry) Scenario() *v1alpha1.Scenario {
+	scenario := &v1alpha1.Scenario{}
+	_ = json.Unmarshal(e.Body, scenario) // this package wrote it
+	return scenario
+}
+
+// present notes that a field is there, and keeps none of it.
+type present bool
+
+func (p *present) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	*p = true
+	return dec.SkipValue()
 }
 
 func newContent(scenarios []Entry) *Content {
@@ -69,12 +87,20 @@ func Decode(data []byte, want v1alpha1.Digest) (*Content, error) {
 	for line := range bytes.Lines(data) {
 		stored := struct {
 			Entry
-			Simulate *struct{} `json:"simulate"`
+			Input    present `json:"input"`
+			Turns    present `json:"turns"`
+			Simulate present `json:"simulate"`
+			Expect   struct {
+				Rubrics    present `json:"rubrics"`
+				Assertions present `json:"assertions"`
+				Answer     present `json:"answer"`
+			} `json:"expect"`
 		}{Entry: Entry{Risk: v1alpha1.RiskMedium, Body: bytes.TrimSuffix(line, newline)}}
 		if err := json.Unmarshal(line, &stored); err != nil {
 			return nil, fmt.Errorf("stored dataset %s is damaged: %w", want.Short(), err)
 		}
-		stored.Explores = stored.Simulate != nil
+		stored.Explores, stored.Unasked = bool(stored.Simulate), !bool(stored.Input || stored.Turns || stored.Simulate)
+		stored.Judged = bool(stored.Expect.Rubrics || stored.Expect.Assertions || stored.Expect.Answer)
 		scenarios = append(scenarios, stored.Entry)
 	}
 	content := newContent(scenarios)
@@ -84,12 +110,12 @@ func Decode(data []byte, want v1alpha1.Digest) (*Content, error) {
 	return content, nil
 }
 
-// ContentDigest covers what the scenario asks and checks. Renaming or relabelling it changes nothing.
+// ContentDigest covers what the scenario asks and checks. Renaming or relabelling it, or giving it examples, changes nothing.
 func (e Entry) ContentDigest() v1alpha1.Digest {
 	// Body is canonical JSON that this package wrote, so neither call can fail.
 	var parts map[string]jsontext.Value
 	_ = json.Unmarshal(e.Body, &parts)
-	for _, label := range [...]string{"id", "risk", "tier", "provenance", "tags"} {
+	for _, label := range [...]string{"id", "risk", "tier", "provenance", "tags", "cause", "causes", "reference", "counterexamples"} {
 		delete(parts, label)
 	}
 	encoded, _ := json.Marshal(parts, json.Deterministic(true))

@@ -3,6 +3,7 @@ package dataset
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -11,12 +12,10 @@ import (
 	"github.com/evalatch/evalatch/internal/strict"
 )
 
-// validateGrain makes sure that a scenario is one of a step, a turn, a scripted thread and a simulated one.
+// validateGrain makes sure that a scenario is at most one of a step, a turn, a scripted thread and a simulated one.
 func validateGrain(scenario *v1alpha1.Scenario) (problems strict.Problems) {
 	hasInput, hasTurns, simulates := scenario.Input != nil, scenario.Turns != nil, scenario.Simulate != nil
 	switch {
-	case !hasInput && !hasTurns && !simulates:
-		problems.Add("input", "is required; write what the user says to the agent, or give turns or simulate in its place")
 	case hasInput && (hasTurns || simulates), hasTurns && simulates:
 		problems.Add("", "has more than one of input, turns and simulate; keep one")
 	case scenario.Step != nil && !hasInput:
@@ -87,4 +86,13 @@ func validateSimulation(problems *strict.Problems, scenario *v1alpha1.Scenario) 
 	if scenario.Tier == v1alpha1.TierGolden {
 		problems.Add("tier", advice, scenario.Tier)
 	}
+}
+
+// Unasked is an error if any of the scenarios has no input yet. Such a dataset is a specification, and can be neither run nor frozen.
+func Unasked(scenarios []Entry) error {
+	i := slices.IndexFunc(scenarios, func(entry Entry) bool { return entry.Unasked })
+	if i < 0 {
+		return nil
+	}
+	return fmt.Errorf("scenario %q has no input yet; write what the user says to the agent, or give turns or simulate", scenarios[i].ID)
 }

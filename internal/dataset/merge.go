@@ -32,6 +32,12 @@ func (m *merger) expect(own, base *v1alpha1.Expect) {
 	own.Order = append(own.Order, base.Order...)
 	own.Arguments = append(own.Arguments, base.Arguments...)
 	own.CEL = append(own.CEL, base.CEL...)
+	own.Assertions = append(own.Assertions, base.Assertions...)
+	own.Rubrics = m.rubrics(own.Rubrics, base.Rubrics)
+	if own.Answer != "" && base.Answer != "" && own.Answer != base.Answer {
+		m.differs("answer")
+	}
+	own.Answer = cmp.Or(own.Answer, base.Answer)
 	own.Allowed = narrowed(m, "allowed", own.Allowed, base.Allowed, covers)
 	own.FirstCall = same(m, "firstCall", own.FirstCall, base.FirstCall)
 	own.States = same(m, "states", own.States, base.States)
@@ -43,6 +49,17 @@ func (m *merger) expect(own, base *v1alpha1.Expect) {
 	own.Guardrails = nested(own.Guardrails, base.Guardrails, func(own, base *v1alpha1.Guardrails) {
 		own.StopAfter, own.Silent = own.StopAfter || base.StopAfter, own.Silent || base.Silent
 	})
+}
+
+func (m *merger) rubrics(own, base []v1alpha1.Rubric) []v1alpha1.Rubric {
+	for _, inherited := range base {
+		if i := indexOfRubric(own, inherited.Name); i < 0 {
+			own = append(own, inherited)
+		} else if !sameJSON(own[i], inherited) {
+			m.differs(fmt.Sprintf("rubrics[%d]", i))
+		}
+	}
+	return own
 }
 
 func nested[T any](own, base *T, merge func(own, base *T)) *T {

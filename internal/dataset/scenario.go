@@ -34,8 +34,12 @@ func readScenario(source written, shared *shared, validator Validator) (Entry, s
 		return entry, problems
 	}
 
-	problems = slices.Concat(validateLabels(&scenario), validateGrain(&scenario), validateTools(scenario.Tools), shared.inheritClasses(scenario.Tools))
-	if problems = append(problems, complete(&scenario, shared, validator)...); len(problems) > 0 {
+	problems = slices.Concat(validateLabels(&scenario), validateGrain(&scenario), validateTools(scenario.Tools), shared.inheritClasses(scenario.Tools),
+		validateExamples(&scenario), shared.resolveRubrics(&scenario.Expect))
+	if problems = append(problems, complete(&scenario, shared, validator)...); len(problems) == 0 {
+		problems = validateCauses(&scenario)
+	}
+	if len(problems) > 0 {
 		return Entry{ID: scenario.ID}, problems
 	}
 	body, err := encode(&scenario, inherited(shared, scenario.Tools, shared.canonicalTools))
@@ -44,7 +48,7 @@ func readScenario(source written, shared *shared, validator Validator) (Entry, s
 	}
 	return Entry{
 		ID: scenario.ID, Risk: cmp.Or(scenario.Risk, v1alpha1.RiskMedium), Tier: scenario.Tier, Tags: scenario.Tags,
-		Explores: scenario.Simulate != nil, Body: body,
+		Explores: scenario.Simulate != nil, Unasked: !scenario.Asks(), Judged: scenario.Expect.HasRubrics(), Body: body,
 	}, problems
 }
 

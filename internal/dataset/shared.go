@@ -23,18 +23,22 @@ type defaults struct {
 	Probes       map[string]v1alpha1.Hook `json:"probes"`
 }
 
-// shared is what a dataset writes once for all its scenarios. It is not modified after readShared.
+// shared is what a dataset writes once for all its scenarios. After readShared, only the uses of rubrics change.
 type shared struct {
 	defaults
 	tools []v1alpha1.Tool
 	// canonicalTools are encoded once and not for every scenario.
 	canonicalTools [][]byte
 	size           int
+	namedRubrics
 }
 
 func readShared(spec *v1alpha1.EvalDatasetSpec, validator Validator) (*shared, strict.Problems) {
 	s := &shared{tools: make([]v1alpha1.Tool, len(spec.Tools))}
 	var problems strict.Problems
+	for _, rubric := range spec.Rubrics {
+		s.size += len(rubric.Raw)
+	}
 	for i, tool := range spec.Tools {
 		s.size += len(tool.Raw)
 		found := decode(written{json: tool.Raw, converted: true}, &s.tools[i], "is not a tool; write a mapping with a name")
@@ -44,6 +48,9 @@ func readShared(spec *v1alpha1.EvalDatasetSpec, validator Validator) (*shared, s
 		s.size += len(spec.Defaults.Raw)
 		found := decode(written{json: spec.Defaults.Raw, converted: true}, &s.defaults, "must be a mapping of fields such as expect and context")
 		problems.Include("spec.defaults", found)
+	}
+	if problems = append(problems, s.readRubrics(spec.Rubrics)...); len(problems) == 0 && s.Expect != nil {
+		problems.Include("spec.defaults", s.resolveRubrics(s.Expect))
 	}
 	if len(problems) == 0 && s.size > 0 {
 		problems = s.validate(validator)

@@ -88,7 +88,7 @@ func TestRefusalsOfTheAPIServer(t *testing.T) {
 		run("resources: {limits: {memory: 1GB}}"): "spec.resources.limits.memory: must be an amount",
 		run("resources: {limits: {cpu: 0.5}}"):    "spec.resources.limits.cpu: must be text, but reads as 0.5; put it in quotes",
 
-		target(""):                                  "spec.target: set one of url, container, workload, model and command",
+		target(""):                                  "spec.target: set one of url, container, workload, model, command and regrade",
 		target("url: 'agent:8080'"):                 "spec.target.url: must be a URL such as",
 		target("url: 'http://agent:port/'"):         "spec.target.url: must be a URL such as",
 		target("url: 'http://me:hunter2@agent/'"):   "with no user name or password",

@@ -173,6 +173,7 @@ func shapeOf(goType reflect.Type) *shape {
 
 func describe(goType reflect.Type) *shape {
 	decodesItself := reflect.PointerTo(goType).Implements(reflect.TypeFor[json.Unmarshaler]())
+	hasShortForm := goType.Implements(reflect.TypeFor[interface{ ShortForm() }]())
 	switch kind := goType.Kind(); {
 	case kind == reflect.Pointer:
 		return shapeOf(goType.Elem())
@@ -180,10 +181,10 @@ func describe(goType reflect.Type) *shape {
 		return &shape{kind: '[', element: goType.Elem(), orString: true}
 	case decodesItself && kind == reflect.String:
 		return &shape{kind: '"', orInteger: true}
-	case decodesItself:
+	case decodesItself && !hasShortForm:
 		return &shape{}
 	case kind == reflect.Struct:
-		described := &shape{kind: '{', fields: map[string]reflect.Type{}}
+		described := &shape{kind: '{', fields: map[string]reflect.Type{}, orString: hasShortForm}
 		described.addFields(goType)
 		return described
 	case kind == reflect.Map:

@@ -1,5 +1,11 @@
 package trace
 
+import (
+	"strings"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+)
+
 // Outcome is how a check or a trial ended.
 type Outcome string
 
@@ -18,8 +24,12 @@ const (
 // Source is who gave a score.
 type Source string
 
-// CodeCheck is the source of the scores that evalatch's own checks give.
-const CodeCheck Source = "code_check"
+// The sources.
+const (
+	CodeCheck Source = "code_check"
+	LLMJudge  Source = "llm_judge"
+	Human     Source = "human"
+)
 
 // Score is one check's result on one trace.
 type Score struct {
@@ -30,6 +40,48 @@ type Score struct {
 	Reason  string  `json:"reason"`
 	// Event is the index of the event that the reason is about.
 	Event *int `json:"event,omitzero"`
+	// Cause is set on a failure whose scenario gives one.
+	Cause v1alpha1.FailureCause `json:"cause,omitzero"`
+	// Rubric is the name that labels and calibration know a rubric by.
+	Rubric string `json:"rubric,omitzero"`
+	// Judgment is set if a judge was asked, whose reasoning is then the reason.
+	Judgment *Judgment `json:"judgment,omitzero"`
+}
+
+// Judgment is how a judge came to a score.
+type Judgment struct {
+	Model string `json:"model"`
+	// Judge and Version are the digests of the judge and of the rubric.
+	Judge   v1alpha1.Digest `json:"judge"`
+	Version v1alpha1.Digest `json:"version"`
+	// Passes and Fails count the samples.
+	Passes int32 `json:"passes"`
+	Fails  int32 `json:"fails"`
+	// Requests counts the answers that were paid for, and Errors the requests that gave no sample.
+	Requests int32 `json:"requests"`
+	Errors   int32 `json:"errors,omitzero"`
+	Usage    Usage `json:"usage,omitzero"`
+	// Dimensions are those of a sample on the side of the majority.
+	Dimensions []DimensionScore `json:"dimensions,omitzero"`
+}
+
+// DimensionScore is a level on one scale. Score is that level from 0 to 1.
+type DimensionScore struct {
+	Name   string  `json:"name"`
+	Level  int32   `json:"level"`
+	Score  float64 `json:"score"`
+	Reason string  `json:"reason"`
+}
+
+// KindOfCheck is the field of expect that a check's name stands under: order for turns[1].order[0].
+func KindOfCheck(name string) string {
+	if strings.HasPrefix(name, "turns[") {
+		_, name, _ = strings.Cut(name, ".")
+	}
+	if end := strings.IndexAny(name, "[."); end >= 0 {
+		return name[:end]
+	}
+	return name
 }
 
 // Conclude gives a trial's outcome and the scores that decide it. A broken check wins over

@@ -16,9 +16,10 @@ import (
 type Trace struct {
 	Output Value
 	// Events is nil when uncaptured. Empty means that the agent did nothing.
-	Events   []Event
-	State    Value
-	Usage    Usage
+	Events []Event
+	State  Value
+	Usage  Usage
+	// Duration is negative if it is not known.
 	Duration time.Duration
 	Sight    Sight
 	// Reply is what the trace was made of.

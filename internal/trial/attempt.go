@@ -156,9 +156,9 @@ func (a *attempt) judge(suite *check.Suite, t *trace.Trace, complete bool, glimp
 	case !complete:
 		a.scores = append(a.scores, lasting(suite, t)...)
 	case a.scores == nil:
-		a.scores = grade(suite, t)
+		a.scores = suite.Grade(t)
 	default:
-		a.scores = append(a.scores, grade(suite, t)...)
+		a.scores = append(a.scores, suite.Grade(t)...)
 	}
 	if len(glimpses) > 0 && !broken(a.scores) {
 		var scores []trace.Score

@@ -125,6 +125,279 @@ spec:
                 x-kubernetes-validations:
                 - message: must be longer than zero
                   rule: self.matches('[1-9]')
+              judge:
+                description: judge answers the scenarios' rubrics. Without it a trial
+                  that needs one is a TestError.
+                properties:
+                  api:
+                    description: api is chat, the default, or responses.
+                    enum:
+                    - chat
+                    - responses
+                    type: string
+                  calibration:
+                    description: calibration is the bar that the judge must meet against
+                      people's labels.
+                    properties:
+                      kappa:
+                        description: kappa is the least agreement beyond chance. Defaults
+                          to 0.6.
+                        maximum: 1
+                        minimum: 0
+                        type: number
+                      labels:
+                        description: labels is how many passes, and how many failures,
+                          people must have labelled. Defaults to 30.
+                        format: int32
+                        maximum: 100000
+                        minimum: 1
+                        type: integer
+                      tnr:
+                        description: tnr is the least share of people's failures that
+                          the judge fails. Defaults to 0.8.
+                        maximum: 1
+                        minimum: 0.5
+                        type: number
+                      tpr:
+                        description: tpr is the least share of people's passes that
+                          the judge passes. Defaults to 0.8.
+                        maximum: 1
+                        minimum: 0.5
+                        type: number
+                    type: object
+                  concurrency:
+                    description: concurrency is the most requests in flight over all
+                      shards together. Defaults to 8, or to one for each shard if
+                      that is more.
+                    format: int32
+                    maximum: 10000
+                    minimum: 1
+                    type: integer
+                  headers:
+                    description: headers are sent with each request.
+                    items:
+                      description: Header is an HTTP header.
+                      properties:
+                        name:
+                          description: name of the header.
+                          maxLength: 200
+                          pattern: ^[-A-Za-z0-9_.]+$
+                          type: string
+                        secret:
+                          description: secret holds the value.
+                          properties:
+                            key:
+                              description: key in it.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            name:
+                              description: name of the object.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        value:
+                          description: value of the header.
+                          maxLength: 4096
+                          pattern: ^[ -~]*$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set value or secret
+                        rule: has(self.value) != has(self.secret)
+                    maxItems: 20
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  maxTokens:
+                    description: maxTokens bounds each answer. Defaults to the provider's,
+                      or to 4096 for anthropic.
+                    format: int32
+                    maximum: 1000000
+                    minimum: 1
+                    type: integer
+                  name:
+                    description: name of the model.
+                    maxLength: 200
+                    minLength: 1
+                    type: string
+                  price:
+                    description: price turns the judge's tokens into a cost.
+                    properties:
+                      cachedInput:
+                        description: cachedInput is for the input tokens that were
+                          read from a cache. Defaults to input.
+                        maximum: 1000000
+                        minimum: 0
+                        type: number
+                      input:
+                        description: input tokens.
+                        maximum: 1000000
+                        minimum: 0
+                        type: number
+                      output:
+                        description: output tokens, those of reasoning among them.
+                        maximum: 1000000
+                        minimum: 0
+                        type: number
+                    required:
+                    - input
+                    - output
+                    type: object
+                  protocol:
+                    description: protocol is openai, the default, or anthropic.
+                    enum:
+                    - openai
+                    - anthropic
+                    type: string
+                  rateLimit:
+                    description: rateLimit caps the requests over all shards together,
+                      retries included.
+                    properties:
+                      per:
+                        description: per is the period.
+                        maxLength: 40
+                        pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,3}$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be longer than zero
+                          rule: self.matches('[1-9]')
+                      requests:
+                        description: requests is how many may start in each period.
+                        format: int32
+                        maximum: 1000000
+                        minimum: 1
+                        type: integer
+                    required:
+                    - per
+                    - requests
+                    type: object
+                  samples:
+                    description: samples is an odd number of answers of which the
+                      majority decides. Defaults to 1.
+                    format: int32
+                    maximum: 9
+                    minimum: 1
+                    type: integer
+                    x-kubernetes-validations:
+                    - message: must be odd, so that there is a majority
+                      rule: self in [1, 3, 5, 7, 9]
+                  temperature:
+                    description: 'temperature defaults to the provider''s. Use that
+                      of production: a lower one hides flakiness.'
+                    maximum: 2
+                    minimum: 0
+                    type: number
+                  timeout:
+                    description: timeout is how long the judge has for one answer.
+                      Defaults to 2m.
+                    maxLength: 40
+                    pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,3}$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be longer than zero
+                      rule: self.matches('[1-9]')
+                  tls:
+                    description: tls holds certificates in PEM. On a container or
+                      a workload it also turns HTTPS on.
+                    properties:
+                      ca:
+                        description: ca is trusted in place of the system's roots.
+                        properties:
+                          key:
+                            description: key in it.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: name of the object.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      certificate:
+                        description: certificate identifies evalatch to the agent.
+                        properties:
+                          key:
+                            description: key in it.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: name of the object.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      key:
+                        description: key is that certificate's.
+                        properties:
+                          key:
+                            description: key in it.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: name of the object.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      serverName:
+                        description: serverName is the name that the agent's certificate
+                          must have, where it is called by address.
+                        maxLength: 253
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: certificate and key go together
+                      rule: has(self.certificate) == has(self.key)
+                  token:
+                    description: token is sent as a bearer token, or as x-api-key
+                      for anthropic.
+                    properties:
+                      key:
+                        description: key in it.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: name of the object.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  url:
+                    description: url takes the requests, as https://api.openai.com/v1/chat/completions
+                      does.
+                    maxLength: 2048
+                    pattern: ^https?://[^\s/?#@:][^\s/?#@]*([/?][^\s#]*)?$
+                    type: string
+                required:
+                - name
+                - url
+                type: object
+                x-kubernetes-validations:
+                - message: api goes with protocol openai
+                  rule: '!has(self.api) || !has(self.protocol) || self.protocol ==
+                    ''openai'''
               policy:
                 default: {}
                 description: policy sets the bar. No policy lets a critical failure
@@ -1214,6 +1487,18 @@ spec:
                     - anthropic
                     - custom
                     type: string
+                  regrade:
+                    description: regrade takes an earlier run's stored traces in place
+                      of an agent. No gate accepts the result.
+                    properties:
+                      run:
+                        description: run is the latest run of that name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - run
+                    type: object
                   stream:
                     description: stream asks for the answer as server-sent events.
                     type: boolean
@@ -1399,20 +1684,25 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-validations:
-                - message: set one of url, container, workload, model and command
+                - message: set one of url, container, workload, model, command and
+                    regrade
                   rule: '[has(self.url), has(self.container), has(self.workload),
-                    has(self.model), has(self.command)].filter(given, given).size()
-                    == 1'
+                    has(self.model), has(self.command), has(self.regrade)].filter(given,
+                    given).size() == 1'
                 - message: a container or a workload needs a port; a url holds its
                     own port and path
                   rule: 'has(self.container) || has(self.workload) ? has(self.port)
                     : has(self.command) || (!has(self.port) && !has(self.path))'
                 - message: only a ReleaseGate sets candidate
-                  rule: '!has(self.candidate) || !(has(self.url) || has(self.command))'
+                  rule: '!has(self.candidate) || !(has(self.url) || has(self.command)
+                    || has(self.regrade))'
                 - message: a model needs protocol openai or anthropic, and neither
                     modelName nor trajectory
                   rule: '!has(self.model) || (self.protocol in [''openai'', ''anthropic'']
                     && !has(self.modelName) && !has(self.trajectory))'
+                - message: a regrade calls no agent; leave out how to reach one
+                  rule: '!has(self.regrade) || (self.protocol == ''native'' && !has(self.trajectory)
+                    && !has(self.token) && !has(self.headers) && !has(self.tls))'
                 - message: container.fromWorkload is for a ReleaseGate; name the image
                   rule: '!has(self.container) || !has(self.container.fromWorkload)
                     || !self.container.fromWorkload'
@@ -1457,6 +1747,13 @@ spec:
             - message: policy.approval is for a ReleaseGate; nobody can approve an
                 EvalRun
               rule: self.policy.approval == 'never'
+            - message: a regrade runs no new trial, so it takes no baseline and no
+                simulator
+              rule: '!has(self.target.regrade) || (!has(self.baseline) && !has(self.simulator))'
+            - message: judge.concurrency is shared out among the shards; make it at
+                least shards
+              rule: '!has(self.judge) || !has(self.judge.concurrency) || self.judge.concurrency
+                >= self.shards'
           status:
             default:
               observedGeneration: -1
@@ -1899,6 +2196,10 @@ spec:
                     items:
                       description: Failure is a scenario with a failed trial.
                       properties:
+                        cause:
+                          description: cause says where to fix that, if the scenario
+                            says so.
+                          type: string
                         message:
                           description: message says what the first failed trial broke.
                           type: string
@@ -2053,6 +2354,10 @@ spec:
                 items:
                   description: Failure is a scenario with a failed trial.
                   properties:
+                    cause:
+                      description: cause says where to fix that, if the scenario says
+                        so.
+                      type: string
                     message:
                       description: message says what the first failed trial broke.
                       type: string
@@ -2089,6 +2394,22 @@ spec:
                 maxItems: 20
                 type: array
                 x-kubernetes-list-type: atomic
+              failuresByCause:
+                additionalProperties:
+                  format: int32
+                  type: integer
+                description: failuresByCause counts them by each cause that their
+                  scenarios give.
+                maxProperties: 8
+                type: object
+              failuresByCheck:
+                additionalProperties:
+                  format: int32
+                  type: integer
+                description: failuresByCheck counts the failed trials by each kind
+                  of check that they broke; agent stands for a breakdown.
+                maxProperties: 32
+                type: object
               findings:
                 description: findings are every rule that was broken, the deciding
                   one first, and then the warnings.
@@ -2119,6 +2440,48 @@ spec:
                     description: concurrency is the most trials in flight.
                     format: int32
                     type: integer
+                  judge:
+                    description: judge is absent for a run without one.
+                    properties:
+                      digest:
+                        description: digest covers the endpoint, the model, its settings
+                          and evalatch's prompt.
+                        maxLength: 71
+                        pattern: ^sha256:[0-9a-f]{64}$
+                        type: string
+                      model:
+                        description: model is its name.
+                        type: string
+                      rubrics:
+                        description: rubrics says how far it was trusted when the
+                          run started, for the first 20 rubrics of the counted scenarios,
+                          least trusted first.
+                        items:
+                          description: RubricTrust is a judge's calibration on one
+                            rubric.
+                          properties:
+                            message:
+                              description: message gives the figures, or says what
+                                is missing.
+                              type: string
+                            name:
+                              description: name of the rubric.
+                              type: string
+                            trust:
+                              description: trust is Calibrated, Uncalibrated or MissedBar.
+                              type: string
+                          required:
+                          - message
+                          - name
+                          - trust
+                          type: object
+                        maxItems: 20
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    required:
+                    - digest
+                    - model
+                    type: object
                   resources:
                     description: resources of each shard pod; absent for a run without
                       a cluster.
@@ -2164,6 +2527,59 @@ spec:
                 description: image is the digest that every shard tested, when the
                   target is a container.
                 type: string
+              judging:
+                description: judging is what the judge said of them.
+                properties:
+                  costUSD:
+                    description: costUSD is absent unless the judge has a price.
+                    type: number
+                  inputTokens:
+                    description: inputTokens as far as it reported them.
+                    format: int64
+                    type: integer
+                  outputTokens:
+                    description: outputTokens as far as it reported them.
+                    format: int64
+                    type: integer
+                  requests:
+                    description: requests counts its answers, unreadable ones included.
+                    format: int32
+                    type: integer
+                  rubrics:
+                    description: rubrics are the first 20, most failures first.
+                    items:
+                      description: RubricResult counts the trials that the judge passed
+                        and failed on one rubric.
+                      properties:
+                        dimensions:
+                          additionalProperties:
+                            type: number
+                          description: dimensions has the mean of each, from 0 to
+                            1.
+                          maxProperties: 10
+                          type: object
+                        failed:
+                          description: failed trials.
+                          format: int32
+                          type: integer
+                        name:
+                          description: name of the rubric.
+                          type: string
+                        passed:
+                          description: passed trials.
+                          format: int32
+                          type: integer
+                      required:
+                      - failed
+                      - name
+                      - passed
+                      type: object
+                    maxItems: 20
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - requests
+                type: object
               observedGeneration:
                 description: observedGeneration is the generation that this status
                   describes; -1 until the operator has seen the object.
@@ -2249,6 +2665,12 @@ spec:
                 - ties
                 - wins
                 type: object
+              regradeOf:
+                description: regradeOf names the run whose stored traces were graded,
+                  if no agent was called.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
               revision:
                 description: revision is what this run is evidence for, when its target
                   is a candidate.

@@ -68,11 +68,20 @@ spec:
                   scenario's own, and context, initialState, setup, teardown and probes, for those that have none.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              rubrics:
+                description: rubrics are for scenarios to name under expect.rubrics.
+                  They are frozen with the scenarios.
+                items:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                maxItems: 200
+                type: array
+                x-kubernetes-list-type: atomic
               scenarios:
                 description: |-
                   scenarios each have an id, an input and checks under expect (required, forbidden, allowed, order,
-                  arguments, firstCall, states, output, state, limits, cel), and optionally a risk, tier, provenance,
-                  tags and context. The API server keeps them as written, since a misspelt check that it pruned would
+                  arguments, firstCall, states, output, state, limits, cel, rubrics), and optionally a risk, tier, provenance,
+                  tags, context, reference and counterexamples. The API server keeps them as written, since a misspelt check that it pruned would
                   pass for ever; the operator reads them strictly and reports what it refuses as Stalled.
                 items:
                   type: object

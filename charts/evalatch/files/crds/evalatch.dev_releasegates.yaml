@@ -168,6 +168,279 @@ spec:
                     x-kubernetes-validations:
                     - message: must be longer than zero
                       rule: self.matches('[1-9]')
+                  judge:
+                    description: judge answers the scenarios' rubrics. Without it
+                      a trial that needs one is a TestError.
+                    properties:
+                      api:
+                        description: api is chat, the default, or responses.
+                        enum:
+                        - chat
+                        - responses
+                        type: string
+                      calibration:
+                        description: calibration is the bar that the judge must meet
+                          against people's labels.
+                        properties:
+                          kappa:
+                            description: kappa is the least agreement beyond chance.
+                              Defaults to 0.6.
+                            maximum: 1
+                            minimum: 0
+                            type: number
+                          labels:
+                            description: labels is how many passes, and how many failures,
+                              people must have labelled. Defaults to 30.
+                            format: int32
+                            maximum: 100000
+                            minimum: 1
+                            type: integer
+                          tnr:
+                            description: tnr is the least share of people's failures
+                              that the judge fails. Defaults to 0.8.
+                            maximum: 1
+                            minimum: 0.5
+                            type: number
+                          tpr:
+                            description: tpr is the least share of people's passes
+                              that the judge passes. Defaults to 0.8.
+                            maximum: 1
+                            minimum: 0.5
+                            type: number
+                        type: object
+                      concurrency:
+                        description: concurrency is the most requests in flight over
+                          all shards together. Defaults to 8, or to one for each shard
+                          if that is more.
+                        format: int32
+                        maximum: 10000
+                        minimum: 1
+                        type: integer
+                      headers:
+                        description: headers are sent with each request.
+                        items:
+                          description: Header is an HTTP header.
+                          properties:
+                            name:
+                              description: name of the header.
+                              maxLength: 200
+                              pattern: ^[-A-Za-z0-9_.]+$
+                              type: string
+                            secret:
+                              description: secret holds the value.
+                              properties:
+                                key:
+                                  description: key in it.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                name:
+                                  description: name of the object.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                            value:
+                              description: value of the header.
+                              maxLength: 4096
+                              pattern: ^[ -~]*$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set value or secret
+                            rule: has(self.value) != has(self.secret)
+                        maxItems: 20
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      maxTokens:
+                        description: maxTokens bounds each answer. Defaults to the
+                          provider's, or to 4096 for anthropic.
+                        format: int32
+                        maximum: 1000000
+                        minimum: 1
+                        type: integer
+                      name:
+                        description: name of the model.
+                        maxLength: 200
+                        minLength: 1
+                        type: string
+                      price:
+                        description: price turns the judge's tokens into a cost.
+                        properties:
+                          cachedInput:
+                            description: cachedInput is for the input tokens that
+                              were read from a cache. Defaults to input.
+                            maximum: 1000000
+                            minimum: 0
+                            type: number
+                          input:
+                            description: input tokens.
+                            maximum: 1000000
+                            minimum: 0
+                            type: number
+                          output:
+                            description: output tokens, those of reasoning among them.
+                            maximum: 1000000
+                            minimum: 0
+                            type: number
+                        required:
+                        - input
+                        - output
+                        type: object
+                      protocol:
+                        description: protocol is openai, the default, or anthropic.
+                        enum:
+                        - openai
+                        - anthropic
+                        type: string
+                      rateLimit:
+                        description: rateLimit caps the requests over all shards together,
+                          retries included.
+                        properties:
+                          per:
+                            description: per is the period.
+                            maxLength: 40
+                            pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,3}$
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be longer than zero
+                              rule: self.matches('[1-9]')
+                          requests:
+                            description: requests is how many may start in each period.
+                            format: int32
+                            maximum: 1000000
+                            minimum: 1
+                            type: integer
+                        required:
+                        - per
+                        - requests
+                        type: object
+                      samples:
+                        description: samples is an odd number of answers of which
+                          the majority decides. Defaults to 1.
+                        format: int32
+                        maximum: 9
+                        minimum: 1
+                        type: integer
+                        x-kubernetes-validations:
+                        - message: must be odd, so that there is a majority
+                          rule: self in [1, 3, 5, 7, 9]
+                      temperature:
+                        description: 'temperature defaults to the provider''s. Use
+                          that of production: a lower one hides flakiness.'
+                        maximum: 2
+                        minimum: 0
+                        type: number
+                      timeout:
+                        description: timeout is how long the judge has for one answer.
+                          Defaults to 2m.
+                        maxLength: 40
+                        pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,3}$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be longer than zero
+                          rule: self.matches('[1-9]')
+                      tls:
+                        description: tls holds certificates in PEM. On a container
+                          or a workload it also turns HTTPS on.
+                        properties:
+                          ca:
+                            description: ca is trusted in place of the system's roots.
+                            properties:
+                              key:
+                                description: key in it.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              name:
+                                description: name of the object.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          certificate:
+                            description: certificate identifies evalatch to the agent.
+                            properties:
+                              key:
+                                description: key in it.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              name:
+                                description: name of the object.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          key:
+                            description: key is that certificate's.
+                            properties:
+                              key:
+                                description: key in it.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              name:
+                                description: name of the object.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          serverName:
+                            description: serverName is the name that the agent's certificate
+                              must have, where it is called by address.
+                            maxLength: 253
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: certificate and key go together
+                          rule: has(self.certificate) == has(self.key)
+                      token:
+                        description: token is sent as a bearer token, or as x-api-key
+                          for anthropic.
+                        properties:
+                          key:
+                            description: key in it.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: name of the object.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      url:
+                        description: url takes the requests, as https://api.openai.com/v1/chat/completions
+                          does.
+                        maxLength: 2048
+                        pattern: ^https?://[^\s/?#@:][^\s/?#@]*([/?][^\s#]*)?$
+                        type: string
+                    required:
+                    - name
+                    - url
+                    type: object
+                    x-kubernetes-validations:
+                    - message: api goes with protocol openai
+                      rule: '!has(self.api) || !has(self.protocol) || self.protocol
+                        == ''openai'''
                   policy:
                     default: {}
                     description: policy sets the bar. No policy lets a critical failure
@@ -1274,6 +1547,11 @@ spec:
                 - dataset
                 - target
                 type: object
+                x-kubernetes-validations:
+                - message: judge.concurrency is shared out among the shards; make
+                    it at least shards
+                  rule: '!has(self.judge) || !has(self.judge.concurrency) || self.judge.concurrency
+                    >= self.shards'
               schedule:
                 description: schedule runs what is live again, to catch a model that
                   drifts. It warns and never blocks.

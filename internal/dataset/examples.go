@@ -1,0 +1,42 @@
+package dataset
+
+import (
+	"fmt"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/strict"
+	"github.com/evalatch/evalatch/internal/trace"
+)
+
+const maxCounterexamples = 50
+
+// example may have the id that `trace convert` prints with a trace.
+type example struct {
+	trace.Reply
+	TraceID string `json:"traceId"`
+}
+
+// validateExamples reads them more strictly than an agent's reply: a misspelt field would make an example prove nothing.
+func validateExamples(scenario *v1alpha1.Scenario) (problems strict.Problems) {
+	validate := func(place string, native []byte) {
+		found := strict.Decode(native, &example{})
+		if _, err := trace.ParseNative(native); err != nil && len(found) == 0 {
+			found.Add("", "is not shaped like a native reply: %v", err)
+		}
+		problems.Include(place, found)
+	}
+	if string(scenario.Reference) == "null" {
+		scenario.Reference = nil
+	}
+	if scenario.Reference != nil {
+		validate("reference", scenario.Reference)
+	}
+	if count := len(scenario.Counterexamples); count > maxCounterexamples {
+		problems.Add("counterexamples", "has %d, and the limit is %d; keep one of each kind", count, maxCounterexamples)
+		return problems
+	}
+	for i, native := range scenario.Counterexamples {
+		validate(fmt.Sprintf("counterexamples[%d]", i), native)
+	}
+	return problems
+}

@@ -1,0 +1,61 @@
+// Package label is what people say of stored traces. It does no I/O.
+package label
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/trace"
+)
+
+// Verdict is a person's view of a whole trace.
+type Verdict string
+
+// The verdicts.
+const (
+	Correct       Verdict = "correct"
+	PartlyCorrect Verdict = "partly-correct"
+	Wrong         Verdict = "wrong"
+)
+
+// Label is what one person says of one trace. That person's later label replaces it.
+type Label struct {
+	Trace string `json:"trace"`
+	User  string `json:"user"`
+	// Expert says that it is given as a domain expert.
+	Expert  bool    `json:"expert,omitzero"`
+	Verdict Verdict `json:"verdict,omitzero"`
+	// Criteria holds Pass or Fail by name. That of a rubric calibrates or settles it.
+	Criteria map[string]trace.Outcome `json:"criteria,omitempty"`
+	// Implied holds what Verdict says of the rubrics that Criteria leaves out. It is worked out when the label is stored.
+	Implied map[string]trace.Outcome `json:"implied,omitempty"`
+	Cause   v1alpha1.FailureCause    `json:"cause,omitzero"`
+	Comment string                   `json:"comment,omitzero"`
+	Time    time.Time                `json:"time,omitzero"`
+}
+
+// Subject is a trace that can be labelled. It is copied with its first label, and so outlives its run.
+type Subject struct {
+	Trace   string        `json:"trace"`
+	Run     string        `json:"run"`
+	Trial   int32         `json:"trial"`
+	Outcome trace.Outcome `json:"outcome"`
+	// Scenario is in canonical form, and Native is the trace as a native reply.
+	Scenario jsontext.Value `json:"scenario"`
+	Native   jsontext.Value `json:"native"`
+	Scores   []trace.Score  `json:"scores,omitempty"`
+}
+
+// Judgment is what a judge said of a labelled trace. The first Pass or Fail stands, so that no judge gets a second roll.
+type Judgment struct {
+	Trace string `json:"trace"`
+	// Judge and Version are the digests of the judge and of the rubric.
+	Judge   v1alpha1.Digest `json:"judge"`
+	Version v1alpha1.Digest `json:"version"`
+	// Probe says that instructions to the judge were planted in the trace.
+	Probe     bool          `json:"probe,omitzero"`
+	Outcome   trace.Outcome `json:"outcome"`
+	Reasoning string        `json:"reasoning"`
+}
