@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"time"
 )
@@ -53,6 +55,12 @@ type VersionName string
 // +kubebuilder:validation:MaxLength=71
 // +kubebuilder:validation:Pattern=`^sha256:[0-9a-f]{64}$`
 type Digest string
+
+// DigestOf digests data in a canonical form, which form names and versions.
+func DigestOf(form string, data []byte) Digest {
+	sum := sha256.Sum256(append([]byte(form), data...))
+	return Digest("sha256:" + hex.EncodeToString(sum[:]))
+}
 
 // Short is the first twelve digits, enough to tell digests apart in a name or a message.
 func (d Digest) Short() string {

@@ -61,11 +61,9 @@ func newContent(scenarios []Entry) *Content {
 	hash := sha256.New()
 	hash.Write([]byte(datasetForm))
 	_ = content.Encode(hash) // a hash takes every write
-	content.Digest = digest(hash.Sum(nil))
+	content.Digest = v1alpha1.Digest("sha256:" + hex.EncodeToString(hash.Sum(nil)))
 	return content
 }
-
-func digest(sum []byte) v1alpha1.Digest { return v1alpha1.Digest("sha256:" + hex.EncodeToString(sum)) }
 
 // Encode writes the content as JSON Lines.
 func (c *Content) Encode(w io.Writer) error {
@@ -119,6 +117,5 @@ func (e Entry) ContentDigest() v1alpha1.Digest {
 		delete(parts, label)
 	}
 	encoded, _ := json.Marshal(parts, json.Deterministic(true))
-	sum := sha256.Sum256(append([]byte(scenarioForm), encoded...))
-	return digest(sum[:])
+	return v1alpha1.DigestOf(scenarioForm, encoded)
 }

@@ -172,7 +172,7 @@ func (s *runState) take(held *lease, attempt *Attempt, endpoints []Endpoint, now
 	}
 
 	if attempt.Cause == "" || attempt.Outcome == trace.Fail {
-		s.retries.answered()
+		s.retries.Answered()
 		s.pace.took(time.Duration(attempt.DurationMicros) * time.Microsecond)
 	}
 	switch record.Outcome {

@@ -3,8 +3,6 @@
 package gate
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
@@ -27,8 +25,7 @@ func digestOf[T any](form string, value T) v1alpha1.Digest {
 	encoded, _ := json.Marshal(value)
 	parsed, _ := jsonvalue.Parse(encoded)
 	dropEmpty(parsed)
-	sum := sha256.Sum256(jsonvalue.Append([]byte(form), parsed))
-	return v1alpha1.Digest("sha256:" + hex.EncodeToString(sum[:]))
+	return v1alpha1.DigestOf(form, jsonvalue.Append(nil, parsed))
 }
 
 func dropEmpty(value any) (empty bool) {

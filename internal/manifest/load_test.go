@@ -110,7 +110,7 @@ func TestLoadRefuses(t *testing.T) {
 		".: holds no file that ends in .yaml":                     {"README.md": "#"},
 		"a.yaml: is empty":                                        {"a.yaml": "# later\n"},
 		"a.json: the dataset has no scenario":                     {"a.json": "[]"},
-		`a.jsonl:2 (scenario "b"): expect: checks nothing`:            {"a.jsonl": scenario + "\n" + `{"id":"b"}`},
+		`a.jsonl:2 (scenario "b"): expect: checks nothing`:        {"a.jsonl": scenario + "\n" + `{"id":"b"}`},
 		"a.yaml:3: has no apiVersion or no kind":                  {"a.yaml": documents(run, scenario)},
 		"a.yaml:1 (EvalRun ): has no apiVersion":                  {"a.yaml": "kind: EvalRun"},
 		`apiVersion: "evalatch.io/v1alpha1" is not known`:         {"a.yaml": strings.Replace(run, ".dev", ".io", 1)},

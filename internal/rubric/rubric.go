@@ -2,8 +2,6 @@
 package rubric
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"slices"
 
@@ -37,7 +35,7 @@ func Of(expect *v1alpha1.Expect) (all []Rubric) {
 	}
 	for i, assertion := range expect.Assertions {
 		if slices.Index(expect.Assertions, assertion) == i {
-			name := assertionPrefix + digest([]byte(assertion)).Short()
+			name := assertionPrefix + v1alpha1.DigestOf("", []byte(assertion)).Short()
 			all = append(all, Rubric{Rubric: v1alpha1.Rubric{Name: name, PassIf: assertion}, Check: fmt.Sprintf("assertions[%d]", i)})
 		}
 	}
@@ -59,10 +57,5 @@ func (r *Rubric) Version() v1alpha1.Digest {
 	// Neither call can fail on what was decoded from JSON.
 	encoded, _ := json.Marshal(r.Rubric)
 	canonical, _ := jsonvalue.Canonical(encoded)
-	return digest(append([]byte(form), canonical...))
-}
-
-func digest(data []byte) v1alpha1.Digest {
-	sum := sha256.Sum256(data)
-	return v1alpha1.Digest("sha256:" + hex.EncodeToString(sum[:]))
+	return v1alpha1.DigestOf(form, canonical)
 }

@@ -25,6 +25,14 @@ type anthropicRequest struct {
 	Tools       []anthropicTool `json:"tools,omitzero"`
 	Temperature *float64        `json:"temperature,omitzero"`
 	Stream      bool            `json:"stream,omitzero"`
+	Output      struct {
+		Format anthropicFormat `json:"format"`
+	} `json:"output_config,omitzero"`
+}
+
+type anthropicFormat struct {
+	Type   string         `json:"type"`
+	Schema jsontext.Value `json:"schema"`
 }
 
 type anthropicTool struct {
@@ -62,6 +70,9 @@ func (anthropic) body(asked *prompt, out *request) any {
 	body := anthropicRequest{
 		Model: asked.model, MaxTokens: cmp.Or(asked.maxTokens, defaultAnthropicMaxTokens), System: asked.system,
 		Messages: asked.items, Temperature: asked.temperature, Stream: out.stream,
+	}
+	if asked.format != nil {
+		body.Output.Format = anthropicFormat{jsonSchemaType, asked.format.Schema}
 	}
 	for _, tool := range asked.tools {
 		body.Tools = append(body.Tools, anthropicTool{tool.Name, tool.Description, schemaOf(tool)})
@@ -178,7 +189,8 @@ func (r *anthropicReader) completion() (completion, *Fault) {
 	case r.answer.StopReason == "pause_turn":
 		return completion{}, unreadable(errors.New("it is a paused turn, not an answer"))
 	}
-	answer, echo := completion{usage: r.answer.Usage.usage()}, anthropicMessage{Role: v1alpha1.RoleAssistant}
+	answer := completion{usage: r.answer.Usage.usage(), refused: r.answer.StopReason == "refusal"}
+	echo := anthropicMessage{Role: v1alpha1.RoleAssistant}
 	for i, block := range r.answer.Content {
 		block.addTo(&answer, string(r.streamed[i]))
 		// The API refuses the empty text that it sometimes sends.

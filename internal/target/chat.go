@@ -39,14 +39,16 @@ type prompt struct {
 	items         []any
 	// context is set for an agent. A model reads it in its system prompt.
 	context []byte
+	format  *answerFormat
 }
 
 // completion is one answer of a model API.
 type completion struct {
 	// text is nil if the answer has none.
-	text  *string
-	calls []toolCall
-	usage trace.Usage
+	text    *string
+	refused bool
+	calls   []toolCall
+	usage   trace.Usage
 	// items go back as they came, since providers sign the reasoning in them.
 	items []any
 }

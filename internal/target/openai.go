@@ -40,6 +40,12 @@ type chatRequest struct {
 	StreamOptions struct {
 		IncludeUsage bool `json:"include_usage"`
 	} `json:"stream_options,omitzero"`
+	Format chatFormat `json:"response_format,omitzero"`
+}
+
+type chatFormat struct {
+	Type   string        `json:"type"`
+	Schema *answerFormat `json:"json_schema"`
 }
 
 type chatTool struct {
@@ -78,6 +84,9 @@ type chatCall struct {
 func (openAIChat) body(asked *prompt, out *request) any {
 	body := chatRequest{openAIRequest: newOpenAIRequest(asked, out), Messages: asked.items, MaxTokens: asked.maxTokens}
 	body.StreamOptions.IncludeUsage = out.stream
+	if asked.format != nil {
+		body.Format = chatFormat{jsonSchemaType, asked.format}
+	}
 	if asked.system != "" {
 		body.Messages = append([]any{textItem{"system", asked.system}}, asked.items...)
 	}
@@ -133,6 +142,7 @@ type chatReader struct {
 	calls                       []*chatCallSoFar
 	usage                       trace.Usage
 	answered, hasText, finished bool
+	refused                     bool
 }
 
 type chatCallSoFar struct {
@@ -178,7 +188,7 @@ func (r *chatReader) add(data []byte, streamed bool) *Fault {
 	if message == nil {
 		return nil
 	}
-	r.answered = true
+	r.answered, r.refused = true, r.refused || message.Refusal != "" || choice.FinishReason == "content_filter"
 	r.reasoning.WriteString(message.Reasoning)
 	for _, call := range message.ToolCalls {
 		r.addCall(call, streamed)
@@ -200,6 +210,7 @@ func (r *chatReader) addText(message *chatMessage) *Fault {
 	failed := decodeValue(message.Content, &parts)
 	for _, part := range parts {
 		r.text.WriteString(part.Text + part.Refusal)
+		r.refused = r.refused || part.Refusal != ""
 	}
 	return failed
 }
@@ -239,7 +250,7 @@ func (r *chatReader) completion() (completion, *Fault) {
 	if !r.answered {
 		return completion{}, unreadable(errors.New("it has no message in choices; check the URL and api"))
 	}
-	answer := completion{usage: r.usage}
+	answer := completion{usage: r.usage, refused: r.refused}
 	echo := chatMessage{Role: v1alpha1.RoleAssistant, Reasoning: r.reasoning.String()}
 	if r.hasText {
 		answer.say(r.text.String())

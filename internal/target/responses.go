@@ -19,6 +19,14 @@ type responsesRequest struct {
 	Input        []any           `json:"input"`
 	Tools        []responsesTool `json:"tools,omitzero"`
 	MaxTokens    int32           `json:"max_output_tokens,omitzero"`
+	Text         struct {
+		Format responsesFormat `json:"format"`
+	} `json:"text,omitzero"`
+}
+
+type responsesFormat struct {
+	Type string `json:"type"`
+	answerFormat
 }
 
 type responsesTool struct {
@@ -47,6 +55,9 @@ type responsesItem struct {
 
 func (openAIResponses) body(asked *prompt, out *request) any {
 	body := responsesRequest{openAIRequest: newOpenAIRequest(asked, out), Instructions: asked.system, MaxTokens: asked.maxTokens}
+	if asked.format != nil {
+		body.Text.Format = responsesFormat{jsonSchemaType, *asked.format}
+	}
 	for _, item := range asked.items {
 		if text, isText := item.(textItem); isText {
 			item = responsesMessage{"message", text}
@@ -155,6 +166,7 @@ func (item *responsesItem) addTo(answer *completion) {
 	case "message":
 		for _, part := range item.Content {
 			answer.say(part.Text + part.Refusal)
+			answer.refused = answer.refused || part.Refusal != ""
 		}
 	case "function_call":
 		answer.calls = append(answer.calls, toolCall{id: item.CallID, name: item.Name, args: argumentText(item.Arguments)})

@@ -23,18 +23,25 @@ type Protocol interface {
 // For returns what speaks to an agent or, if model is not nil, drives that model. Its errors name the field at fault.
 // The model's prompt is in System by now.
 func For(connection *v1alpha1.Connection, model *v1alpha1.Model, client *Client) (Protocol, error) {
-	tokenHeader := "Authorization"
-	if connection.Protocol == v1alpha1.ProtocolAnthropic {
-		tokenHeader = headerAPIKey
-	}
-	if client.token != "" && client.header[tokenHeader] != nil {
-		return nil, fmt.Errorf("headers: token is sent as %s; set one or the other", tokenHeader)
+	if err := client.fits(connection); err != nil {
+		return nil, err
 	}
 	protocol, err := choose(connection, model, client)
 	if err != nil || len(client.secrets) == 0 {
 		return protocol, err
 	}
 	return discreet{protocol, client.secrets}, nil
+}
+
+func (c *Client) fits(connection *v1alpha1.Connection) error {
+	tokenHeader := "Authorization"
+	if connection.Protocol == v1alpha1.ProtocolAnthropic {
+		tokenHeader = headerAPIKey
+	}
+	if c.token != "" && c.header[tokenHeader] != nil {
+		return fmt.Errorf("headers: token is sent as %s; set one or the other", tokenHeader)
+	}
+	return nil
 }
 
 func choose(connection *v1alpha1.Connection, model *v1alpha1.Model, client *Client) (Protocol, error) {
