@@ -13,6 +13,9 @@ import (
 // Verdict is a person's view of a whole trace.
 type Verdict string
 
+// Verdicts lists them, best first.
+var Verdicts = []Verdict{Correct, PartlyCorrect, Wrong}
+
 // The verdicts.
 const (
 	Correct       Verdict = "correct"
@@ -20,10 +23,12 @@ const (
 	Wrong         Verdict = "wrong"
 )
 
-// Label is what one person says of one trace. That person's later label replaces it.
+// Label is what one person says of one trace. That person's later label replaces it, except that only an expert's replaces an expert's.
 type Label struct {
 	Trace string `json:"trace"`
 	User  string `json:"user"`
+	// Account is who the operator authenticated. User is only what that account said.
+	Account string `json:"account,omitzero"`
 	// Expert says that it is given as a domain expert.
 	Expert  bool    `json:"expert,omitzero"`
 	Verdict Verdict `json:"verdict,omitzero"`
@@ -36,15 +41,19 @@ type Label struct {
 	Time    time.Time                `json:"time,omitzero"`
 }
 
-// Subject is a trace that can be labelled. It is copied with its first label, and so outlives its run.
+// Subject is a trace that can be labelled. It is copied when it is labelled, and so outlives its run.
 type Subject struct {
 	Trace   string        `json:"trace"`
 	Run     string        `json:"run"`
 	Trial   int32         `json:"trial"`
 	Outcome trace.Outcome `json:"outcome"`
+	// Cause, Message and DurationMicros are those of the attempt.
+	Cause          string `json:"cause,omitzero"`
+	Message        string `json:"message,omitzero"`
+	DurationMicros int64  `json:"durationMicros,omitzero"`
 	// Scenario is in canonical form, and Native is the trace as a native reply.
-	Scenario jsontext.Value `json:"scenario"`
-	Native   jsontext.Value `json:"native"`
+	Scenario jsontext.Value `json:"scenario,omitzero"`
+	Native   jsontext.Value `json:"native,omitzero"`
 	Scores   []trace.Score  `json:"scores,omitempty"`
 }
 

@@ -23,7 +23,7 @@ type Census struct {
 	Runs, Pods, Datasets map[string]bool
 }
 
-// Sweep removes the rows of objects that are gone. Baselines, a revision's verdict and a candidate's
+// Sweep removes the rows of objects that are gone. Baselines, labels, a revision's verdict and a candidate's
 // critical failures stay, and so does a frozen version while any run refers to its dataset.
 func (s *Store) Sweep(ctx context.Context, census Census) error {
 	before := census.Taken.Add(-sweepGrace).UnixMicro()
@@ -68,6 +68,9 @@ func (s *Store) Sweep(ctx context.Context, census Census) error {
 		if err != nil {
 			return err
 		}
+	}
+	if _, err := s.writer.ExecContext(ctx, deleteOldScores, census.Taken.Add(-scoreRetention).UnixMicro()); err != nil {
+		return err
 	}
 	_, err := s.writer.ExecContext(ctx, `DELETE FROM contents WHERE stored_at < $1
 		AND digest NOT IN (SELECT digest FROM dataset_versions UNION SELECT dataset_digest FROM runs)`, before)

@@ -1,0 +1,27 @@
+package label
+
+import (
+	"github.com/evalatch/evalatch/internal/strict"
+	"github.com/evalatch/evalatch/internal/trace"
+)
+
+const maxReasoningBytes = 64 << 10
+
+// Judgments lists the passes and fails that judges gave the subject in its run.
+func (s *Subject) Judgments() (judgments []Judgment) {
+	for _, score := range s.Scores {
+		if by := score.Judgment; by != nil && (score.Outcome == trace.Pass || score.Outcome == trace.Fail) {
+			judgments = append(judgments, Judgment{Trace: s.Trace, Judge: by.Judge, Version: by.Version, Outcome: score.Outcome, Reasoning: score.Reason})
+		}
+	}
+	return judgments
+}
+
+// Validate refuses what is no decision: stored, it would stand in the way of one.
+func (j *Judgment) Validate() (problems strict.Problems) {
+	validateName(&problems, "judge", string(j.Judge))
+	validateName(&problems, "version", string(j.Version))
+	strict.OneOf(&problems, "outcome", j.Outcome, trace.Pass, trace.Fail)
+	validateText(&problems, "reasoning", j.Reasoning, maxReasoningBytes)
+	return problems
+}

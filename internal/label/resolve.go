@@ -1,0 +1,115 @@
+package label
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/rubric"
+	"github.com/evalatch/evalatch/internal/strict"
+	"github.com/evalatch/evalatch/internal/trace"
+)
+
+const (
+	maxCriteria     = 100
+	maxCommentBytes = 8 << 10
+)
+
+// Rubrics lists those of the subject's scenario.
+func (s *Subject) Rubrics() []rubric.Rubric {
+	var scenario struct {
+		Expect v1alpha1.Expect `json:"expect"`
+	}
+	_ = json.Unmarshal(s.Scenario, &scenario) // it is in canonical form
+	return rubric.Of(&scenario.Expect)
+}
+
+// Resolve validates a label of a subject, and returns it as it is stored: criteria by their rubrics' names, and Implied worked out.
+func Resolve(given Label, subject *Subject) (Label, strict.Problems) {
+	var problems strict.Problems
+	validateName(&problems, "user", given.User)
+	validateText(&problems, "comment", given.Comment, maxCommentBytes)
+	if given.Verdict != "" {
+		strict.OneOf(&problems, "verdict", given.Verdict, Verdicts...)
+	} else if len(given.Criteria) == 0 {
+		problems.Add("", "the label decides nothing; give a verdict, or pass or fail a criterion")
+	}
+	if given.Cause != "" {
+		strict.OneOf(&problems, "cause", given.Cause, v1alpha1.FailureCauses...)
+	}
+	if len(given.Criteria) > maxCriteria {
+		problems.Add("criteria", "has %d, and the limit is %d", len(given.Criteria), maxCriteria)
+		return given, problems
+	}
+
+	rubrics, resolved := subject.Rubrics(), given
+	resolved.Criteria = map[string]trace.Outcome{}
+	for _, written := range slices.Sorted(maps.Keys(given.Criteria)) {
+		name, outcome := criterionName(&problems, written, rubrics), given.Criteria[written]
+		if name == "" {
+			continue
+		}
+		strict.OneOf(&problems, name, outcome, trace.Pass, trace.Fail)
+		if earlier := resolved.Criteria[name]; earlier != "" && earlier != outcome {
+			problems.Add(name, "is both passed and failed; choose one")
+		} else if given.Verdict == Correct && outcome == trace.Fail {
+			problems.Add(name, "fails, yet the verdict is correct; make the verdict partly-correct or wrong")
+		}
+		resolved.Criteria[name] = outcome
+	}
+	resolved.Implied = implied(&resolved, rubrics, subject.Scores)
+	return resolved, problems
+}
+
+// criterionName is empty for one that is refused. A misspelt name would be stored and calibrate nothing.
+func criterionName(problems *strict.Problems, written string, rubrics []rubric.Rubric) string {
+	before := len(*problems)
+	if validateName(problems, "a criterion's name", written); len(*problems) > before {
+		return ""
+	}
+	var names, alike []string
+	for _, r := range rubrics {
+		if written == r.Name {
+			return r.Name
+		}
+		if strings.EqualFold(written, r.Name) || strings.EqualFold(written, r.Check) {
+			alike = append(alike, r.Name)
+		}
+		names = append(names, r.Name, r.Check)
+	}
+	lower := strings.ToLower(written)
+	meant, slip := strict.Closest(written, names)
+	switch {
+	case len(alike) == 1:
+		return alike[0]
+	case strings.HasPrefix(lower, "assertions["), strings.HasPrefix(lower, "rubrics["), strings.HasPrefix(lower, "assertion-"):
+		problems.Add(written, "the trace's scenario has no such rubric; leave it out")
+	case slip:
+		problems.Add(written, "the trace's scenario has no such rubric; did you mean %q?", meant)
+	default:
+		return written
+	}
+	return ""
+}
+
+// implied blames a rubric for a bad verdict only if nothing else can be to blame.
+func implied(l *Label, rubrics []rubric.Rubric, scores []trace.Score) map[string]trace.Outcome {
+	outcome := trace.Pass
+	if l.Verdict != Correct {
+		codeFailed := slices.ContainsFunc(scores, func(s trace.Score) bool { return s.Source == trace.CodeCheck && s.Outcome == trace.Fail })
+		if l.Verdict == "" || len(rubrics) != 1 || codeFailed || slices.Contains(slices.Collect(maps.Values(l.Criteria)), trace.Fail) {
+			return nil
+		}
+		outcome = trace.Fail
+	}
+	outcomes := map[string]trace.Outcome{}
+	for _, r := range rubrics {
+		if !r.Expert && l.Criteria[r.Name] == "" {
+			outcomes[r.Name] = outcome
+		}
+	}
+	return outcomes
+}

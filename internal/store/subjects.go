@@ -1,0 +1,146 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/dataset"
+	"github.com/evalatch/evalatch/internal/label"
+)
+
+// attemptRow is an attempt seen as a subject. Its trace stays in the store.
+type attemptRow struct {
+	label.Subject
+	runUID, scenarioID string
+	runStarted         int64
+	content            v1alpha1.Digest
+}
+
+const oneAttempt = `run_uid = $1 AND scenario = $2 AND trial = $3 AND trace_id = $4 AND outcome = $5`
+
+func (a *attemptRow) key() []any { return []any{a.runUID, a.scenarioID, a.Trial, a.Trace, a.Outcome} }
+
+func damaged(traceID string, errs ...error) error {
+	if err := errors.Join(errs...); err != nil {
+		return fmt.Errorf("stored trace %s is damaged: %w", traceID, err)
+	}
+	return nil
+}
+
+func (a *attemptRow) setScores(scores []byte) error {
+	if len(scores) == 0 {
+		return nil
+	}
+	return damaged(a.Trace, json.Unmarshal(scores, &a.Scores))
+}
+
+// findAttempts returns the copies of each trace in a namespace, oldest first. An index by trace would slow
+// every run, so it reads the keys of the namespace's attempts, once for all the traces.
+func (s *Store) findAttempts(ctx context.Context, namespace string, traceIDs map[string]bool) (map[string][]*attemptRow, error) {
+	ids := slices.Collect(maps.Keys(traceIDs))
+	var row attemptRow
+	var rows []attemptRow
+	err := s.eachRow(ctx, `SELECT r.uid, r.name, r.started_at, r.dataset_digest, a.scenario, a.trial, a.trace_id, a.outcome
+		FROM runs r JOIN attempts a ON a.run_uid = r.uid WHERE r.namespace = $1 AND a.trace_id BETWEEN $2 AND $3`,
+		[]any{namespace, slices.Min(ids), slices.Max(ids)},
+		[]any{&row.runUID, &row.Run, &row.runStarted, &row.content, &row.scenarioID, &row.Trial, &row.Trace, &row.Outcome}, func() error {
+			if traceIDs[row.Trace] {
+				rows = append(rows, row)
+			}
+			return nil
+		})
+	if err != nil {
+		return nil, err
+	}
+	// Within a run, outcomes in falling order of name are TestError, Pass and Fail: the last is the one that counts.
+	slices.SortFunc(rows, func(a, b attemptRow) int {
+		return cmp.Or(cmp.Compare(a.runStarted, b.runStarted), cmp.Compare(b.Outcome, a.Outcome))
+	})
+	copies := map[string][]*attemptRow{}
+	for i := range rows {
+		row := &rows[i]
+		var scores []byte
+		err := s.reader.QueryRowContext(ctx, `SELECT cause, message, duration, scores FROM attempts WHERE `+oneAttempt+` AND length(trace) > 0`,
+			row.key()...).Scan(&row.Cause, &row.Message, &row.DurationMicros, &scores)
+		if errors.Is(err, sql.ErrNoRows) {
+			continue
+		}
+		if err = errors.Join(err, row.setScores(scores)); err != nil {
+			return nil, err
+		}
+		copies[row.Trace] = append(copies[row.Trace], row)
+	}
+	return copies, nil
+}
+
+// setScenarios gives attempts their scenarios, and reads each dataset once.
+func (s *Store) setScenarios(ctx context.Context, rows ...*attemptRow) (err error) {
+	slices.SortFunc(rows, func(a, b *attemptRow) int { return cmp.Compare(a.content, b.content) })
+	var content *dataset.Content
+	for _, row := range rows {
+		if content == nil || content.Digest != row.content {
+			if content, err = s.Content(ctx, row.content); err != nil {
+				return err
+			}
+		}
+		i, found := slices.BinarySearchFunc(content.Scenarios, row.scenarioID, func(e dataset.Entry, id string) int { return strings.Compare(e.ID, id) })
+		if !found {
+			return damaged(row.Trace, fmt.Errorf("its run's dataset has no scenario %q", row.scenarioID))
+		}
+		row.Scenario = content.Scenarios[i].Body
+	}
+	return nil
+}
+
+// labelledSubject returns the copy that a label made, less its trace, and when its run started.
+func (s *Store) labelledSubject(ctx context.Context, namespace, traceID string) (subject *label.Subject, runStarted int64, err error) {
+	var encoded, scenario []byte
+	err = s.reader.QueryRowContext(ctx, `SELECT run_started_at, subject, scenario FROM subjects WHERE namespace = $1 AND trace_id = $2`,
+		namespace, traceID).Scan(&runStarted, &encoded, &scenario)
+	if err != nil {
+		return nil, 0, notFound(err)
+	}
+	if err = json.Unmarshal(encoded, &subject); err == nil {
+		subject.Scenario, err = decompress(scenario)
+	}
+	return subject, runStarted, damaged(traceID, err)
+}
+
+// Subject returns a trace: the copy that its labels were given on, or else that of the newest run.
+func (s *Store) Subject(ctx context.Context, namespace, traceID string) (*label.Subject, error) {
+	query, key := `SELECT trace FROM subjects WHERE namespace = $1 AND trace_id = $2`, []any{namespace, traceID}
+	subject, _, err := s.labelledSubject(ctx, namespace, traceID)
+	if errors.Is(err, ErrNotFound) {
+		var row *attemptRow
+		if row, err = s.newestAttempt(ctx, namespace, traceID); err == nil {
+			subject, query, key = &row.Subject, `SELECT trace FROM attempts WHERE `+oneAttempt, row.key()
+		}
+	}
+	var packed []byte
+	if err == nil {
+		err = s.reader.QueryRowContext(ctx, query, key...).Scan(&packed)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("trace %.64q: %w", traceID, notFound(err))
+	}
+	subject.Native, err = decompress(packed)
+	return subject, damaged(traceID, err)
+}
+
+func (s *Store) newestAttempt(ctx context.Context, namespace, traceID string) (*attemptRow, error) {
+	found, err := s.findAttempts(ctx, namespace, map[string]bool{traceID: true})
+	copies := found[traceID]
+	if len(copies) == 0 {
+		return nil, cmp.Or(err, ErrNotFound)
+	}
+	newest := copies[len(copies)-1]
+	return newest, s.setScenarios(ctx, newest)
+}
