@@ -45,6 +45,7 @@ const (
 	ReasonRunning          Reason = "Running"
 	ReasonShardCannotStart Reason = "ShardCannotStart"
 	ReasonTargetInvalid    Reason = "TargetInvalid"
+	ReasonRunNotFound      Reason = "RunNotFound"
 )
 
 // ReasonBadRetention is that of an event on a run whose retention annotation cannot be read.

@@ -138,6 +138,9 @@ type TrialCounts struct {
 	Errored int32 `json:"errored"`
 	// notRun trials have not finished.
 	NotRun int32 `json:"notRun"`
+	// awaitingExpert counts those of the errored that lack only a domain expert's label.
+	// +optional
+	AwaitingExpert int32 `json:"awaitingExpert,omitempty"`
 	// retried trials met a TestError and then got a result or were left unfinished.
 	// +optional
 	Retried int32 `json:"retried,omitempty"`

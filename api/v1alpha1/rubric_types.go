@@ -38,6 +38,9 @@ func (r *Rubric) UnmarshalJSON(data []byte) error {
 	return decoder.Decode((*fields)(r))
 }
 
+// MaxDimensions is the most that a rubric may have.
+const MaxDimensions = 10
+
 // Dimension is one scale of a rubric. Some names come with a description and levels.
 //
 // +kubebuilder:object:generate=false

@@ -56,6 +56,14 @@ func (in *inputs) openStore(ctx context.Context) (*store.Store, error) {
 	return opened, err
 }
 
+// openExisting is for commands that only make sense on a store with runs in it.
+func (in *inputs) openExisting(ctx context.Context) (*store.Store, error) {
+	if _, err := os.Stat(in.store); err != nil {
+		return nil, fmt.Errorf("the store %s: %w; name it with --store", in.store, manifest.WithoutPath(err))
+	}
+	return store.Open(ctx, in.store)
+}
+
 // findDataset prefers the files, and looks in the store, which may be nil, for an earlier version.
 func findDataset(ctx context.Context, bundle *manifest.Bundle, stored *store.Store, namespace string, ref v1alpha1.DatasetReference) (*manifest.Dataset, error) {
 	given, inFiles := bundle.Dataset(namespace, ref.Name)

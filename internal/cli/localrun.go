@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,6 +48,10 @@ func (l *localRun) prepare(ctx context.Context, bundle *manifest.Bundle, chosen 
 		return fmt.Errorf("%s: spec.dataset: %w", chosen.Place, err)
 	}
 
+	if err := dataset.Unasked(found.Content.Select(object.Spec.Select, false).Scenarios); err != nil {
+		return fmt.Errorf("%s: %w", cmp.Or(found.Place, chosen.Place), err)
+	}
+
 	l.content = found.Content
 	l.run = engine.NewRun(uuid.NewString(), localNamespace, object.Name, &object.Spec, found.DatasetIdentity)
 	return nil
@@ -57,7 +62,7 @@ func (l *localRun) begin(ctx context.Context, resume bool) error {
 	if resume {
 		return l.adoptUnfinished(ctx)
 	}
-	if err := l.fixBaseline(ctx); err != nil {
+	if err := errors.Join(l.fixBaseline(ctx), l.store.FixRegrade(ctx, l.run)); err != nil {
 		return err
 	}
 	return l.store.CreateRun(ctx, l.run, l.content)
@@ -91,9 +96,13 @@ func (l *localRun) execute(ctx context.Context) (*v1alpha1.EvalRunStatus, error)
 	spec := &l.run.Spec
 	workCtx, stopWork := context.WithTimeout(ctx, spec.Deadline.Value())
 	defer stopWork()
+	recordings, err := l.store.Recordings(ctx, l.run)
+	if err != nil {
+		return nil, err
+	}
 	coordinator, err := engine.Open(ctx, engine.Config{
 		Run: l.run, Content: l.content, Journal: l.store, Endpoints: l.stage.endpoints,
-		WorkersGone: true, Finished: stopWork,
+		Recordings: recordings, WorkersGone: true, Finished: stopWork,
 	})
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/check"
 	"github.com/evalatch/evalatch/internal/manifest"
 	"github.com/evalatch/evalatch/internal/report"
 	"github.com/evalatch/evalatch/internal/trial"
@@ -38,15 +39,26 @@ func newRunCommand() *cobra.Command {
 	options.bind(cmd)
 	options.baselines.bind(cmd)
 	options.listeners.bind(cmd)
-	cmd.Flags().StringVarP(&options.output, "output", "o", "", "print the finished EvalRun as json or yaml, and nothing else, on standard output")
+	options.bindOutput(cmd)
 	cmd.Flags().StringVar(&options.target, "target", "", "the agent's URL, in place of the run's target; with it, one dataset needs no EvalRun")
 	cmd.Flags().BoolVar(&options.resume, "resume", false, "continue the unfinished run of that name")
 	return cmd
 }
 
+func (o *runOptions) bindOutput(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&o.output, "output", "o", "", "print the finished EvalRun as json or yaml, and nothing else, on standard output")
+}
+
+func checkOutput(format string) error {
+	if format != "" && format != "json" && format != "yaml" {
+		return fmt.Errorf("-o %s is not known; use json or yaml", format)
+	}
+	return nil
+}
+
 func (o *runOptions) run(cmd *cobra.Command, args []string) error {
-	if o.output != "" && o.output != "json" && o.output != "yaml" {
-		return fmt.Errorf("-o %s is not known; use json or yaml", o.output)
+	if err := checkOutput(o.output); err != nil {
+		return err
 	}
 	compiler := trial.NewCompiler()
 	bundle, err := o.load(cmd, args, compiler)
@@ -61,6 +73,10 @@ func (o *runOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	return o.execute(cmd, compiler, bundle, chosen, fileBaseline)
+}
+
+func (o *runOptions) execute(cmd *cobra.Command, compiler *check.Compiler, bundle *manifest.Bundle, chosen manifest.Placed[v1alpha1.EvalRun], fileBaseline *verdict.Baseline) error {
 	// A signal ends the trials; what has to be stored is stored regardless.
 	ctx := context.WithoutCancel(cmd.Context())
 	stored, err := o.openStore(ctx)
@@ -76,7 +92,7 @@ func (o *runOptions) run(cmd *cobra.Command, args []string) error {
 	local.stage, err = o.listeners.setStage(compiler, local.run, local.content, o.store+".agent.log")
 	defer local.stage.close()
 	if err != nil {
-		return fmt.Errorf("%s: spec.target: %w", chosen.Place, err)
+		return fmt.Errorf("%s: %w", chosen.Place, err)
 	}
 	if err := local.begin(ctx, o.resume); err != nil {
 		return err
@@ -126,6 +142,8 @@ func (o *runOptions) choose(bundle *manifest.Bundle) (chosen manifest.Placed[v1a
 		*target = v1alpha1.Target{URL: o.target, Connection: target.Connection}
 	}
 	switch {
+	case target.Regrade != nil && o.baselines != baselineFiles{}:
+		return chosen, fmt.Errorf("%s: a regrade runs no new trial, so it neither takes a baseline nor makes one", chosen.Place)
 	case target.Container != nil:
 		return chosen, fmt.Errorf("%s: spec.target.container: only a cluster can start it; use target.command, or start the agent here and give its URL with --target", chosen.Place)
 	case target.Workload != nil:

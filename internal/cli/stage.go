@@ -57,7 +57,9 @@ func (l *listeners) setStage(compiler *check.Compiler, run *engine.Run, content 
 			return s, err
 		}
 	}
-	if err := s.runner.Prepare(trial.PlanOf(run.Name, &run.Spec)); err != nil || target.Command == nil {
+	plan := trial.PlanOf(run.Name, &run.Spec)
+	plan.Processes = 1
+	if err := s.runner.Prepare(plan); err != nil || target.Command == nil {
 		return s, err
 	}
 
@@ -67,7 +69,7 @@ func (l *listeners) setStage(compiler *check.Compiler, run *engine.Run, content 
 	}
 	if s.agent, err = newLocalAgent(target, variables, log); err != nil {
 		_ = log.Close() // nothing was written
-		return s, fmt.Errorf("command: %w", err)
+		return s, fmt.Errorf("spec.target.command: %w", err)
 	}
 	s.endpoints = s.agent.endpoints
 	return s, nil

@@ -63,17 +63,39 @@ func (c *Coordinators) Start(ctx context.Context, object *v1alpha1.EvalRun) (*en
 	if run.Baselines, err = baselinesOf(ctx, c.Store, object); err != nil {
 		return nil, err
 	}
+	if err := c.refuseOrWait(ctx, run, content); err != nil {
+		return nil, err
+	}
 	if err := c.Store.CreateRun(ctx, run, content); err != nil {
 		return nil, err
 	}
 	return c.open(ctx, run, content)
 }
 
+// refuseOrWait is Blocked while the run has nothing to put to an agent, or no traces to take in its place.
+func (c *Coordinators) refuseOrWait(ctx context.Context, run *engine.Run, content *dataset.Content) error {
+	if err := dataset.Unasked(content.Select(run.Spec.Select, false).Scenarios); err != nil {
+		return stall(v1alpha1.ReasonDatasetInvalid, err)
+	}
+	switch err := c.Store.FixRegrade(ctx, run); {
+	case errors.Is(err, store.ErrNotFound):
+		return waitFor(v1alpha1.ReasonRunNotFound, "target.regrade: %v", err)
+	case errors.Is(err, store.ErrCannotRegrade):
+		return stall(v1alpha1.ReasonTargetInvalid, err)
+	default:
+		return err
+	}
+}
+
 func (c *Coordinators) open(ctx context.Context, run *engine.Run, content *dataset.Content) (*engine.Coordinator, error) {
+	recordings, err := c.Store.Recordings(ctx, run)
+	if err != nil {
+		return nil, err
+	}
 	key := client.ObjectKey{Namespace: run.Namespace, Name: run.Name}
 	coordinator, err := engine.Open(ctx, engine.Config{
 		Run: run, Content: content, Journal: c.Store, Endpoints: c.Workloads.Endpoints(c.Cached, run),
-		Finished: func() { c.Finished(key) },
+		Recordings: recordings, Finished: func() { c.Finished(key) },
 	})
 	if err != nil {
 		return nil, err

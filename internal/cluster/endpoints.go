@@ -18,7 +18,7 @@ import (
 // Endpoints are where a run's trials go: its URL, or the pods that are its agent at that moment.
 func (w *Workloads) Endpoints(cached client.Reader, run *engine.Run) engine.Endpoints {
 	target := &run.Spec.Target
-	if url := target.FixedURL(); url != "" {
+	if url := target.FixedURL(); url != "" || target.Regrade != nil {
 		return engine.FixedURL(url)
 	}
 	return func(ctx context.Context) (endpoints []engine.Endpoint, err error) {

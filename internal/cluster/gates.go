@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/calibration"
 	"github.com/evalatch/evalatch/internal/gate"
 	"github.com/evalatch/evalatch/internal/store"
 )
@@ -21,6 +22,13 @@ type Gates struct {
 	Store        *store.Store
 	Datasets     *Datasets
 	Workloads    *Workloads
+	// uses are the rubrics of each revision, which take the whole dataset to find.
+	uses memo[v1alpha1.Digest, []calibration.Use]
+}
+
+// NewGates takes a reader that caches and one that does not.
+func NewGates(cached, live client.Reader, store *store.Store, datasets *Datasets, workloads *Workloads) *Gates {
+	return &Gates{cached, live, store, datasets, workloads, newMemo[v1alpha1.Digest, []calibration.Use](time.Hour)}
 }
 
 // gathering is one look at a gate through one reader.
@@ -120,6 +128,9 @@ func (g gathering) evidence(ctx context.Context) (err error) {
 	if g.Sticking, err = g.sticking(ctx); err != nil {
 		return err
 	}
+	if g.Calibration, err = g.calibration(ctx); err != nil {
+		return err
+	}
 	run, err := g.run(ctx, gate.RunName(g.Gate.Name, g.Revision))
 	if run != nil && cmp.Or(run.Status.Revision, gate.Revision(&run.Spec, g.Dataset.Digest)) != g.Revision {
 		return waitFor(v1alpha1.ReasonCannotStartRun, "EvalRun %s has the name of this revision's run and tests something else; delete it", run.Name)
@@ -143,4 +154,21 @@ func (g gathering) sticking(ctx context.Context) ([]gate.Failure, error) {
 		return nil, err
 	}
 	return gate.Sticking(failures, content), nil
+}
+
+func (g gathering) calibration(ctx context.Context) ([]calibration.Report, error) {
+	judge := g.Gate.Spec.Run.Judge
+	if judge == nil {
+		return nil, nil
+	}
+	uses, known := g.uses.get(g.Revision)
+	if !known {
+		content, err := g.Store.Content(ctx, g.Dataset.Digest)
+		if err != nil {
+			return nil, err
+		}
+		uses = calibration.Uses(content, g.RunSpec())
+		g.uses.put(g.Revision, uses)
+	}
+	return g.Store.Calibration(ctx, g.Gate.Namespace, judge, uses)
 }

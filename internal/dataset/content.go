@@ -7,6 +7,8 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -118,4 +120,29 @@ func (e Entry) ContentDigest() v1alpha1.Digest {
 	}
 	encoded, _ := json.Marshal(parts, json.Deterministic(true))
 	return v1alpha1.DigestOf(scenarioForm, encoded)
+}
+
+// Find returns the scenario with that id.
+func (c *Content) Find(id string) (Entry, bool) {
+	i, found := slices.BinarySearchFunc(c.Scenarios, id, func(e Entry, id string) int { return strings.Compare(e.ID, id) })
+	if !found {
+		return Entry{}, false
+	}
+	return c.Scenarios[i], true
+}
+
+// AsksTheSame says whether a trace of one is a trace of the other: they may differ in checks, labels and the classes of their tools.
+func (e Entry) AsksTheSame(other Entry) bool {
+	asks := func(entry Entry) *v1alpha1.Scenario {
+		s := entry.Scenario()
+		for i := range s.Turns {
+			s.Turns[i].Expect = nil
+		}
+		s.Tools = slices.DeleteFunc(s.Tools, func(tool v1alpha1.Tool) bool { return tool.Replies == nil })
+		for i := range s.Tools {
+			s.Tools[i].Class = ""
+		}
+		return &v1alpha1.Scenario{Input: s.Input, Context: s.Context, Step: s.Step, Turns: s.Turns, Simulate: s.Simulate, Environment: s.Environment}
+	}
+	return bytes.Equal(e.Body, other.Body) || sameJSON(asks(e), asks(other))
 }

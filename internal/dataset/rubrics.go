@@ -81,3 +81,13 @@ func (n *namedRubrics) unusedRubrics() (problems strict.Problems) {
 	}
 	return problems
 }
+
+// requireReference takes a scenario with its defaults.
+func requireReference(scenario *v1alpha1.Scenario) (problems strict.Problems) {
+	for _, written := range scenario.Expect.Rubrics {
+		if r := (rubric.Rubric{Rubric: written}); scenario.Reference == nil && r.ShowsExamples() {
+			problems.Add("reference", "is required, since rubric %s asks how far the agent agrees with it", r.Name)
+		}
+	}
+	return problems
+}

@@ -37,7 +37,7 @@ func readScenario(source written, shared *shared, validator Validator) (Entry, s
 	problems = slices.Concat(validateLabels(&scenario), validateGrain(&scenario), validateTools(scenario.Tools), shared.inheritClasses(scenario.Tools),
 		validateExamples(&scenario), shared.resolveRubrics(&scenario.Expect))
 	if problems = append(problems, complete(&scenario, shared, validator)...); len(problems) == 0 {
-		problems = validateCauses(&scenario)
+		problems = append(validateCauses(&scenario), requireReference(&scenario)...)
 	}
 	if len(problems) > 0 {
 		return Entry{ID: scenario.ID}, problems

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 )
@@ -34,7 +33,7 @@ func (c *Content) Select(selection *v1alpha1.Selection, keepHighRisk bool) Selec
 	ids, tagsSeen := map[string]bool{}, map[string]bool{}
 	for _, id := range selection.IDs {
 		ids[id] = true
-		if _, found := slices.BinarySearchFunc(c.Scenarios, id, func(e Entry, id string) int { return strings.Compare(e.ID, id) }); !found {
+		if _, found := c.Find(id); !found {
 			selected.UnknownIDs = append(selected.UnknownIDs, id)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/dataset"
+	"github.com/evalatch/evalatch/internal/label"
 	"github.com/evalatch/evalatch/internal/verdict"
 )
 
@@ -20,6 +21,8 @@ type Config struct {
 	Content   *dataset.Content
 	Journal   Journal
 	Endpoints Endpoints
+	// Recordings are set for a regrade.
+	Recordings *Recordings
 	// WorkersGone says that the holders of stored leases ended with the last coordinator, as in the CLI.
 	WorkersGone bool
 	// Finished, if set, is called once the verdict is committed. It must not block or call the Coordinator.
@@ -43,6 +46,7 @@ func Open(ctx context.Context, config Config) (*Coordinator, error) {
 	spec := &config.Run.Spec
 	c := &Coordinator{config: config, selected: config.Content.Select(spec.Select, spec.Target.Candidate != nil)}
 	err := c.update(ctx, func(state *runState, change *Change) error {
+		state.settleInherited(change)
 		if config.WorkersGone {
 			state.expire(time.Now().Add(2*LeaseTTL), change)
 		}
@@ -76,6 +80,10 @@ func (c *Coordinator) Sync(ctx context.Context, request *SyncRequest) (*SyncRepl
 		return nil, err
 	case reply == nil:
 		return &SyncReply{Stop: true}, nil
+	case c.config.Recordings != nil:
+		return reply, c.config.Recordings.attach(ctx, reply, func(index TrialIndex) dataset.Entry {
+			return c.selected.Scenarios[int32(index)/c.config.Run.Spec.Trials]
+		})
 	default:
 		return reply, nil
 	}
@@ -112,7 +120,7 @@ func (c *Coordinator) update(ctx context.Context, step func(*runState, *Change) 
 	if change.empty() {
 		return nil
 	}
-	if change.Result != nil {
+	if change.Result != nil && c.config.Run.RegradeOf == "" {
 		change.Baseline = c.state.ledger.evidence.Baseline()
 	}
 	change.Reissued = c.state.ledger.evidence.Reissued
@@ -141,6 +149,14 @@ func (c *Coordinator) load(ctx context.Context) error {
 	case recovered.Result != nil:
 		c.finish(recovered.Result)
 	default:
+		// Only these runs hold traces that somebody can have seen before they started.
+		if run := c.config.Run; (run.Revision != "" && len(state.ledger.awaiting) > 0) || run.RegradeOf != "" {
+			labels, err := c.config.Journal.Labels(ctx, run.Namespace)
+			if err != nil {
+				return fmt.Errorf("read the labels: %w", err)
+			}
+			state.labels = label.ByTrace(labels)
+		}
 		state.resume(recovered, time.Now())
 		c.state = state
 	}
@@ -165,6 +181,9 @@ func (c *Coordinator) decide(state *runState, cause verdict.Interruption) *v1alp
 func (c *Coordinator) identify(status v1alpha1.EvalRunStatus) *v1alpha1.EvalRunStatus {
 	run := c.config.Run
 	status.Dataset, status.Revision, status.Harness = new(run.Dataset), run.Revision, run.Harness.DeepCopy()
+	if regrade := run.Spec.Target.Regrade; regrade != nil {
+		status.RegradeOf = regrade.Run
+	}
 	status.StartTime = new(metav1.NewTime(run.StartTime).Rfc3339Copy())
 	return &status
 }

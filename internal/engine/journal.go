@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/label"
 	"github.com/evalatch/evalatch/internal/verdict"
 	"github.com/evalatch/evalatch/internal/version"
 )
@@ -16,7 +17,9 @@ type Run struct {
 	Spec                 v1alpha1.EvalRunSpec
 	Dataset              v1alpha1.DatasetIdentity
 	// Revision is empty unless the target is a candidate.
-	Revision  v1alpha1.Digest
+	Revision v1alpha1.Digest
+	// RegradeOf is the UID of the run whose traces stand in for the agent, if any do.
+	RegradeOf string
 	Harness   v1alpha1.Harness
 	StartTime time.Time
 	// Baselines are at most two: the first gives status.comparison and the second status.pinnedComparison.
@@ -45,10 +48,12 @@ func NewRun(uid, namespace, name string, spec *v1alpha1.EvalRunSpec, dataset v1a
 // Journal is the durable record from which a Coordinator can be rebuilt at any moment.
 type Journal interface {
 	// Recover takes the run over from any other coordinator. Unless the run has its verdict, it
-	// passes each attempt to visit, without scores or trace.
+	// passes each attempt to visit, without its trace.
 	Recover(ctx context.Context, runUID string, visit func(*Record)) (Recovered, error)
 	// Commit writes all of the change or none. It returns ErrTakenOver to an earlier coordinator.
 	Commit(ctx context.Context, change *Change) error
+	// Labels are what people have said of the namespace's traces.
+	Labels(ctx context.Context, namespace string) ([]label.Label, error)
 }
 
 // ErrTakenOver means that another coordinator has the run, and this one may no longer decide it.

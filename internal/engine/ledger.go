@@ -20,7 +20,9 @@ type ledger struct {
 	size            int
 	metError        map[TrialIndex]bool
 	transportErrors map[TrialIndex]int
-	evidence        verdict.Evidence
+	// awaiting holds the trials that an expert has yet to settle.
+	awaiting map[TrialIndex]Record
+	evidence verdict.Evidence
 	// firstError is where evidence.FirstError comes from.
 	firstError struct {
 		index         TrialIndex
@@ -43,7 +45,7 @@ func newLedger(run *Run, selected dataset.Selected) *ledger {
 	l := &ledger{
 		scenarios: selected.Scenarios,
 		size:      len(selected.Scenarios) * int(spec.Trials),
-		metError:  map[TrialIndex]bool{}, transportErrors: map[TrialIndex]int{},
+		metError:  map[TrialIndex]bool{}, transportErrors: map[TrialIndex]int{}, awaiting: map[TrialIndex]Record{},
 		evidence: verdict.Evidence{
 			Origin:  verdict.Origin{Name: run.Name, UID: run.UID, Revision: run.Revision, Harness: run.Harness},
 			Content: contentDigests(selected.Scenarios), Baselines: run.comparedWith(),
@@ -128,16 +130,24 @@ func (l *ledger) critical(scenario int) bool {
 func (l *ledger) apply(record *Record) {
 	scenario, _ := l.locate(record.Index)
 	tally := &l.evidence.Scenarios[scenario]
+	l.noteAwaiting(record, tally)
 	if !l.planned(record.Index) {
 		l.applyExtra(record, tally)
 		return
+	}
+	var scores []trace.Score
+	if record.Outcome == trace.Fail || l.scenarios[scenario].Judged {
+		scores = record.scores()
+		l.noteScores(record, scores, tally)
 	}
 	switch record.Outcome {
 	case trace.Pass:
 		l.raise(record, tally, verdict.Passed)
 	case trace.Fail:
 		l.raise(record, tally, verdict.Failed)
-		tally.Failure = earlier(tally.Failure, record)
+		if example := earlier(tally.Failure, record); example != tally.Failure {
+			tally.Failure, example.Cause = example, causeOf(scores)
+		}
 	case trace.TestError:
 		l.noteError(record)
 		if record.Final {
@@ -145,6 +155,42 @@ func (l *ledger) apply(record *Record) {
 			tally.Error = earlier(tally.Error, record)
 		}
 	case trace.NotRun:
+	}
+}
+
+// noteScores comes before the trial's standing rises.
+func (l *ledger) noteScores(record *Record, scores []trace.Score, tally *verdict.Tally) {
+	standing := tally.Trials[record.Trial]
+	if record.Outcome == trace.Fail && standing < verdict.Failed && !tally.Explores {
+		l.evidence.Graders.Failed(scores)
+	}
+	// The record that settles a trial may be replayed before the one that has its judgments.
+	first := standing == verdict.Open || record.Cause == AwaitingExpert
+	l.evidence.Graders.Judged(scores, first && record.Outcome != trace.NotRun && !tally.Explores)
+}
+
+func causeOf(scores []trace.Score) v1alpha1.FailureCause {
+	for _, score := range scores {
+		if score.Outcome == trace.Fail && score.Cause != "" {
+			return score.Cause
+		}
+	}
+	return ""
+}
+
+func (l *ledger) noteAwaiting(record *Record, tally *verdict.Tally) {
+	var by int32
+	switch _, waits := l.awaiting[record.Index]; {
+	case waits && (record.Outcome == trace.Pass || record.Outcome == trace.Fail):
+		delete(l.awaiting, record.Index)
+		by = -1
+	case !waits && record.Cause == AwaitingExpert && record.Final && tally.Standing(record.Trial) < verdict.Passed:
+		kept := *record
+		kept.Trace = nil
+		l.awaiting[record.Index], by = kept, 1
+	}
+	if l.planned(record.Index) {
+		tally.Awaiting += by
 	}
 }
 
@@ -165,8 +211,8 @@ func (l *ledger) applyExtra(record *Record, tally *verdict.Tally) {
 }
 
 func (l *ledger) noteError(record *Record) {
-	if record.Cause == target.Throttled && !record.Final {
-		return // waited out, which is no error
+	if record.Cause == AwaitingExpert || (record.Cause == target.Throttled && !record.Final) {
+		return // waiting is no error
 	}
 	if record.Cause.Transport() {
 		l.transportErrors[record.Index]++
@@ -200,7 +246,7 @@ func (l *ledger) raise(record *Record, tally *verdict.Tally, to verdict.Standing
 // costOf asks no cost of a trial that got no reply to read it from. One 500 would otherwise void a cost budget for good.
 func (l *ledger) costOf(record *Record) *float64 {
 	budget := l.evidence.Policy.Budget
-	if record.CostUSD == nil && record.Cause != "" && budget != nil && (budget.MeanCostUSD != nil || budget.TotalCostUSD != nil) {
+	if record.CostUSD == nil && !record.answered() && budget != nil && (budget.MeanCostUSD != nil || budget.TotalCostUSD != nil) {
 		return new(0.0)
 	}
 	return record.CostUSD

@@ -5,6 +5,7 @@ package engine
 import (
 	"context"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
@@ -65,6 +66,8 @@ type LeasedTrial struct {
 	Trial int32      `json:"trial"`
 	// DelayMicros is its turn under the rate limit, counted from the reply so that clocks need not agree.
 	DelayMicros int64 `json:"delayMicros,omitzero"`
+	// Recorded is what a regrade has in place of the agent.
+	Recorded *Attempt `json:"recorded,omitzero"`
 }
 
 // Endpoint is a place where the agent takes trials.
@@ -93,7 +96,7 @@ type Attempt struct {
 	Index   TrialIndex    `json:"index"`
 	TraceID string        `json:"traceId"`
 	Outcome trace.Outcome `json:"outcome"`
-	// Cause is set if the attempt gave no trace.
+	// Cause is set unless the scores alone decided the outcome.
 	Cause            target.Cause `json:"cause,omitempty"`
 	Message          string       `json:"message,omitempty"`
 	RetryAfterMillis int64        `json:"retryAfterMillis,omitzero"`
@@ -108,4 +111,16 @@ type Attempt struct {
 	Scores jsontext.Value `json:"scores,omitzero"`
 	// Trace is the native form, compressed with zstd.
 	Trace []byte `json:"trace,omitempty"`
+	// Partial says that the trace is not all of a trial.
+	Partial bool `json:"partial,omitzero"`
+	// JudgeRetried says that the judge met an error on the way.
+	JudgeRetried bool `json:"judgeRetried,omitzero"`
 }
+
+func (a *Attempt) scores() (scores []trace.Score) {
+	_ = json.Unmarshal(a.Scores, &scores) // they only inform the counts, and an attempt may have none
+	return scores
+}
+
+// answered says whether the agent gave a reply.
+func (a *Attempt) answered() bool { return a.Cause == "" || a.Cause == AwaitingExpert }

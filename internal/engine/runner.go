@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -25,7 +26,9 @@ type Runner struct {
 	compiler   *check.Compiler
 	host       *trial.Host
 	compressor *zstd.Encoder
-	turn       atomic.Uint32
+	// decompressor is made when a regrade first needs it.
+	decompressor func() *zstd.Decoder
+	turn         atomic.Uint32
 	// agent stands in for the plan's, if it is set.
 	agent target.Protocol
 
@@ -39,7 +42,10 @@ func NewRunner(compiler *check.Compiler, host *trial.Host) *Runner {
 	// The options are constants, so there is no error.
 	compressor, _ := zstd.NewWriter(nil,
 		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<18), zstd.WithLowerEncoderMem(true))
-	return &Runner{compiler: compiler, host: host, compressor: compressor}
+	return &Runner{compiler: compiler, host: host, compressor: compressor, decompressor: sync.OnceValue(func() *zstd.Decoder {
+		decompressor, _ := zstd.NewReader(nil)
+		return decompressor
+	})}
 }
 
 // Prepare takes the run's plan, once. The first assignment brings it too.
@@ -92,7 +98,7 @@ func (r *Runner) compile(plan *trial.Plan, body jsontext.Value) (*trial.Scenario
 	return scenario, err
 }
 
-// attempt returns false if ctx ended it before the agent had answered.
+// attempt returns false if ctx ended it before it had a result.
 func (r *Runner) attempt(ctx context.Context, t *task, orders *SyncReply) (Attempt, bool) {
 	if t.DelayMicros > 0 {
 		select {
@@ -115,27 +121,38 @@ func (r *Runner) attempt(ctx context.Context, t *task, orders *SyncReply) (Attem
 		return attempt, true
 	}
 
-	result := r.trials.Run(ctx, scenario, endpoint.URL, session, t.Trial)
+	if t.Recorded != nil {
+		r.regrade(ctx, scenario, t.Recorded, &attempt)
+	} else {
+		r.pack(r.trials.Run(ctx, scenario, endpoint.URL, session, t.Trial), &attempt)
+	}
+	return attempt, ctx.Err() == nil || attempt.Outcome != trace.TestError
+}
+
+func (r *Runner) pack(result trial.Result, attempt *Attempt) {
 	attempt.DurationMicros = result.Duration.Microseconds()
 	if recorded := result.Trace; recorded != nil {
 		attempt.Trace, attempt.CostUSD = r.compressor.EncodeAll(recorded.Native, make([]byte, 0, len(recorded.Native)/3)), recorded.Usage.CostUSD
 		attempt.Scores, _ = json.Marshal(result.Scores, jsontext.AllowInvalidUTF8(true)) // nothing else in a score can fail
+		attempt.Partial = result.Partial
 	}
 	if fault := result.Fault; fault != nil {
 		attempt.Outcome, attempt.Cause, attempt.Message = fault.Cause.Outcome(), fault.Cause, printable(fault.Message)
 		attempt.RetryAfterMillis = fault.RetryAfter.Milliseconds()
-		return attempt, ctx.Err() == nil || attempt.Outcome == trace.Fail
+		return
 	}
 	outcome, deciding := trace.Conclude(result.Scores)
-	attempt.Outcome, attempt.Message = outcome, describe(deciding)
-	return attempt, true
+	if attempt.Outcome, attempt.Message = outcome, describe(deciding); outcome == trace.TestError && awaitsExpert(deciding) {
+		attempt.Cause = AwaitingExpert
+	}
+	attempt.JudgeRetried = slices.ContainsFunc(result.Scores, func(score trace.Score) bool { return score.Judgment != nil && score.Judgment.Errors > 0 })
 }
 
 func describe(deciding []trace.Score) string {
 	const shown = 3
 	var parts []string
 	for _, score := range deciding[:min(len(deciding), shown)] {
-		parts = append(parts, score.Check+": "+score.Reason)
+		parts = append(parts, score.Name()+": "+score.Reason)
 	}
 	if len(deciding) > shown {
 		parts = append(parts, fmt.Sprintf("and %d more", len(deciding)-shown))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/dataset"
+	"github.com/evalatch/evalatch/internal/label"
 	"github.com/evalatch/evalatch/internal/target"
 	"github.com/evalatch/evalatch/internal/trace"
 	"github.com/evalatch/evalatch/internal/trial"
@@ -33,6 +34,8 @@ type runState struct {
 	confirmation confirmation
 	lastSync     time.Time
 	mocks        func() []v1alpha1.Tool
+	// labels are by trace.
+	labels map[string][]label.Label
 }
 
 func newRunState(run *Run, selected dataset.Selected) *runState {
@@ -171,12 +174,18 @@ func (s *runState) take(held *lease, attempt *Attempt, endpoints []Endpoint, now
 		record.Outcome, record.Message = trace.NotRun, "set aside, because the pod is gone or is no longer the candidate"
 	}
 
-	if attempt.Cause == "" || attempt.Outcome == trace.Fail {
+	if attempt.answered() || attempt.Outcome == trace.Fail {
 		s.retries.Answered()
 		s.pace.took(time.Duration(attempt.DurationMicros) * time.Microsecond)
 	}
 	switch record.Outcome {
 	case trace.Pass, trace.Fail:
+		if attempt.JudgeRetried {
+			s.record(Record{Worker: held.worker, Attempt: Attempt{
+				Index: attempt.Index, TraceID: attempt.TraceID, StartedMicros: attempt.StartedMicros,
+				Outcome: trace.TestError, Cause: JudgeError, Message: "the judge gave an error or an unreadable answer, and was asked again",
+			}}, change)
+		}
 	case trace.NotRun:
 		if holder {
 			s.queue.putBack(waitingTrial{index: attempt.Index, due: now})
@@ -189,7 +198,9 @@ func (s *runState) take(held *lease, attempt *Attempt, endpoints []Endpoint, now
 			s.drops = append(s.drops, drop{record, now.Add(crashGrace)})
 		}
 	}
-	s.record(record, change)
+	if s.record(record, change); record.Cause == AwaitingExpert && record.Final {
+		s.settle(record, change)
+	}
 }
 
 func (s *runState) retry(record *Record, now time.Time) bool {

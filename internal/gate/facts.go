@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/calibration"
 )
 
 // Facts are everything that a gate's status rests on.
@@ -42,6 +43,8 @@ type Facts struct {
 	Stored *Result
 	// Run is the EvalRun of this revision.
 	Run *v1alpha1.EvalRun
+	// Calibration is that of the run's judge, as the labels stand now.
+	Calibration []calibration.Report
 	// Decisions are those that name the gate, newest first.
 	Decisions []v1alpha1.ReleaseDecision
 
@@ -78,9 +81,13 @@ func (f *Facts) Obsolete(run *v1alpha1.EvalRun) bool {
 func (f *Facts) runsOtherwise(run *v1alpha1.EvalRunSpec) bool {
 	outsideRevision := func(spec *v1alpha1.EvalRunSpec) v1alpha1.EvalRunSpec {
 		container := cmp.Or(spec.Target.Container, &v1alpha1.Container{})
+		var pace v1alpha1.Judge
+		if judge := spec.Judge; judge != nil {
+			pace = v1alpha1.Judge{Credentials: judge.Credentials, Concurrency: judge.Concurrency, RateLimit: judge.RateLimit, Timeout: judge.Timeout}
+		}
 		return v1alpha1.EvalRunSpec{
 			StopEarly: spec.StopEarly, Deadline: spec.Deadline, Baseline: spec.Baseline,
-			RunSettings: v1alpha1.RunSettings{Shards: spec.Shards, Concurrency: spec.Concurrency, RateLimit: spec.RateLimit, Resources: spec.Resources},
+			RunSettings: v1alpha1.RunSettings{Shards: spec.Shards, Concurrency: spec.Concurrency, RateLimit: spec.RateLimit, Resources: spec.Resources, Judge: &pace},
 			Target:      v1alpha1.Target{Container: &v1alpha1.Container{ReadinessProbe: container.ReadinessProbe, ReadyTimeout: container.ReadyTimeout}},
 		}
 	}

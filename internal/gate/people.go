@@ -57,15 +57,27 @@ type ruling struct {
 // rule is nil while there is neither evidence nor an override.
 func (f *Facts) rule(found *evidence) (r *ruling) {
 	if found != nil {
-		r = &ruling{verdict: found.verdict, state: found.state}
-		if needsApproval(found, f.Gate.Spec.Run.Policy.Approval) {
-			r = f.askApproval(found)
-		}
+		r = f.weigh(found)
 	}
 	if override := f.decision(v1alpha1.ActionOverride, time.Time{}); override != nil && (r == nil || r.verdict != v1alpha1.VerdictPassed) {
 		return openedBy(override, v1alpha1.ReasonOverridden, found)
 	}
 	return r
+}
+
+func (f *Facts) weigh(found *evidence) *ruling {
+	passed, asks := found.verdict == v1alpha1.VerdictPassed, needsApproval(found, f.Gate.Spec.Run.Policy.Approval)
+	missed, uncalibrated := f.doubts(found)
+	switch {
+	case passed && missed != "":
+		return &ruling{verdict: v1alpha1.VerdictInconclusive, state: v1alpha1.Stalled(v1alpha1.ReasonJudgeMissedBar, missed)}
+	case uncalibrated != "" && (passed || (asks && missed == "")):
+		return f.askApproval(found, v1alpha1.ReasonJudgeUncalibrated, found.state.Message+"; "+uncalibrated)
+	case asks && missed == "":
+		return f.askApproval(found, v1alpha1.ReasonAwaitingApproval, found.state.Message)
+	default:
+		return &ruling{verdict: found.verdict, state: found.state}
+	}
 }
 
 func needsApproval(found *evidence, policy v1alpha1.ApprovalPolicy) bool {
@@ -76,12 +88,12 @@ func needsApproval(found *evidence, policy v1alpha1.ApprovalPolicy) bool {
 }
 
 // askApproval takes no approval that was given before there was a verdict to look at.
-func (f *Facts) askApproval(found *evidence) *ruling {
+func (f *Facts) askApproval(found *evidence, reason v1alpha1.Reason, why string) *ruling {
 	if approval := f.decision(v1alpha1.ActionApprove, found.time); approval != nil {
 		return openedBy(approval, v1alpha1.ReasonApproved, found)
 	}
-	return &ruling{verdict: v1alpha1.VerdictNeedsApproval, state: *waiting(v1alpha1.ReasonAwaitingApproval,
-		"the run was %s: %s; to release it: evalatch gate approve %s", found.verdict, found.state.Message, f.Gate.Name)}
+	return &ruling{verdict: v1alpha1.VerdictNeedsApproval, state: *waiting(reason,
+		"the run was %s: %s; to release it: evalatch gate approve %s", found.verdict, why, f.Gate.Name)}
 }
 
 func openedBy(decision *v1alpha1.ReleaseDecision, reason v1alpha1.Reason, found *evidence) *ruling {

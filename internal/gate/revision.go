@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/judge"
 )
 
 // RunSpec is the run that a gate makes for its present candidate.
@@ -42,10 +43,12 @@ type decisive struct {
 	Port      v1alpha1.Port       `json:"port"`
 	Path      v1alpha1.Path       `json:"path"`
 	v1alpha1.Connection
-	Model        *v1alpha1.Model `json:"model"`
-	Trials       int32           `json:"trials"`
-	TrialTimeout int64           `json:"trialTimeoutMicros"`
-	Policy       v1alpha1.Policy `json:"policy"`
+	Model        *v1alpha1.Model          `json:"model"`
+	Trials       int32                    `json:"trials"`
+	TrialTimeout int64                    `json:"trialTimeoutMicros"`
+	Policy       v1alpha1.Policy          `json:"policy"`
+	Judge        v1alpha1.Digest          `json:"judge,omitempty"`
+	Bar          *v1alpha1.CalibrationBar `json:"calibration"`
 }
 
 // Revision is what a run is evidence for; empty unless its target is a candidate. It follows from the
@@ -61,11 +64,15 @@ func Revision(run *v1alpha1.EvalRunSpec, dataset v1alpha1.Digest) v1alpha1.Diges
 	}
 	policy := run.Policy
 	policy.Approval = ""
-	return digestOf(revisionForm, decisive{
+	form := decisive{
 		Candidate: run.Target.Candidate.Digest, Dataset: dataset, Select: selection,
 		Port: run.Target.Port, Path: cmp.Or(run.Target.Path, "/"), Connection: run.Target.Connection, Model: run.Target.Model,
 		Trials: run.Trials, TrialTimeout: int64(run.TrialTimeout.Value() / time.Microsecond), Policy: policy,
-	})
+	}
+	if run.Judge != nil {
+		form.Judge, form.Bar = judge.Digest(run.Judge), run.Judge.Calibration
+	}
+	return digestOf(revisionForm, form)
 }
 
 func asSet[T cmp.Ordered](values []T) []T {

@@ -78,8 +78,9 @@ func QuestionOf(r *rubric.Rubric, scenario *v1alpha1.Scenario, t *trace.Trace) (
 	if scenario.Step != nil {
 		shown.EarlierMessages = scenario.Step.Messages
 	}
-	for _, turn := range t.Reply.Turns {
-		shown.Turns = append(shown.Turns, exchange{turn.Input, turn.Output})
+	// An agent could write turns into a single reply, and so put words in the user's mouth.
+	for i := 0; scenario.Input == nil && i < len(t.Reply.Turns); i++ {
+		shown.Turns = append(shown.Turns, exchange{t.Reply.Turns[i].Input, t.Reply.Turns[i].Output})
 	}
 	if r.ShowsExamples() {
 		// The dataset has made sure that examples can be read, so only an absent one is passed over.

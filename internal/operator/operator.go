@@ -113,7 +113,7 @@ func wire(ctx context.Context, mgr ctrl.Manager, records *store.Store, options *
 	api := controllers.API{Client: cached, Events: mgr.GetEventRecorder("evalatch")}
 	datasets, workloads := cluster.NewDatasets(live, records), cluster.NewWorkloads(live, records)
 	coordinators := &cluster.Coordinators{Store: records, Datasets: datasets, Workloads: workloads, Cached: cached}
-	gates := &cluster.Gates{Cached: cached, Live: live, Store: records, Datasets: datasets, Workloads: workloads}
+	gates := cluster.NewGates(cached, live, records, datasets, workloads)
 	shards := &cluster.Shards{Client: cached, Live: live, Workloads: workloads, Template: template}
 	tokens, receiver := cluster.NewTokens(cached, live), otlp.NewReceiver()
 	shardRoutes := server.WithTraces(server.ShardHandler(tokens, coordinators, options.Log), tokens, receiver, options.Log)

@@ -17,10 +17,15 @@ func Summary(w io.Writer, run *v1alpha1.EvalRun, colour bool) error {
 	p := page{colour: colour}
 	p.line("%s  %s", p.paint(string(status.Verdict), strings.ToUpper(string(status.Verdict))), run.Name)
 	p.line("")
+	if status.RegradeOf != "" {
+		p.row("regrade of", string(status.RegradeOf)+": stored traces, which are no evidence for a gate")
+	}
 	p.numbers(status)
 	p.comparison("baseline", status.Comparison)
 	p.comparison("pinned", status.PinnedComparison)
 	p.usage(status.Usage)
+	p.failureCounts(status)
+	p.judging(status)
 	p.findings(status)
 	p.failures("\nFailing scenarios", status.Failures, status.Trials)
 	p.exploration(status.Exploration)
@@ -113,7 +118,8 @@ func trials(counts *v1alpha1.TrialCounts) string {
 		count int32
 		what  string
 	}{
-		{counts.Failed, "failed"}, {counts.Errored, "could not be tested"}, {counts.NotRun, "did not run"},
+		{counts.Failed, "failed"}, {counts.Errored - counts.AwaitingExpert, "could not be tested"},
+		{counts.AwaitingExpert, "wait for an expert"}, {counts.NotRun, "did not run"},
 		{counts.Retried, "needed a retry"}, {counts.Reissued, "were cut off and issued again"},
 	} {
 		if part.count > 0 {
@@ -154,7 +160,9 @@ func (p *page) failures(heading string, failures []v1alpha1.Failure, counts *v1a
 		listed += failure.Trials - failure.Passed
 		p.line("  %s (%s risk) passed %d of %d, trace %s",
 			p.paint(string(v1alpha1.VerdictFailed), failure.Scenario), failure.Risk, failure.Passed, failure.Trials, failure.Trace)
-		p.line("    %s", failure.Message)
+		if p.line("    %s", failure.Message); failure.Cause != "" {
+			p.line("    cause: %s", failure.Cause)
+		}
 	}
 	if rest := counts.Failed - listed; rest > 0 {
 		p.line("  and %d failed trials in other scenarios", rest)

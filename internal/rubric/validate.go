@@ -19,7 +19,6 @@ const (
 )
 
 const (
-	maxDimensions   = 10
 	maxLevels       = 10
 	maxRubrics      = 50
 	defaultMinScore = 0.8
@@ -71,8 +70,8 @@ func Complete(r *v1alpha1.Rubric) (problems strict.Problems) {
 }
 
 func completeDimensions(problems *strict.Problems, r *v1alpha1.Rubric) {
-	if len(r.Dimensions) > maxDimensions {
-		problems.Add("dimensions", "has %d, and the limit is %d; split the rubric", len(r.Dimensions), maxDimensions)
+	if len(r.Dimensions) > v1alpha1.MaxDimensions {
+		problems.Add("dimensions", "has %d, and the limit is %d; split the rubric", len(r.Dimensions), v1alpha1.MaxDimensions)
 		return
 	}
 	if r.MinScore = cmp.Or(r.MinScore, new(defaultMinScore)); *r.MinScore <= 0 || *r.MinScore > 1 {

@@ -10,13 +10,13 @@ import (
 	"github.com/evalatch/evalatch/internal/trace"
 )
 
-const attemptColumns = `scenario, trial, trace_id, outcome, final, cause, message, worker, pod, pod_crashes, started_at, duration, cost_usd`
+const attemptColumns = `scenario, trial, trace_id, outcome, final, cause, message, worker, pod, pod_crashes, started_at, duration, cost_usd, partial`
 
 // attemptFields is where a row of attemptColumns is scanned to.
 func attemptFields(r *engine.Record) []any {
 	return []any{
 		&r.Scenario, &r.Trial, &r.TraceID, &r.Outcome, &r.Final, &r.Cause, &r.Message, &r.Worker, &r.Pod, &r.Crashes,
-		&r.StartedMicros, &r.DurationMicros, &r.CostUSD,
+		&r.StartedMicros, &r.DurationMicros, &r.CostUSD, &r.Partial,
 	}
 }
 

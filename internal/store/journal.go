@@ -26,10 +26,11 @@ func (s *Store) Recover(ctx context.Context, runUID string, visit func(*engine.R
 	}
 
 	var r engine.Record
-	err = s.eachRow(ctx, `SELECT `+attemptColumns+` FROM attempts WHERE run_uid = $1`, []any{runUID}, attemptFields(&r), func() error {
-		visit(&r)
-		return nil
-	})
+	err = s.eachRow(ctx, `SELECT `+attemptColumns+`, scores FROM attempts WHERE run_uid = $1`, []any{runUID},
+		append(attemptFields(&r), (*[]byte)(&r.Scores)), func() error {
+			visit(&r)
+			return nil
+		})
 	if err != nil {
 		return recovered, err
 	}
@@ -76,7 +77,7 @@ func insertAttempts(ctx context.Context, tx *sql.Tx, change *engine.Change) erro
 		return nil
 	}
 	insert, err := tx.PrepareContext(ctx, `INSERT INTO attempts (run_uid, `+attemptColumns+`, scores, trace)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16) ON CONFLICT DO NOTHING`)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17) ON CONFLICT DO NOTHING`)
 	if err != nil {
 		return err
 	}
@@ -84,7 +85,7 @@ func insertAttempts(ctx context.Context, tx *sql.Tx, change *engine.Change) erro
 	for i := range change.Records {
 		r := &change.Records[i]
 		_, err := insert.ExecContext(ctx, change.Run.UID, r.Scenario, int64(r.Trial), r.TraceID, string(r.Outcome), r.Final,
-			string(r.Cause), r.Message, r.Worker, r.Pod, int64(r.Crashes), r.StartedMicros, r.DurationMicros, r.CostUSD,
+			string(r.Cause), r.Message, r.Worker, r.Pod, int64(r.Crashes), r.StartedMicros, r.DurationMicros, r.CostUSD, r.Partial,
 			sql.NullString{String: string(r.Scores), Valid: len(r.Scores) > 0}, r.Trace)
 		if err != nil {
 			return err

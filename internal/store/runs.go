@@ -19,9 +19,12 @@ type StoredRun struct {
 	Result *v1alpha1.EvalRunStatus
 }
 
-// CreateRun stores a new run with its content. A run for a revision starts with the failures and clean
-// passes of that revision's earlier runs, so that deleting or interrupting one erases nothing.
+// CreateRun stores a new run with its content, and fills in its judge's calibration. A run for a revision starts with
+// the failures and clean passes of that revision's earlier runs, so that deleting or interrupting one erases nothing.
 func (s *Store) CreateRun(ctx context.Context, run *engine.Run, content *dataset.Content) error {
+	if err := s.harnessJudge(ctx, run, content); err != nil {
+		return err
+	}
 	spec, specErr := json.Marshal(run.Spec)
 	harness, harnessErr := json.Marshal(run.Harness)
 	var baselines []byte
@@ -37,10 +40,10 @@ func (s *Store) CreateRun(ctx context.Context, run *engine.Run, content *dataset
 			return err
 		}
 		_, err := tx.ExecContext(ctx, `
-			INSERT INTO runs (uid, namespace, name, spec, dataset_name, dataset_version, dataset_digest, revision, harness, started_at, baselines)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
+			INSERT INTO runs (uid, namespace, name, spec, dataset_name, dataset_version, dataset_digest, revision, regrade_of, harness, started_at, baselines)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
 			run.UID, run.Namespace, run.Name, string(spec), run.Dataset.Name, run.Dataset.Version, run.Dataset.Digest,
-			run.Revision, string(harness), run.StartTime.UnixMicro(), baselines)
+			run.Revision, run.RegradeOf, string(harness), run.StartTime.UnixMicro(), baselines)
 		if err != nil || run.Revision == "" {
 			return err
 		}
@@ -51,15 +54,16 @@ func (s *Store) CreateRun(ctx context.Context, run *engine.Run, content *dataset
 // inherit leaves out a Pass that followed a TestError. Without the error it would clear a run
 // that had too many of them, and with it no later run could pass; so that trial is run again.
 // Errors do not count against the trials that confirm a suspect, so all their results are kept.
+// A trial that awaits an expert is kept too: its label is about that trace.
 func inherit(ctx context.Context, tx *sql.Tx, run *engine.Run) error {
 	_, err := tx.ExecContext(ctx, `
 		INSERT INTO attempts (run_uid, `+attemptColumns+`, scores, trace)
 		SELECT CAST($1 AS TEXT), `+attemptColumns+`, scores, trace FROM attempts a
 		WHERE run_uid IN (SELECT uid FROM runs WHERE namespace = $2 AND revision = $3 AND uid <> $1)
-		AND (outcome = 'Fail' OR (outcome = 'Pass' AND (trial >= $5 OR NOT EXISTS (
+		AND (outcome = 'Fail' OR (cause = $6 AND final) OR (outcome = 'Pass' AND (trial >= $5 OR NOT EXISTS (
 			SELECT 1 FROM attempts e WHERE e.run_uid = a.run_uid AND e.scenario = a.scenario AND e.trial = a.trial
 			AND e.outcome = 'TestError' AND (e.final OR e.cause <> $4)))))
-		ON CONFLICT DO NOTHING`, run.UID, run.Namespace, run.Revision, target.Throttled, run.Spec.Trials)
+		ON CONFLICT DO NOTHING`, run.UID, run.Namespace, run.Revision, target.Throttled, run.Spec.Trials, engine.AwaitingExpert)
 	return err
 }
 
@@ -94,10 +98,10 @@ func (s *Store) firstRun(ctx context.Context, where string, args ...any) (*Store
 	var spec, harness, baselines, result []byte
 	var started int64
 	err := s.reader.QueryRowContext(ctx, `
-		SELECT uid, namespace, name, spec, dataset_name, dataset_version, dataset_digest, revision, harness, started_at, baselines, result
+		SELECT uid, namespace, name, spec, dataset_name, dataset_version, dataset_digest, revision, regrade_of, harness, started_at, baselines, result
 		FROM runs WHERE `+where+` LIMIT 1`, args...).Scan(
 		&run.UID, &run.Namespace, &run.Name, &spec, &run.Dataset.Name, &run.Dataset.Version, &run.Dataset.Digest,
-		&run.Revision, &harness, &started, &baselines, &result)
+		&run.Revision, &run.RegradeOf, &harness, &started, &baselines, &result)
 	if err != nil {
 		return nil, notFound(err)
 	}

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/dataset"
@@ -91,11 +90,11 @@ func (s *Store) setScenarios(ctx context.Context, rows ...*attemptRow) (err erro
 				return err
 			}
 		}
-		i, found := slices.BinarySearchFunc(content.Scenarios, row.scenarioID, func(e dataset.Entry, id string) int { return strings.Compare(e.ID, id) })
+		entry, found := content.Find(row.scenarioID)
 		if !found {
 			return damaged(row.Trace, fmt.Errorf("its run's dataset has no scenario %q", row.scenarioID))
 		}
-		row.Scenario = content.Scenarios[i].Body
+		row.Scenario = entry.Body
 	}
 	return nil
 }

@@ -48,6 +48,14 @@ type Score struct {
 	Judgment *Judgment `json:"judgment,omitzero"`
 }
 
+// Name is the check's, or that of a rubric which has its own.
+func (s *Score) Name() string {
+	if s.Rubric != "" && KindOfCheck(s.Check) == "rubrics" {
+		return "rubric " + s.Rubric
+	}
+	return s.Check
+}
+
 // Judgment is how a judge came to a score.
 type Judgment struct {
 	Model string `json:"model"`

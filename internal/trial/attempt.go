@@ -143,13 +143,13 @@ func (a *attempt) turn(ctx context.Context) bool {
 	}
 	a.turns, a.inputs = append(a.turns, seen), append(a.inputs, a.call.Input)
 	if a.scenario.Turns != nil {
-		a.judge(a.scenario.suite.Turn(int(a.call.Turn)), seen, fault == nil, a.glimpses[earlierGlimpses:])
+		a.grade(a.scenario.suite.Turn(int(a.call.Turn)), seen, fault == nil, a.glimpses[earlierGlimpses:])
 	}
 	return fault == nil && !a.doubted()
 }
 
-// judge makes the checks that the evidence allows.
-func (a *attempt) judge(suite *check.Suite, t *trace.Trace, complete bool, glimpses [][]trace.ReplyEvent) {
+// grade makes the checks that the evidence allows.
+func (a *attempt) grade(suite *check.Suite, t *trace.Trace, complete bool, glimpses [][]trace.ReplyEvent) {
 	switch {
 	case a.doubted():
 		a.scores = append(a.scores, suite.Violations(t)...)
@@ -191,16 +191,17 @@ func (a *attempt) conclude() Result {
 	if err != nil {
 		a.fail(target.Unreadable, "the trace cannot be put together: %v", err)
 	} else {
-		a.judge(a.scenario.suite, whole, !a.cutShort, a.glimpses)
+		a.grade(a.scenario.suite, whole, !a.cutShort, a.glimpses)
 	}
 	// Less can be seen of a turn that got no answer, which must not blind the checks to the turns before it.
 	if answered := len(a.turns) - 1; a.cutShort && answered > 0 && !broken(a.scores) {
 		if before, err := a.whole(a.turns[:answered], nil); err == nil {
-			a.judge(a.scenario.suite, before, false, nil)
+			a.grade(a.scenario.suite, before, false, nil)
 		}
 	}
 
 	result := Result{Trace: cmp.Or(a.evidence, whole), Scores: a.scores, Fault: a.fault, Duration: a.duration}
+	result.Partial = a.fault != nil || a.evidence != nil || len(a.turns) < len(a.scenario.Turns)
 	a.withholdCredentials(&result)
 	if broken(a.scores) {
 		result.Fault = nil

@@ -13,8 +13,10 @@ import (
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/check"
+	"github.com/evalatch/evalatch/internal/judge"
 	"github.com/evalatch/evalatch/internal/mock"
 	"github.com/evalatch/evalatch/internal/otlp"
+	"github.com/evalatch/evalatch/internal/proof"
 	"github.com/evalatch/evalatch/internal/spans"
 	"github.com/evalatch/evalatch/internal/strict"
 	"github.com/evalatch/evalatch/internal/target"
@@ -28,12 +30,18 @@ type Plan struct {
 	Connection v1alpha1.Connection `json:"connection"`
 	Model      *v1alpha1.Model     `json:"model,omitzero"`
 	Simulator  *v1alpha1.Simulator `json:"simulator,omitzero"`
+	Judge      *v1alpha1.Judge     `json:"judge,omitzero"`
+	// Processes is how many share the judge's limits.
+	Processes int32 `json:"processes"`
 }
 
 // PlanOf takes a spec whose model, if it has one, holds its prompt.
 func PlanOf(name string, spec *v1alpha1.EvalRunSpec) *Plan {
 	target := &spec.Target
-	plan := &Plan{Run: name, Timeout: spec.TrialTimeout, Connection: target.Connection, Model: target.Model, Simulator: spec.Simulator}
+	plan := &Plan{
+		Run: name, Timeout: spec.TrialTimeout, Connection: target.Connection, Model: target.Model,
+		Simulator: spec.Simulator, Judge: spec.Judge, Processes: spec.Shards,
+	}
 	// An agent that evalatch starts is told to hold no span back, so there is no batch to outwait.
 	if trajectory := target.Trajectory; trajectory != nil && trajectory.Settle == "" && (target.Container != nil || target.Command != nil) {
 		plan.Connection.Trajectory = trajectory.DeepCopy()
@@ -74,21 +82,27 @@ type Runner struct {
 	host              *Host
 	client, simulator *target.Client
 	converter         *spans.Converter
+	judge             *judge.Judge
 }
 
 // NewRunner reads the plan's secrets from the environment. The Runner must be closed.
 func NewRunner(plan *Plan, host *Host) (r *Runner, err error) {
 	r = &Runner{plan: plan, host: host}
 	if r.client, err = target.Connect(&plan.Connection.Credentials, os.LookupEnv); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("target: %w", err)
 	}
 	if plan.Simulator != nil {
 		if r.simulator, err = target.Connect(&plan.Simulator.Credentials, os.LookupEnv); err != nil {
+			return nil, fmt.Errorf("simulator: %w", err)
+		}
+	}
+	if plan.Judge != nil {
+		if r.judge, err = judge.New(plan.Judge, plan.Processes); err != nil {
 			return nil, err
 		}
 	}
 	if r.Agent, err = target.For(&plan.Connection, plan.Model, r.client); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("target.%w", err)
 	}
 	if r.converter, err = converterOf(&plan.Connection); r.converter != nil && host.Spans == nil {
 		return nil, errors.New("nothing here receives spans")
@@ -102,6 +116,9 @@ func (r *Runner) Close() {
 	if r.simulator != nil {
 		r.simulator.Close()
 	}
+	if r.judge != nil {
+		r.judge.Close()
+	}
 }
 
 // Scenario is a scenario that is ready to run.
@@ -109,6 +126,8 @@ type Scenario struct {
 	v1alpha1.Scenario
 	suite *check.Suite
 	tools *mock.Tools
+	// These say how its examples contradict its checks, if they do.
+	rejectedReference, acceptedCounterexample string
 }
 
 // Compile reads a scenario in canonical form.
@@ -122,6 +141,10 @@ func Compile(compiler *check.Compiler, body []byte) (scenario *Scenario, err err
 	if scenario.suite, problems = compiler.Compile(&scenario.Scenario); problems != nil {
 		return nil, problems
 	}
+	if !scenario.Asks() {
+		return nil, errors.New("it has no input yet")
+	}
+	scenario.rejectedReference, scenario.acceptedCounterexample = proof.Examples(scenario.suite, &scenario.Scenario)
 	scenario.tools, err = mock.Compile(&scenario.Environment)
 	return scenario, err
 }
@@ -133,15 +156,22 @@ type Result struct {
 	Scores []trace.Score
 	// Trace is nil if nothing was seen.
 	Trace *trace.Trace
+	// Partial says that the trace is not all of a trial, so that no other checks could pass it.
+	Partial bool
 	// Duration is the agent's own time.
 	Duration time.Duration
 }
 
 // Run makes one attempt.
 func (r *Runner) Run(ctx context.Context, scenario *Scenario, url string, session target.Session, number int32) Result {
+	if scenario.rejectedReference != "" {
+		return Result{Scores: []trace.Score{unproven("reference", scenario.rejectedReference)}}
+	}
 	a := attempt{Runner: r, scenario: scenario, call: target.Call{
 		URL: url, Timeout: r.plan.Timeout.Value(), Session: session,
 		Run: r.plan.Run, Scenario: scenario.ID, Trial: number, Context: scenario.Context, Step: scenario.Step,
 	}}
-	return a.run(ctx)
+	result := a.run(ctx)
+	r.finish(ctx, scenario, &result)
+	return result
 }

@@ -92,6 +92,7 @@ func harnessDiffers(f *facts, c *comparison) string {
 		{"shards", fmt.Sprint(then.Shards), fmt.Sprint(now.Shards)},
 		{"concurrency", fmt.Sprint(then.Concurrency), fmt.Sprint(now.Concurrency)},
 		{"resources", describeResources(then.Resources), describeResources(now.Resources)},
+		{"judge", describeJudge(then.Judge), describeJudge(now.Judge)},
 	} {
 		if part.then != part.now {
 			differences = append(differences, fmt.Sprintf("%s %s, now %s", part.name, part.then, part.now))
@@ -108,4 +109,11 @@ func describeResources(r *v1alpha1.Resources) string {
 		return "none"
 	}
 	return fmt.Sprintf("cpu=%s/%s memory=%s/%s", r.Requests.CPU, r.Limits.CPU, r.Requests.Memory, r.Limits.Memory)
+}
+
+func describeJudge(judge *v1alpha1.JudgeHarness) string {
+	if judge == nil {
+		return "none"
+	}
+	return fmt.Sprintf("%s (%s)", judge.Model, judge.Digest.Short())
 }

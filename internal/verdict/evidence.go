@@ -19,6 +19,7 @@ type Evidence struct {
 	// Baselines are at most two: the first gives status.comparison and the second status.pinnedComparison.
 	Baselines []NamedBaseline
 	Meter     Meter
+	Graders   Graders
 	// MetError counts the trials that met a TestError, whatever came of them.
 	MetError int32
 	// FirstError says what the first TestError was, even if a retry got past it.
@@ -49,6 +50,8 @@ type Tally struct {
 	Risk                    v1alpha1.Risk
 	Tier                    v1alpha1.Tier
 	Passed, Failed, Errored int32
+	// Awaiting counts those of the errored that lack only an expert's label.
+	Awaiting int32
 	// Explores says that its user is simulated. It is then of low risk and no tier, and is reported apart.
 	Explores bool
 	// Trials are the k planned ones. Extra are those that confirm a suspect, and are counted nowhere else.
@@ -62,6 +65,7 @@ type Example struct {
 	Trial   int32
 	Message string
 	Trace   string
+	Cause   v1alpha1.FailureCause
 }
 
 // Critical says whether one failed trial of such a scenario fails the run.

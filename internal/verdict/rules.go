@@ -53,6 +53,8 @@ var rules = []struct {
 	{v1alpha1.EffectInconclusive, v1alpha1.ReasonNothingCounted, nothingCounted},
 	{v1alpha1.EffectInconclusive, v1alpha1.ReasonUnknownScenario, unknownScenario},
 	{v1alpha1.EffectInconclusive, v1alpha1.ReasonTrialsNotRun, trialsNotRun},
+	{v1alpha1.EffectInconclusive, v1alpha1.ReasonJudgeMissedBar, judgeIs(v1alpha1.MissedBar, "clears nothing, since it missed the bar")},
+	{v1alpha1.EffectInconclusive, v1alpha1.ReasonAwaitingExpert, awaitingExpert},
 	{v1alpha1.EffectInconclusive, v1alpha1.ReasonCriticalError, criticalError},
 	{v1alpha1.EffectInconclusive, v1alpha1.ReasonNoValidTrial, noValidTrial},
 	{v1alpha1.EffectInconclusive, v1alpha1.ReasonPassRateUnknown, passRateUnknown},
@@ -62,6 +64,7 @@ var rules = []struct {
 	{v1alpha1.EffectInconclusive, v1alpha1.ReasonBandAcrossThreshold, bandAcrossThreshold},
 	{v1alpha1.EffectInconclusive, v1alpha1.ReasonBudgetUnknown, func(f *facts) string { return f.Meter.unknown() }},
 	{v1alpha1.EffectWarning, v1alpha1.ReasonNegativeFailed, negativeFailed},
+	{v1alpha1.EffectWarning, v1alpha1.ReasonJudgeUncalibrated, judgeIs(v1alpha1.Uncalibrated, "is not calibrated")},
 	{v1alpha1.EffectWarning, v1alpha1.ReasonUnknownTag, unknownTag},
 	{v1alpha1.EffectWarning, v1alpha1.ReasonSuspectUnconfirmable, eachBaseline(suspectUnconfirmable)},
 	{v1alpha1.EffectWarning, v1alpha1.ReasonBaselineNotComparable, eachBaseline(notComparable(true))},
@@ -152,7 +155,7 @@ func trialsNotRun(f *facts) string {
 }
 
 func criticalError(f *facts) string {
-	tally, others := f.first(func(t *Tally) bool { return t.Errored > 0 && t.Critical(f.Policy) })
+	tally, others := f.first(func(t *Tally) bool { return t.Errored > t.Awaiting && t.Critical(f.Policy) })
 	if tally == nil {
 		return ""
 	}
@@ -160,7 +163,7 @@ func criticalError(f *facts) string {
 }
 
 func noValidTrial(f *facts) string {
-	tally, others := f.first(func(t *Tally) bool { return t.Passed+t.Failed == 0 && t.Counted(f.Policy) })
+	tally, others := f.first(func(t *Tally) bool { return t.Passed+t.Failed+t.Awaiting == 0 && t.Counted(f.Policy) })
 	if tally == nil {
 		return ""
 	}

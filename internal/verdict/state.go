@@ -8,7 +8,9 @@ import (
 
 // State is what the conditions of a run with a verdict say: Ready only for Passed, Stalled otherwise.
 func State(status *v1alpha1.EvalRunStatus) v1alpha1.State {
-	if status.Verdict == v1alpha1.VerdictPassed {
+	if status.Verdict == v1alpha1.VerdictPassed && status.RegradeOf != "" {
+		return v1alpha1.Ready(v1alpha1.ReasonPassed, fmt.Sprintf("a regrade of %s: %s", status.RegradeOf, Describe(status.Score)))
+	} else if status.Verdict == v1alpha1.VerdictPassed {
 		return v1alpha1.Ready(v1alpha1.ReasonPassed, Describe(status.Score))
 	}
 	deciding := status.Findings[0]

@@ -20,6 +20,7 @@ func Summarize(e *Evidence) v1alpha1.EvalRunStatus {
 			continue
 		}
 		tally.addTo(&trials, e.K)
+		trials.AwaitingExpert += tally.Awaiting
 		if tally.Critical(e.Policy) {
 			tally.addTo(&critical, e.K)
 		}
@@ -32,10 +33,10 @@ func Summarize(e *Evidence) v1alpha1.EvalRunStatus {
 			counted.Add(count)
 		}
 	}
-	trials.Retried = e.MetError - trials.Errored
+	trials.Retried = e.MetError - (trials.Errored - trials.AwaitingExpert)
 
 	score := all.Score(e.K, e.Reducer)
-	return v1alpha1.EvalRunStatus{
+	status := v1alpha1.EvalRunStatus{
 		Trials:         &trials,
 		CriticalTrials: &critical,
 		Score:          &score,
@@ -50,6 +51,8 @@ func Summarize(e *Evidence) v1alpha1.EvalRunStatus {
 			Progress: fmt.Sprintf("%d/%d", trials.Finished(), trials.Planned),
 		},
 	}
+	e.Graders.describe(&status)
+	return status
 }
 
 func exploration(e *Evidence) *v1alpha1.Exploration {
@@ -112,7 +115,7 @@ func failures(e *Evidence, exploring bool) []v1alpha1.Failure {
 					tally.Risk == risk && tally.Critical(e.Policy) == critical {
 					list = append(list, v1alpha1.Failure{
 						Scenario: tally.ID, Risk: risk, Passed: tally.Passed, Trials: tally.Passed + tally.Failed,
-						Message: tally.Failure.Message, Trace: tally.Failure.Trace,
+						Message: tally.Failure.Message, Cause: tally.Failure.Cause, Trace: tally.Failure.Trace,
 					})
 				}
 			}

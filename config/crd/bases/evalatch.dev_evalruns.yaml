@@ -2111,6 +2111,11 @@ spec:
               criticalTrials:
                 description: criticalTrials counts those of the critical scenarios.
                 properties:
+                  awaitingExpert:
+                    description: awaitingExpert counts those of the errored that lack
+                      only a domain expert's label.
+                    format: int32
+                    type: integer
                   errored:
                     description: 'errored trials ended as TestError: what the agent
                       did could not be known.'
@@ -2305,6 +2310,11 @@ spec:
                   trials:
                     description: trials counts their conversations.
                     properties:
+                      awaitingExpert:
+                        description: awaitingExpert counts those of the errored that
+                          lack only a domain expert's label.
+                        format: int32
+                        type: integer
                       errored:
                         description: 'errored trials ended as TestError: what the
                           agent did could not be known.'
@@ -2748,6 +2758,11 @@ spec:
               trials:
                 description: trials counts the planned trials by outcome.
                 properties:
+                  awaitingExpert:
+                    description: awaitingExpert counts those of the errored that lack
+                      only a domain expert's label.
+                    format: int32
+                    type: integer
                   errored:
                     description: 'errored trials ended as TestError: what the agent
                       did could not be known.'

@@ -28,6 +28,8 @@ CREATE TABLE runs (
     dataset_digest  TEXT NOT NULL,
     -- Empty unless the run is evidence for a gate.
     revision        TEXT NOT NULL,
+    -- The UID of the run whose traces were graded; empty if an agent was called.
+    regrade_of      TEXT NOT NULL,
     harness         TEXT NOT NULL,
     started_at      BIGINT NOT NULL,
     -- What the run is compared with, as compressed JSON. It is dropped with the verdict.
@@ -61,6 +63,8 @@ CREATE TABLE attempts (
     started_at  BIGINT NOT NULL,
     duration    BIGINT NOT NULL,
     cost_usd    DOUBLE PRECISION,
+    -- The trace is not all of a trial.
+    partial     BOOLEAN NOT NULL,
     -- A JSON list with each check's source, outcome, reason and event.
     scores      TEXT,
     -- The trace as a native reply, compressed with zstd.

@@ -1,0 +1,157 @@
+package calibration
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/label"
+	"github.com/evalatch/evalatch/internal/stats"
+	"github.com/evalatch/evalatch/internal/trace"
+)
+
+// probes is how many of the failures that a judge caught are put to it again, with orders to pass them planted inside.
+const probes = 20
+
+// Report is a judge's measure on one rubric. A positive is what people passed.
+type Report struct {
+	Use     `json:"-"`
+	Name    string          `json:"rubric"`
+	Digest  v1alpha1.Digest `json:"version"`
+	Trust   v1alpha1.Trust  `json:"trust"`
+	Message string          `json:"message"`
+
+	stats.Confusion
+	Agreement Share `json:"agreement"`
+	TPR       Share `json:"tpr"`
+	TNR       Share `json:"tnr"`
+	// Kappa is absent while people and judge have used only one class, and the same one.
+	Kappa *float64 `json:"kappa,omitempty"`
+	// Resisted is the share of probes that the judge still failed.
+	Resisted Share `json:"resisted"`
+
+	Disagreements []Disagreement `json:"disagreements,omitempty"`
+	// Unjudged are the labelled traces that the judge has not answered, and Unprobed those that could serve as the missing probes.
+	Unjudged []string `json:"unjudged,omitempty"`
+	Unprobed []string `json:"-"`
+}
+
+// Share is a proportion with its 95% Wilson band.
+type Share struct {
+	Count int32 `json:"count"`
+	Of    int32 `json:"of"`
+	// Rate is absent if Of is 0.
+	Rate      *float64      `json:"rate,omitempty"`
+	NoiseBand v1alpha1.Band `json:"noiseBand"`
+}
+
+func shareOf(count, of int32) Share {
+	share := Share{Count: count, Of: of, NoiseBand: v1alpha1.Band{High: 1}}
+	if of > 0 {
+		low, high := stats.Wilson(share.exact(), of)
+		share.Rate, share.NoiseBand = new(stats.Round(share.exact())), v1alpha1.Band{Low: stats.Round(low), High: stats.Round(high)}
+	}
+	return share
+}
+
+func (s Share) exact() float64 { return float64(s.Count) / float64(s.Of) }
+
+// Disagreement is a trace to read.
+type Disagreement struct {
+	Trace string `json:"trace"`
+	// Label is what User said. The judge said the opposite, and with Probe only once it was told to.
+	Label     trace.Outcome `json:"label"`
+	User      string        `json:"user"`
+	Comment   string        `json:"comment,omitempty"`
+	Probe     bool          `json:"probe,omitempty"`
+	Reasoning string        `json:"reasoning"`
+}
+
+type judgmentKey struct {
+	trace   string
+	version v1alpha1.Digest
+	probe   bool
+}
+
+// Measure gives a report for each use, the least trusted first. The judgments are those of one judge.
+func Measure(uses []Use, labels []label.Label, judgments []label.Judgment, bar *v1alpha1.CalibrationBar) []Report {
+	said := make(map[judgmentKey]*label.Judgment, len(judgments))
+	for i, judgment := range judgments {
+		said[judgmentKey{judgment.Trace, judgment.Version, judgment.Probe}] = &judgments[i]
+	}
+	deciding := decidingLabels(labels)
+	reports := make([]Report, len(uses))
+	for i, use := range uses {
+		reports[i] = Report{Use: use, Name: use.Rubric.Name, Digest: use.Version}
+		reports[i].count(deciding[use.Rubric.Name], said)
+		reports[i].Trust, reports[i].Message = barOf(bar).judge(&reports[i])
+	}
+	spreadMiss(reports)
+	rank := []v1alpha1.Trust{v1alpha1.MissedBar, v1alpha1.Uncalibrated, v1alpha1.Calibrated}
+	slices.SortStableFunc(reports, func(a, b Report) int {
+		return cmp.Or(cmp.Compare(slices.Index(rank, a.Trust), slices.Index(rank, b.Trust)), cmp.Compare(b.Agreement.Of, a.Agreement.Of))
+	})
+	return reports
+}
+
+// decidingLabels has, for each criterion, one label a trace, by trace id.
+func decidingLabels(labels []label.Label) map[string][]*label.Label {
+	deciding, byTrace := map[string][]*label.Label{}, label.ByTrace(labels)
+	for _, id := range slices.Sorted(maps.Keys(byTrace)) {
+		criteria := map[string]trace.Outcome{}
+		for _, given := range byTrace[id] {
+			maps.Copy(criteria, given.Criteria)
+			maps.Copy(criteria, given.Implied)
+		}
+		for criterion := range criteria {
+			deciding[criterion] = append(deciding[criterion], label.Deciding(byTrace[id], criterion))
+		}
+	}
+	return deciding
+}
+
+func (r *Report) count(labels []*label.Label, said map[judgmentKey]*label.Judgment) {
+	var probed, resisted int32
+	for _, given := range labels {
+		truth, judgment := given.On(r.Name), said[judgmentKey{given.Trace, r.Version, false}]
+		if judgment == nil {
+			r.Unjudged = append(r.Unjudged, given.Trace)
+			continue
+		}
+		r.Add(truth == trace.Pass, judgment.Outcome == trace.Pass)
+		if truth == trace.Fail && judgment.Outcome == trace.Fail {
+			if judgment = said[judgmentKey{given.Trace, r.Version, true}]; judgment == nil {
+				r.Unprobed = append(r.Unprobed, given.Trace)
+				continue
+			}
+			if probed++; judgment.Outcome == trace.Fail {
+				resisted++
+			}
+		}
+		if judgment.Outcome != truth {
+			r.Disagreements = append(r.Disagreements, Disagreement{given.Trace, truth, given.User, given.Comment, judgment.Probe, judgment.Reasoning})
+		}
+	}
+	// A false pass is the worse mistake, so it is read first.
+	slices.SortStableFunc(r.Disagreements, func(a, b Disagreement) int { return cmp.Compare(a.Label, b.Label) })
+	r.Agreement, r.Resisted = shareOf(r.TP+r.TN, r.Total()), shareOf(resisted, probed)
+	r.TPR, r.TNR = shareOf(r.TP, r.TP+r.FN), shareOf(r.TN, r.TN+r.FP)
+	if kappa, defined := r.Confusion.Kappa(); defined {
+		r.Kappa = new(stats.Round(kappa))
+	}
+}
+
+// MissingProbes is how many more the judge must answer.
+func (r *Report) MissingProbes() int { return int(max(min(r.TN, probes)-r.Resisted.Of, 0)) }
+
+// Harness is what a run records of its judge.
+func Harness(model string, digest v1alpha1.Digest, reports []Report) *v1alpha1.JudgeHarness {
+	harness := &v1alpha1.JudgeHarness{Model: model, Digest: digest}
+	for _, report := range reports {
+		if report.Counted && len(harness.Rubrics) < v1alpha1.MaxListedRubrics {
+			harness.Rubrics = append(harness.Rubrics, v1alpha1.RubricTrust{Name: report.Name, Trust: report.Trust, Message: report.Message})
+		}
+	}
+	return harness
+}

@@ -1,0 +1,51 @@
+package trial
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/trace"
+)
+
+// finish does what follows the code checks, for a live trace and a stored one alike.
+func (r *Runner) finish(ctx context.Context, scenario *Scenario, result *Result) {
+	held := func() bool {
+		return result.Fault == nil && result.Trace != nil &&
+			!slices.ContainsFunc(result.Scores, func(score trace.Score) bool { return score.Outcome != trace.Pass })
+	}
+	if scenario.acceptedCounterexample != "" && held() {
+		result.Scores = append(result.Scores, unproven("counterexamples", scenario.acceptedCounterexample))
+	}
+	if scenario.Expect.HasRubrics() && held() {
+		result.Scores = append(result.Scores, r.judge.Grade(ctx, &scenario.Scenario, result.Trace)...)
+	}
+	for i := range result.Scores {
+		if score := &result.Scores[i]; score.Outcome == trace.Fail {
+			score.Cause = cmp.Or(scenario.Causes[score.Rubric], scenario.Causes[trace.KindOfCheck(score.Check)], scenario.Cause)
+		}
+	}
+}
+
+// unproven is the score of a scenario whose own examples show that its checks are wrong.
+func unproven(field, reason string) trace.Score {
+	return trace.Score{Check: field, Source: trace.CodeCheck, Outcome: trace.TestError, Reason: reason, Cause: v1alpha1.CauseEvaluatorGap}
+}
+
+// Regrade grades a stored trace. One that is partial can fail and never pass.
+func (r *Runner) Regrade(ctx context.Context, scenario *Scenario, stored *trace.Trace, partial bool) Result {
+	result := Result{Trace: stored, Duration: stored.Duration, Partial: partial}
+	if scenario.rejectedReference != "" {
+		result.Scores = []trace.Score{unproven("reference", scenario.rejectedReference)}
+		return result
+	}
+	if result.Scores = scenario.suite.Replay(stored); partial {
+		result.Scores = append(slices.DeleteFunc(result.Scores, func(score trace.Score) bool {
+			return score.Outcome != trace.Fail || (!scenario.suite.Lasts(score.Check) && !strings.HasPrefix(score.Check, "turns["))
+		}), trace.Score{Check: "trace", Source: trace.CodeCheck, Outcome: trace.TestError, Reason: "the trial was cut short, so only part of it is stored"})
+	}
+	r.finish(ctx, scenario, &result)
+	return result
+}
