@@ -19,6 +19,10 @@ admission:
   # Repositories that guarded workloads may use without a gate, such as a log shipper's.
   ungatedRepositories: []
 
+access:
+  # The namespaces whose traces and labels people reach with --cluster; see docs/api.md. Each must exist.
+  namespaces: []
+
 notifications:
   # The hosts that gates may send webhooks to: NAME, NAME:PORT or *.DOMAIN.
   allowedHosts: [hooks.slack.com]

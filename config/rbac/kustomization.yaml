@@ -4,3 +4,4 @@ resources:
 - role.yaml
 - account.yaml
 - users.yaml
+- api.yaml

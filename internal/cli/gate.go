@@ -19,17 +19,7 @@ func newGateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "gate",
 		Short: "Wait for a ReleaseGate on a cluster, decide about it, or read its records",
-		// Left to cobra, a misspelt "wait" would print the help and exit 0, which a pipeline takes for Passed.
-		RunE: func(cmd *cobra.Command, args []string) error {
-			var commands []string
-			for _, sub := range cmd.Commands() {
-				commands = append(commands, sub.Name())
-			}
-			if len(args) == 0 {
-				return fmt.Errorf("gate needs a command; %s", strict.Advise("", commands))
-			}
-			return fmt.Errorf("gate has no command %q; %s", args[0], strict.Advise(args[0], commands))
-		},
+		RunE:  needsCommand,
 	}
 	flags := cmd.PersistentFlags()
 	flags.StringVar(&cluster.Kubeconfig, "kubeconfig", "", "the kubeconfig file; by default kubectl's, or in a pod its service account")
@@ -41,6 +31,18 @@ func newGateCommand() *cobra.Command {
 		cmd.AddCommand(newDecideCommand(&cluster, act))
 	}
 	return cmd
+}
+
+// needsCommand runs a group of commands. Left to cobra, a misspelt one would print the help and exit 0, which a pipeline takes for Passed.
+func needsCommand(cmd *cobra.Command, args []string) error {
+	var commands []string
+	for _, sub := range cmd.Commands() {
+		commands = append(commands, sub.Name())
+	}
+	if len(args) == 0 {
+		return fmt.Errorf("%s needs a command; %s", cmd.Name(), strict.Advise("", commands))
+	}
+	return fmt.Errorf("%s has no command %q; %s", cmd.Name(), args[0], strict.Advise(args[0], commands))
 }
 
 func oneGateName(cmd *cobra.Command, args []string) error {

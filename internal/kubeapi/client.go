@@ -1,4 +1,4 @@
-// Package kubeapi makes the few calls to the API server that the gate commands need.
+// Package kubeapi makes the few calls to the API server that the commands need.
 // It takes only configuration and credentials from client-go, whose clients would slow the start of every shard.
 package kubeapi
 
@@ -11,6 +11,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -42,6 +43,9 @@ type Client struct {
 
 	http   *http.Client
 	server *url.URL
+
+	tokenLock sync.Mutex
+	tokens    map[[2]string]issuedToken
 }
 
 // New reads the configuration. It makes no call.
@@ -60,7 +64,7 @@ func New(options Options) (*Client, error) {
 	}
 	config.Timeout, config.UserAgent = requestTimeout, "evalatch/"+version.String()
 
-	c := &Client{}
+	c := &Client{tokens: map[[2]string]issuedToken{}}
 	if c.Namespace, _, err = loader.Namespace(); err != nil {
 		return nil, err
 	}

@@ -33,3 +33,17 @@ func Deciding(labels []Label, criterion string) (deciding *Label) {
 	}
 	return deciding
 }
+
+// AwaitsExpert says whether the labels of a subject leave a rubric to an expert, with none failed by one.
+func AwaitsExpert(subject *Subject, labels []Label) (awaits bool) {
+	for _, r := range subject.Rubrics() {
+		switch deciding := Deciding(labels, r.Name); {
+		case !r.Expert:
+		case deciding == nil || !deciding.Expert:
+			awaits = true
+		case deciding.On(r.Name) == trace.Fail:
+			return false
+		}
+	}
+	return awaits
+}

@@ -41,16 +41,30 @@ type Label struct {
 	Time    time.Time                `json:"time,omitzero"`
 }
 
+// Set passes or fails a criterion. It returns the problem, if the label already says otherwise.
+func (l *Label) Set(criterion string, outcome trace.Outcome) (problem string) {
+	if earlier := l.Criteria[criterion]; earlier != "" && earlier != outcome {
+		return criterion + ": is both passed and failed; choose one"
+	}
+	if l.Criteria == nil {
+		l.Criteria = map[string]trace.Outcome{}
+	}
+	l.Criteria[criterion] = outcome
+	return ""
+}
+
 // Subject is a trace that can be labelled. It is copied when it is labelled, and so outlives its run.
 type Subject struct {
-	Trace   string        `json:"trace"`
-	Run     string        `json:"run"`
-	Trial   int32         `json:"trial"`
-	Outcome trace.Outcome `json:"outcome"`
-	// Cause, Message and DurationMicros are those of the attempt.
+	Trace      string        `json:"trace"`
+	Run        string        `json:"run"`
+	ScenarioID string        `json:"scenarioId"`
+	Trial      int32         `json:"trial"`
+	Outcome    trace.Outcome `json:"outcome"`
+	// Cause, Message, DurationMicros and Final are those of the attempt.
 	Cause          string `json:"cause,omitzero"`
 	Message        string `json:"message,omitzero"`
 	DurationMicros int64  `json:"durationMicros,omitzero"`
+	Final          bool   `json:"final,omitzero"`
 	// Scenario is in canonical form, and Native is the trace as a native reply.
 	Scenario jsontext.Value `json:"scenario,omitzero"`
 	Native   jsontext.Value `json:"native,omitzero"`

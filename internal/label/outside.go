@@ -49,6 +49,9 @@ func (s *OutsideScore) Encode() (encoded []byte, problems strict.Problems) {
 		validateName(&problems, place+"check", score.Check)
 		strict.OneOf(&problems, place+"source", score.Source, trace.CodeCheck, trace.LLMJudge)
 		strict.OneOf(&problems, place+"outcome", score.Outcome, trace.Pass, trace.Fail, trace.TestError)
+		if score.User != "" {
+			problems.Add(place+"user", "goes with a label; remove it")
+		}
 		if score.Cause != "" {
 			strict.OneOf(&problems, place+"cause", score.Cause, v1alpha1.FailureCauses...)
 		}

@@ -46,19 +46,18 @@ func Resolve(given Label, subject *Subject) (Label, strict.Problems) {
 	}
 
 	rubrics, resolved := subject.Rubrics(), given
-	resolved.Criteria = map[string]trace.Outcome{}
+	resolved.Criteria = nil
 	for _, written := range slices.Sorted(maps.Keys(given.Criteria)) {
 		name, outcome := criterionName(&problems, written, rubrics), given.Criteria[written]
 		if name == "" {
 			continue
 		}
 		strict.OneOf(&problems, name, outcome, trace.Pass, trace.Fail)
-		if earlier := resolved.Criteria[name]; earlier != "" && earlier != outcome {
-			problems.Add(name, "is both passed and failed; choose one")
+		if problem := resolved.Set(name, outcome); problem != "" {
+			problems.Add("", "%s", problem)
 		} else if given.Verdict == Correct && outcome == trace.Fail {
 			problems.Add(name, "fails, yet the verdict is correct; make the verdict partly-correct or wrong")
 		}
-		resolved.Criteria[name] = outcome
 	}
 	resolved.Implied = implied(&resolved, rubrics, subject.Scores)
 	return resolved, problems

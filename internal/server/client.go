@@ -45,17 +45,24 @@ type Client struct {
 
 // NewClient returns a Client that trusts only the given CA.
 func NewClient(config ClientConfig) (*Client, error) {
-	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(config.CA) {
+	transport, ok := trusting(config.CA)
+	if !ok {
 		return nil, errors.New(CAVariable + " holds no certificate")
 	}
-	return &Client{config, &http.Transport{
+	return &Client{config, transport}, nil
+}
+
+// trusting is false if ca holds no certificate.
+func trusting(ca []byte) (*http.Transport, bool) {
+	roots := x509.NewCertPool()
+	ok := roots.AppendCertsFromPEM(ca)
+	return &http.Transport{
 		DialContext:     (&net.Dialer{Timeout: 3 * time.Second}).DialContext,
 		TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS13},
 		WriteBufferSize: 64 << 10, ReadBufferSize: 64 << 10,
 		// Each trial in flight may be waiting for spans.
 		MaxIdleConnsPerHost: 256,
-	}}, nil
+	}, ok
 }
 
 // refusedError is an answer that calling again would not change.

@@ -1,4 +1,4 @@
-// Package server is the operator's HTTP side: the call that shards make, with its client, and the routes that
+// Package server is the operator's HTTP side: the call that shards make and the user API, with their clients, and the routes that
 // deployment tools poll. It knows Kubernetes only through the interfaces that it declares.
 package server
 
@@ -10,8 +10,8 @@ import (
 )
 
 // respond encodes before it writes the status line, because Argo takes an empty 200 for a success.
-func respond[T any](w http.ResponseWriter, status int, value T) {
-	body, err := json.Marshal(value)
+func respond[T any](w http.ResponseWriter, status int, value T, options ...json.Options) {
+	body, err := json.Marshal(value, options...)
 	if err != nil {
 		http.Error(w, "the reply cannot be encoded", http.StatusInternalServerError)
 		return

@@ -18,14 +18,14 @@ import (
 // attemptRow is an attempt seen as a subject. Its trace stays in the store.
 type attemptRow struct {
 	label.Subject
-	runUID, scenarioID string
-	runStarted         int64
-	content            v1alpha1.Digest
+	runUID     string
+	runStarted int64
+	content    v1alpha1.Digest
 }
 
 const oneAttempt = `run_uid = $1 AND scenario = $2 AND trial = $3 AND trace_id = $4 AND outcome = $5`
 
-func (a *attemptRow) key() []any { return []any{a.runUID, a.scenarioID, a.Trial, a.Trace, a.Outcome} }
+func (a *attemptRow) key() []any { return []any{a.runUID, a.ScenarioID, a.Trial, a.Trace, a.Outcome} }
 
 func damaged(traceID string, errs ...error) error {
 	if err := errors.Join(errs...); err != nil {
@@ -50,7 +50,7 @@ func (s *Store) findAttempts(ctx context.Context, namespace string, traceIDs map
 	err := s.eachRow(ctx, `SELECT r.uid, r.name, r.started_at, r.dataset_digest, a.scenario, a.trial, a.trace_id, a.outcome
 		FROM runs r JOIN attempts a ON a.run_uid = r.uid WHERE r.namespace = $1 AND a.trace_id BETWEEN $2 AND $3`,
 		[]any{namespace, slices.Min(ids), slices.Max(ids)},
-		[]any{&row.runUID, &row.Run, &row.runStarted, &row.content, &row.scenarioID, &row.Trial, &row.Trace, &row.Outcome}, func() error {
+		[]any{&row.runUID, &row.Run, &row.runStarted, &row.content, &row.ScenarioID, &row.Trial, &row.Trace, &row.Outcome}, func() error {
 			if traceIDs[row.Trace] {
 				rows = append(rows, row)
 			}
@@ -67,8 +67,8 @@ func (s *Store) findAttempts(ctx context.Context, namespace string, traceIDs map
 	for i := range rows {
 		row := &rows[i]
 		var scores []byte
-		err := s.reader.QueryRowContext(ctx, `SELECT cause, message, duration, scores FROM attempts WHERE `+oneAttempt+` AND length(trace) > 0`,
-			row.key()...).Scan(&row.Cause, &row.Message, &row.DurationMicros, &scores)
+		err := s.reader.QueryRowContext(ctx, `SELECT cause, message, duration, final, scores FROM attempts WHERE `+oneAttempt+` AND length(trace) > 0`,
+			row.key()...).Scan(&row.Cause, &row.Message, &row.DurationMicros, &row.Final, &scores)
 		if errors.Is(err, sql.ErrNoRows) {
 			continue
 		}
@@ -90,12 +90,19 @@ func (s *Store) setScenarios(ctx context.Context, rows ...*attemptRow) (err erro
 				return err
 			}
 		}
-		entry, found := content.Find(row.scenarioID)
-		if !found {
-			return damaged(row.Trace, fmt.Errorf("its run's dataset has no scenario %q", row.scenarioID))
+		if err := setScenario(&row.Subject, content); err != nil {
+			return err
 		}
-		row.Scenario = entry.Body
 	}
+	return nil
+}
+
+func setScenario(subject *label.Subject, content *dataset.Content) error {
+	entry, found := content.Find(subject.ScenarioID)
+	if !found {
+		return damaged(subject.Trace, fmt.Errorf("its run's dataset has no scenario %q", subject.ScenarioID))
+	}
+	subject.Scenario = entry.Body
 	return nil
 }
 

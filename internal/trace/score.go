@@ -44,6 +44,8 @@ type Score struct {
 	Cause v1alpha1.FailureCause `json:"cause,omitzero"`
 	// Rubric is the name that labels and calibration know a rubric by.
 	Rubric string `json:"rubric,omitzero"`
+	// User gave it, if its source is a label.
+	User string `json:"user,omitzero"`
 	// Judgment is set if a judge was asked, whose reasoning is then the reason.
 	Judgment *Judgment `json:"judgment,omitzero"`
 }

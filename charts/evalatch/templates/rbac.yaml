@@ -1,4 +1,4 @@
-{{- range list "role" "account" "users" }}
+{{- range list "role" "account" "users" "api" }}
 ---
 {{ $.Files.Get (printf "files/%s.yaml" .) | replace "evalatch-system" (quote $.Release.Namespace) }}
 {{- end }}

@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/evalatch/evalatch/internal/engine"
+	"github.com/evalatch/evalatch/internal/label"
+	"github.com/evalatch/evalatch/internal/sheet"
+	"github.com/evalatch/evalatch/internal/store"
+)
+
+type labelExporter struct {
+	pending bool
+	sample  int
+	seed    int64
+}
+
+func newLabelExportCommand(archive *archiveFlags) *cobra.Command {
+	var e labelExporter
+	cmd := &cobra.Command{
+		Use:     "export RUN",
+		Short:   "Print a run's traces as a CSV to fill in, without their grades",
+		Example: "  evalatch label export nightly --sample 80 > labels.csv\n  evalatch label export support-1a2b3c -n shop --pending > experts.csv",
+		Args:    exactlyOne("run"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if sampled := cmd.Flags().Changed("sample"); sampled && e.sample < 1 {
+				return errors.New("--sample must be 1 or more; leave it out for every trace")
+			} else if !sampled && cmd.Flags().Changed("seed") {
+				return errors.New("--seed goes with --sample")
+			}
+			return archive.use(cmd, func(open *openArchive) error { return e.export(cmd, open, args[0]) })
+		},
+	}
+	cmd.Flags().BoolVar(&e.pending, "pending", false, "only the traces that still wait for a domain expert")
+	cmd.Flags().IntVar(&e.sample, "sample", 0, "only this many traces, half of them failed by the judge if it failed enough")
+	cmd.Flags().Int64Var(&e.seed, "seed", 0, "draws another sample")
+	return cmd
+}
+
+func (e *labelExporter) export(cmd *cobra.Command, archive store.Archive, runName string) error {
+	rows, err := e.rows(cmd.Context(), archive, runName)
+	if err != nil {
+		return err
+	}
+	if e.sample > 0 {
+		rows = label.Sample(rows, e.sample, e.seed)
+	}
+	columns, cells := label.Form(rows)
+	if err := sheet.Write(cmd.OutOrStdout(), columns, cells); err != nil {
+		return err
+	}
+	switch {
+	case len(rows) == 0 && e.pending:
+		cmd.PrintErrf("no trace of run %s waits for an expert\n", runName)
+	case len(rows) == 0:
+		cmd.PrintErrf("run %s has no stored trace\n", runName)
+	case e.pending:
+		cmd.PrintErrf("%s; write pass or fail under each criterion, then run evalatch label import FILE --expert\n", counted(len(rows), "trace"))
+	default:
+		cmd.PrintErrf("%s; write pass or fail under each criterion, or correct, partly-correct or wrong under verdict, then run evalatch label import FILE\n",
+			counted(len(rows), "trace"))
+	}
+	return nil
+}
+
+func (e *labelExporter) rows(ctx context.Context, archive store.Archive, runName string) (rows []label.FormRow, err error) {
+	run, err := archive.Run(ctx, runName)
+	if err != nil {
+		return nil, err
+	}
+	var filter store.SubjectFilter
+	var labels []label.Label
+	if e.pending {
+		filter.Cause = string(engine.AwaitingExpert)
+		if labels, err = archive.Labels(ctx); err != nil {
+			return nil, err
+		}
+	}
+	byTrace, last := label.ByTrace(labels), ""
+	for subject, err := range store.RunSubjects(ctx, archive, run, filter) {
+		if err != nil {
+			return nil, err
+		}
+		// One trace may be on record with two outcomes.
+		if subject.Trace == last || (e.pending && !label.AwaitsExpert(&subject, byTrace[subject.Trace])) {
+			continue
+		}
+		row, err := label.NewFormRow(&subject)
+		if err != nil {
+			return nil, err
+		}
+		rows, last = append(rows, row), subject.Trace
+	}
+	return rows, nil
+}

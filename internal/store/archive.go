@@ -1,0 +1,187 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/dataset"
+	"github.com/evalatch/evalatch/internal/label"
+	"github.com/evalatch/evalatch/internal/trace"
+)
+
+// Archive is one namespace's records, in a store here or behind the operator's API.
+// What is missing gives ErrNotFound, and a bad batch gives label.Refusals and changes nothing.
+type Archive interface {
+	// Run returns the run of that name that started last.
+	Run(ctx context.Context, name string) (*RunRecord, error)
+	// Content returns the dataset that a run started with.
+	Content(ctx context.Context, run *RunRecord) (*dataset.Content, error)
+	// Version returns a frozen version of a dataset.
+	Version(ctx context.Context, ref v1alpha1.DatasetReference) (*dataset.Content, error)
+	// Subjects returns a page of a run's attempts, by scenario and trial, less their scenarios. RunSubjects adds those.
+	Subjects(ctx context.Context, run *RunRecord, filter SubjectFilter) (Page[label.Subject], error)
+	// Subject returns a trace, with its labels among its scores.
+	Subject(ctx context.Context, traceID string) (*label.Subject, error)
+
+	Labels(ctx context.Context) ([]label.Label, error)
+	AddLabels(ctx context.Context, labels []label.Label) error
+	Judgments(ctx context.Context, judge v1alpha1.Digest) ([]label.Judgment, error)
+	AddJudgments(ctx context.Context, judgments []label.Judgment) error
+	Scores(ctx context.Context, filter ScoreFilter) (Page[label.OutsideScore], error)
+	AddScores(ctx context.Context, scores []label.OutsideScore) error
+}
+
+// RunRecord is what users see of a stored run.
+type RunRecord struct {
+	Name      string                   `json:"name"`
+	UID       string                   `json:"uid"`
+	StartTime time.Time                `json:"startTime"`
+	Spec      v1alpha1.EvalRunSpec     `json:"spec"`
+	Dataset   v1alpha1.DatasetIdentity `json:"dataset"`
+	Harness   v1alpha1.Harness         `json:"harness"`
+	// Result is nil until the run has a verdict.
+	Result *v1alpha1.EvalRunStatus `json:"result,omitzero"`
+}
+
+// SubjectFilter selects among a run's attempts. An empty field selects all.
+type SubjectFilter struct {
+	Outcome trace.Outcome
+	Cause   string
+	// Untraced adds the attempts that gave no trace.
+	Untraced bool
+	Paging
+}
+
+// RunSubjects yields a run's attempts with their scenarios, or an error and no more.
+func RunSubjects(ctx context.Context, archive Archive, run *RunRecord, filter SubjectFilter) iter.Seq2[label.Subject, error] {
+	var content *dataset.Content
+	return All(func(after string) (page Page[label.Subject], err error) {
+		if content == nil {
+			if content, err = archive.Content(ctx, run); err != nil {
+				return page, err
+			}
+		}
+		filter.After = after
+		page, err = archive.Subjects(ctx, run, filter)
+		for i := 0; err == nil && i < len(page.Items); i++ {
+			err = setScenario(&page.Items[i], content)
+		}
+		return page, err
+	})
+}
+
+// Archive confines the store to one namespace.
+func (s *Store) Archive(namespace string) Archive { return archive{s, namespace} }
+
+type archive struct {
+	store     *Store
+	namespace string
+}
+
+func (a archive) Run(ctx context.Context, name string) (*RunRecord, error) {
+	run, err := a.store.LatestRun(ctx, a.namespace, name)
+	if err != nil {
+		return nil, fmt.Errorf("run %.253q: %w", name, err)
+	}
+	return &RunRecord{run.Name, run.UID, run.StartTime.UTC(), run.Spec, run.Dataset, run.Harness, run.Result}, nil
+}
+
+// datasetOf takes only the run's name and UID from the caller, and finds no other namespace's.
+func (a archive) datasetOf(ctx context.Context, run *RunRecord) (digest v1alpha1.Digest, err error) {
+	err = a.store.reader.QueryRowContext(ctx, `SELECT dataset_digest FROM runs WHERE uid = $1 AND namespace = $2 AND name = $3`,
+		run.UID, a.namespace, run.Name).Scan(&digest)
+	if err != nil {
+		return "", fmt.Errorf("run %.253q: %w", run.Name, notFound(err))
+	}
+	return digest, nil
+}
+
+func (a archive) Content(ctx context.Context, run *RunRecord) (*dataset.Content, error) {
+	digest, err := a.datasetOf(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	return a.store.Content(ctx, digest)
+}
+
+func (a archive) Version(ctx context.Context, ref v1alpha1.DatasetReference) (*dataset.Content, error) {
+	digest, err := a.store.Version(ctx, a.namespace, ref)
+	if err != nil {
+		return nil, fmt.Errorf("version %.63q of dataset %.253q: %w", ref.Version, ref.Name, err)
+	}
+	return a.store.Content(ctx, digest)
+}
+
+func (a archive) Subjects(ctx context.Context, run *RunRecord, filter SubjectFilter) (Page[label.Subject], error) {
+	var at struct {
+		Scenario string
+		Trial    int32
+		Trace    string
+		Outcome  trace.Outcome
+	}
+	page, err := startPage[label.Subject](filter.Paging, &at)
+	if err == nil {
+		_, err = a.datasetOf(ctx, run)
+	}
+	if err != nil {
+		return Page[label.Subject]{}, err
+	}
+	var row attemptRow
+	var scores, packed []byte
+	return page.finish(a.store.eachRow(ctx, `SELECT scenario, trial, trace_id, outcome, cause, message, duration, final, scores, trace FROM attempts
+		WHERE run_uid = $1 AND (scenario, trial, trace_id, outcome) > ($2, $3, $4, $5)
+		AND $6 IN ('', outcome) AND $7 IN ('', cause) AND ($8 OR length(trace) > 0) ORDER BY scenario, trial, trace_id, outcome LIMIT $9`,
+		[]any{run.UID, at.Scenario, at.Trial, at.Trace, at.Outcome, filter.Outcome, filter.Cause, filter.Untraced, page.limit},
+		[]any{&at.Scenario, &at.Trial, &at.Trace, &at.Outcome, &row.Cause, &row.Message, &row.DurationMicros, &row.Final, &scores, &packed},
+		func() (err error) {
+			row.Run, row.ScenarioID, row.Trial, row.Trace, row.Outcome = run.Name, at.Scenario, at.Trial, at.Trace, at.Outcome
+			if row.Native, row.Scores = nil, nil; len(packed) > 0 {
+				row.Native, err = decompress(packed)
+			}
+			if err := cmp.Or(damaged(row.Trace, err), row.setScores(scores)); err != nil {
+				return err
+			}
+			return page.add(row.Subject, len(row.Native)+len(scores))
+		}))
+}
+
+func (a archive) Subject(ctx context.Context, traceID string) (*label.Subject, error) {
+	subject, err := a.store.Subject(ctx, a.namespace, traceID)
+	if err != nil {
+		return nil, err
+	}
+	labels, err := decodeRows[label.Label](ctx, a.store,
+		`SELECT label FROM labels WHERE namespace = $1 AND trace_id = $2 AND NOT replaced ORDER BY person, number`, a.namespace, traceID)
+	for i := range labels {
+		subject.Scores = append(subject.Scores, labels[i].Scores(subject)...)
+	}
+	return subject, err
+}
+
+func (a archive) Labels(ctx context.Context) ([]label.Label, error) {
+	return a.store.Labels(ctx, a.namespace)
+}
+
+func (a archive) AddLabels(ctx context.Context, labels []label.Label) error {
+	return a.store.AddLabels(ctx, a.namespace, labels)
+}
+
+func (a archive) Judgments(ctx context.Context, judge v1alpha1.Digest) ([]label.Judgment, error) {
+	return a.store.Judgments(ctx, a.namespace, judge)
+}
+
+func (a archive) AddJudgments(ctx context.Context, judgments []label.Judgment) error {
+	return a.store.AddJudgments(ctx, a.namespace, judgments)
+}
+
+func (a archive) Scores(ctx context.Context, filter ScoreFilter) (Page[label.OutsideScore], error) {
+	return a.store.Scores(ctx, a.namespace, filter)
+}
+
+func (a archive) AddScores(ctx context.Context, scores []label.OutsideScore) error {
+	return a.store.AddScores(ctx, a.namespace, scores)
+}
