@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/anthropics/anthropic-sdk-go/v2"
 	anthropicoption "github.com/anthropics/anthropic-sdk-go/v2/option"
@@ -268,5 +269,24 @@ func TestRequestsFitTheOfficialTypes(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestAJudgesRequestFitsTheOfficialTypes(t *testing.T) {
+	for _, api := range apis {
+		t.Run(api.name, func(t *testing.T) {
+			requests := make(chan []byte, 1)
+			model, err := target.NewStructured(&api.connection, target.NewClient())
+			must(t, err)
+			model.Model, model.Timeout = &v1alpha1.ModelEndpoint{Name: "m", URL: provider(t, requests, api.name+"-text.json")}, time.Minute
+			if _, failed := model.Ask(t.Context(), "Grade it.", "{}", []byte(`{"type":"object","required":["verdict"]}`)); failed != nil {
+				t.Fatal(failed.Message)
+			}
+			request := <-requests
+			if !strings.Contains(string(request), `"json_schema"`) || !strings.Contains(string(request), `"verdict"`) {
+				t.Errorf("no schema in %s", request)
+			}
+			survives(t, json.RawMessage(request), api.params())
+		})
 	}
 }
