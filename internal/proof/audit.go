@@ -1,0 +1,149 @@
+package proof
+
+import (
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/check"
+	"github.com/evalatch/evalatch/internal/dataset"
+)
+
+// Report is what a dataset's content shows by itself. It keeps none of that content, and is never modified.
+type Report struct {
+	counts   v1alpha1.Proof
+	findings findings
+	// scenarios leaves out those that are simulated.
+	scenarios []listed
+}
+
+type listed struct {
+	id      string
+	key     Key
+	unasked bool
+}
+
+// Audit grades every example, plants faults in every reference and looks for weak scenarios, on all cores.
+// It keeps that many cases of each finding, and at least one.
+func Audit(content *dataset.Content, keep int) *Report {
+	known, compiler := knownTools(content.Scenarios), check.NewCompiler()
+	parts := inParts(content.Scenarios, func(entries []dataset.Entry) *auditor {
+		a := &auditor{
+			compiler: compiler, known: known, findings: newFindings(max(keep, 1)),
+			faults: map[v1alpha1.FaultKind]v1alpha1.FaultCount{}, provenChecks: map[string]bool{}, strangers: strangers{},
+		}
+		for _, entry := range entries {
+			a.scenario(entry)
+		}
+		return a
+	})
+	whole := parts[0]
+	for _, part := range parts[1:] {
+		whole.include(part)
+	}
+	return whole.report()
+}
+
+// inParts gives each core a stretch of the entries, and returns the results in their order.
+func inParts[T any](entries []dataset.Entry, work func([]dataset.Entry) T) []T {
+	results := make([]T, runtime.GOMAXPROCS(0))
+	var group sync.WaitGroup
+	for part := range results {
+		group.Go(func() {
+			results[part] = work(entries[part*len(entries)/len(results) : (part+1)*len(entries)/len(results)])
+		})
+	}
+	group.Wait()
+	return results
+}
+
+// auditor goes through a stretch of scenarios.
+type auditor struct {
+	compiler *check.Compiler
+	known    *tools
+
+	counts    v1alpha1.Proof
+	faults    map[v1alpha1.FaultKind]v1alpha1.FaultCount
+	findings  findings
+	scenarios []listed
+	strangers strangers
+	// A check that many scenarios share, as a default is, needs only one reference that it applies to.
+	provenChecks map[string]bool
+	unproven     []unproven
+
+	hasUnhappyPath, hasProduction bool
+}
+
+type unproven struct{ scenario, check, identity, why string }
+
+func (a *auditor) scenario(entry dataset.Entry) {
+	scenario := entry.Scenario()
+	a.hasUnhappyPath = a.hasUnhappyPath || scenario.Tier == v1alpha1.TierNegative || scenario.Tier == v1alpha1.TierEdge
+	a.hasProduction = a.hasProduction || scenario.Provenance == "production"
+	if !entry.Explores {
+		a.scenarios = append(a.scenarios, listed{entry.ID, KeyOf(entry.ContentDigest()), entry.Unasked})
+	}
+	a.strangers.note(scenario, a.known)
+
+	suite, _ := a.compiler.Compile(scenario) // content holds only scenarios that compile
+	names := suite.Names()
+	a.counts.Checks += int32(len(names))
+	switch {
+	case entry.Explores:
+	case scenario.Risk == v1alpha1.RiskHigh && restsOnJudge(scenario, names):
+		a.findings.add(v1alpha1.ReasonJudgeAlone, "%s", scenario.ID)
+	case !entry.Judged && passesIdle(suite, scenario):
+		a.findings.add(v1alpha1.ReasonDoNothingPasses, "%s", scenario.ID)
+	}
+	broken := a.counterexamples(suite, scenario)
+	if scenario.Reference != nil {
+		a.reference(suite, scenario, broken)
+	}
+}
+
+func (a *auditor) include(later *auditor) {
+	a.counts.References += later.counts.References
+	a.counts.Counterexamples += later.counts.Counterexamples
+	a.counts.AwaitingJudge += later.counts.AwaitingJudge
+	a.counts.Checks += later.counts.Checks
+	a.counts.Proven += later.counts.Proven
+	for kind, more := range later.faults {
+		a.faults[kind] = sum(a.faults[kind], more)
+	}
+	for identity := range later.provenChecks {
+		a.provenChecks[identity] = true
+	}
+	a.findings.include(later.findings)
+	a.strangers.include(later.strangers)
+	a.scenarios, a.unproven = slices.Concat(a.scenarios, later.scenarios), append(a.unproven, later.unproven...)
+	a.hasUnhappyPath, a.hasProduction = a.hasUnhappyPath || later.hasUnhappyPath, a.hasProduction || later.hasProduction
+}
+
+func sum(a, b v1alpha1.FaultCount) v1alpha1.FaultCount {
+	return v1alpha1.FaultCount{Planted: a.Planted + b.Planted, Caught: a.Caught + b.Caught}
+}
+
+func (a *auditor) report() *Report {
+	for _, kind := range v1alpha1.FaultKinds {
+		if count := a.faults[kind]; count.Planted > 0 {
+			a.counts.Faults = append(a.counts.Faults, v1alpha1.FaultsOfKind{Kind: kind, FaultCount: count})
+			a.counts.FaultCount = sum(a.counts.FaultCount, count)
+		}
+	}
+	for _, u := range a.unproven {
+		if a.provenChecks[u.identity] {
+			a.counts.Proven++
+		} else {
+			a.findings.add(v1alpha1.ReasonCheckUnproven, "%s: %s: %s", u.scenario, u.check, u.why)
+		}
+	}
+	a.strangers.report(a.known, a.findings)
+	if !a.hasUnhappyPath {
+		a.findings.add(v1alpha1.ReasonOnlyHappyPaths, "")
+	}
+	if !a.hasProduction {
+		a.findings.add(v1alpha1.ReasonNothingFromProduction, "")
+	}
+	return &Report{a.counts, a.findings, a.scenarios}
+}
