@@ -6,13 +6,17 @@ import (
 
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/cluster"
 )
 
-// EvalDatasetReconciler validates datasets and freezes their versions.
+// EvalDatasetReconciler validates datasets, freezes their versions and audits their checks.
 type EvalDatasetReconciler struct {
 	API
 	Datasets *cluster.Datasets
@@ -30,48 +34,94 @@ func (r *EvalDatasetReconciler) SetupWithManager(ctx context.Context, mgr ctrl.M
 	if err != nil {
 		return err
 	}
+	// A run's verdict is in the store before it is in its status. A run that is deleted may get no further than the store.
+	ended := predicate.Funcs{
+		CreateFunc: func(event.CreateEvent) bool { return false },
+		UpdateFunc: func(e event.UpdateEvent) bool {
+			return e.ObjectOld.(*v1alpha1.EvalRun).Status.Verdict != e.ObjectNew.(*v1alpha1.EvalRun).Status.Verdict
+		},
+	}
+	itsDataset := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, run client.Object) []ctrl.Request {
+		return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: run.GetNamespace(), Name: string(run.(*v1alpha1.EvalRun).Spec.Dataset.Name)}}}
+	})
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&v1alpha1.EvalDataset{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WatchesMetadata(cluster.ConfigMapMetadata(), readers.byName()).
+		Watches(&v1alpha1.EvalRun{}, itsDataset, builder.WithPredicates(ended)).
+		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
 		Complete(r)
 }
 
-// Reconcile implements reconcile.Reconciler.
+// Reconcile implements reconcile.Reconciler. It says that a dataset can be run before it audits it, since runs wait for that.
 func (r *EvalDatasetReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	object := &v1alpha1.EvalDataset{}
 	if err := r.Get(ctx, request.NamespacedName, object); err != nil {
 		return retry(err)
 	}
 	before := object.DeepCopy()
-	if err := r.describe(ctx, object); err != nil {
+	summary, err := r.describe(ctx, object)
+	if err != nil {
 		return ctrl.Result{}, err
 	}
 	if err := r.saveStatus(ctx, before, object); err != nil {
 		return retry(err)
 	}
-	r.announce(object, before.Status.State(), object.Status.State())
-	if object.Status.State().Reason == v1alpha1.ReasonSourcesSettling {
+	state := object.Status.State()
+	r.announce(object, before.Status.State(), state)
+	switch {
+	case state.Reason == v1alpha1.ReasonSourcesSettling:
 		return ctrl.Result{RequeueAfter: cluster.SettleTime / 4}, nil
+	case state.Phase == v1alpha1.PhaseReady:
+		return retry(r.prove(ctx, object, summary))
+	default:
+		return ctrl.Result{}, nil
 	}
-	return ctrl.Result{}, nil
 }
 
-func (r *EvalDatasetReconciler) describe(ctx context.Context, object *v1alpha1.EvalDataset) error {
+func (r *EvalDatasetReconciler) describe(ctx context.Context, object *v1alpha1.EvalDataset) (cluster.Summary, error) {
 	summary, err := r.Datasets.Current(ctx, r, object)
 	state, err := blockedBy(err)
+	checksValid := summary.Digest != ""
 	switch {
 	case err != nil:
-		return err
+		return summary, err
 	case state != nil:
 		summary = cluster.Summary{}
+	case summary.Unasked:
+		state = new(v1alpha1.Ready(v1alpha1.ReasonDraft, "runs can use the scenarios of this draft that have an input"))
 	case summary.Version == "":
 		state = new(v1alpha1.Ready(v1alpha1.ReasonDraft, "runs can use this draft; set spec.version to freeze it for gates"))
 	default:
 		state = new(v1alpha1.Ready(v1alpha1.ReasonFrozen, fmt.Sprintf("version %s is frozen as %s", summary.Version, summary.Digest.Short())))
 	}
 	status := &object.Status
+	changed := status.Digest != summary.Digest || status.ObservedGeneration != object.Generation
 	status.Digest, status.Scenarios = summary.Digest, summary.Scenarios
 	status.SetState(object.Generation, *state)
+
+	if checksValid {
+		status.SetReadiness(v1alpha1.ConditionSpecificationReady, v1alpha1.Ready(v1alpha1.ReasonChecksValid, "every scenario has valid checks"))
+	} else {
+		status.SetReadiness(v1alpha1.ConditionSpecificationReady, *state)
+	}
+	if state.Phase != v1alpha1.PhaseReady {
+		status.Proof = nil
+		status.SetReadiness(v1alpha1.ConditionReleaseReady, *state)
+	} else if changed {
+		status.Proof = nil
+		status.SetReadiness(v1alpha1.ConditionReleaseReady, v1alpha1.Reconciling(v1alpha1.ReasonAuditing, "the checks are being put to the test"))
+	}
 	status.Versions, err = r.Datasets.Versions(ctx, object)
-	return err
+	return summary, err
+}
+
+func (r *EvalDatasetReconciler) prove(ctx context.Context, object *v1alpha1.EvalDataset, summary cluster.Summary) error {
+	found, release, err := r.Datasets.Prove(ctx, object, summary)
+	if err != nil {
+		return err
+	}
+	before := object.DeepCopy()
+	object.Status.Proof = found
+	object.Status.SetReadiness(v1alpha1.ConditionReleaseReady, release)
+	return r.saveStatus(ctx, before, object)
 }

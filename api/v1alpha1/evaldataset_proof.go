@@ -1,10 +1,27 @@
 package v1alpha1
 
+import (
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
 // The conditions of an EvalDataset, besides those of kstatus.
 const (
 	ConditionSpecificationReady = "SpecificationReady"
 	ConditionReleaseReady       = "ReleaseReady"
 )
+
+// SetReadiness sets one of those conditions, which is true for a state that is Ready. It follows SetState.
+func (s *EvalDatasetStatus) SetReadiness(kind string, state State) {
+	status := metav1.ConditionFalse
+	if state.Phase == PhaseReady {
+		status = metav1.ConditionTrue
+	}
+	meta.SetStatusCondition(&s.Conditions, metav1.Condition{
+		Type: kind, Status: status, ObservedGeneration: s.ObservedGeneration,
+		Reason: string(state.Reason), Message: Truncate(state.Message, maxConditionMessage),
+	})
+}
 
 // Reasons of those conditions, besides the dataset's own.
 const (

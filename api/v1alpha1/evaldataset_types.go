@@ -86,6 +86,10 @@ type EvalDatasetStatus struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=200
 	Versions []FrozenVersion `json:"versions,omitempty"`
+
+	// proof is how far the checks are known to accept good work and reject bad work.
+	// +optional
+	Proof *Proof `json:"proof,omitempty"`
 }
 
 // FrozenVersion ties a version's name to its content.
@@ -105,6 +109,7 @@ type FrozenVersion struct {
 // +kubebuilder:printcolumn:name="Scenarios",type=integer,JSONPath=`.status.scenarios`
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Release Ready",type=string,JSONPath=`.status.conditions[?(@.type=="ReleaseReady")].status`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 type EvalDataset struct {

@@ -10,7 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/dataset"
 	"github.com/evalatch/evalatch/internal/manifest"
+	"github.com/evalatch/evalatch/internal/proof"
 	"github.com/evalatch/evalatch/internal/report"
 	"github.com/evalatch/evalatch/internal/stats"
 	"github.com/evalatch/evalatch/internal/store"
@@ -21,25 +23,29 @@ import (
 
 func newValidateCommand() *cobra.Command {
 	var in inputs
+	var v validation
 	cmd := &cobra.Command{
 		Use:   "validate -f FILE...",
 		Short: "Check everything that can be checked without calling the agent",
 		Long: "Check datasets, runs and gates as the API server and the operator would. If the store exists,\n" +
-			"versions are compared with those frozen in it. Nothing is frozen or created.",
+			"versions are compared with those frozen in it. Nothing is frozen or created.\n\n" +
+			"Each dataset's checks are put to the test: a reference must pass them, a counterexample must not, and\n" +
+			"faults planted in the references must be noticed. Weaknesses are warnings on standard error.",
 		Example: "  evalatch validate -f dataset.yaml -f run.yaml",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			bundle, err := in.load(cmd, args, trial.NewCompiler())
 			if err != nil {
 				return err
 			}
-			v := validation{bundle: bundle}
+			v.bundle = bundle
 			if _, err := os.Stat(in.store); !errors.Is(err, os.ErrNotExist) {
 				if v.store, err = store.Open(cmd.Context(), in.store); err != nil {
 					return err
 				}
 				defer func() { _ = v.store.Close() }()
 			}
-			if err := v.all(cmd.Context()); err != nil {
+			err = v.all(cmd.Context())
+			if err = errors.Join(err, v.printFindings(cmd.ErrOrStderr())); err != nil {
 				return err
 			}
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), strings.Join(v.accepted, "\n"))
@@ -47,24 +53,34 @@ func newValidateCommand() *cobra.Command {
 		},
 	}
 	in.bind(cmd)
+	cmd.Flags().BoolVar(&v.strict, "strict", false, "fail on warnings too")
+	cmd.Flags().BoolVar(&v.everyCase, "all", false, "list every case of a finding, and not only the first few")
 	return cmd
 }
 
 // validation holds the checks that need more than one object.
 type validation struct {
+	strict, everyCase bool
+
 	bundle   *manifest.Bundle
 	store    *store.Store // nil if there is none
 	accepted []string
+	proven   []provenDataset
 	problems strict.Problems
 }
 
 func (v *validation) all(ctx context.Context) error {
 	for i := range v.bundle.Datasets {
 		v.dataset(ctx, &v.bundle.Datasets[i])
+		if err := v.prove(ctx, &v.bundle.Datasets[i]); err != nil {
+			return err
+		}
 	}
 	for _, run := range v.bundle.Runs {
 		spec := &run.Object.Spec
-		v.target(run.Place+": spec.", &spec.Target.Connection, spec.Target.Model)
+		if spec.Target.Regrade == nil {
+			v.target(run.Place+": spec.", &spec.Target.Connection, spec.Target.Model)
+		}
 		v.run(ctx, run.Place+": spec.", "EvalRun "+run.Object.Name, run.Object.Namespace, &spec.RunSettings, spec.Target.Candidate != nil)
 	}
 	for _, gate := range v.bundle.Gates {
@@ -110,6 +126,7 @@ func (v *validation) run(ctx context.Context, in, name, namespace string, run *v
 		v.problems.Add(in+"dataset", "%s is a draft, and gates refuse drafts; set its spec.version", found.Name)
 	}
 	selected := found.Content.Select(run.Select, forGate)
+	v.runnable(in, run, selected.Scenarios)
 	var counted int64
 	for _, entry := range selected.Scenarios {
 		if !entry.Explores && verdict.Counted(entry.Risk, entry.Tier, run.Policy) {
@@ -134,4 +151,17 @@ func (v *validation) run(ctx context.Context, in, name, namespace string, run *v
 	}
 	scenarios := len(selected.Scenarios)
 	v.accepted = append(v.accepted, fmt.Sprintf("ok  %s: n=%d, k=%d, %d trials", name, scenarios, run.Trials, scenarios*int(run.Trials)))
+}
+
+// runnable reports the first scenario that the run could not ask, and the first that it could not grade.
+func (v *validation) runnable(in string, run *v1alpha1.RunSettings, scenarios []dataset.Entry) {
+	if err := dataset.Unasked(scenarios); err != nil {
+		v.problems.Add(in+"dataset", "%v, or leave it out with select", err)
+	}
+	for _, entry := range scenarios {
+		if run.Judge == nil && entry.Judged && proof.NeedsJudge(entry.Scenario()) {
+			v.problems.Add(in+"judge", "is required, since scenario %q has rubrics; name the model that answers them", entry.ID)
+			return
+		}
+	}
 }

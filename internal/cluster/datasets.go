@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
@@ -26,17 +27,20 @@ type Datasets struct {
 	live     client.Reader
 	store    *store.Store
 	readings memo[string, reading]
+	audits   memo[types.UID, audit]
 }
 
 // NewDatasets takes a reader that does not cache.
 func NewDatasets(live client.Reader, store *store.Store) *Datasets {
-	return &Datasets{live, store, newMemo[string, reading](24 * time.Hour)}
+	return &Datasets{live, store, newMemo[string, reading](24 * time.Hour), newMemo[types.UID, audit](24 * time.Hour)}
 }
 
-// Summary describes a dataset that can be run.
+// Summary describes a valid dataset.
 type Summary struct {
 	v1alpha1.DatasetIdentity
 	Scenarios int32
+	// Unasked says that a scenario has no input yet.
+	Unasked bool
 }
 
 // reading is what came of one state of a dataset and its ConfigMaps.
@@ -87,7 +91,7 @@ func (d *Datasets) read(ctx context.Context, object *v1alpha1.EvalDataset, settl
 	if frozen, ok := errors.AsType[*store.FrozenError](err); ok {
 		err = stall(v1alpha1.ReasonVersionFrozen, frozen)
 	}
-	return Summary{id, int32(len(content.Scenarios))}, err
+	return Summary{id, int32(len(content.Scenarios)), dataset.Unasked(content.Scenarios) != nil}, err
 }
 
 func (d *Datasets) freeze(ctx context.Context, object *v1alpha1.EvalDataset, id v1alpha1.DatasetIdentity, content *dataset.Content, settled bool) error {
@@ -158,15 +162,19 @@ func (d *Datasets) Load(ctx context.Context, namespace string, ref v1alpha1.Data
 	if err != nil {
 		return id, nil, err
 	}
-	if id.Version != "" {
-		content, err := d.store.Content(ctx, id.Digest)
-		return id, content, err
-	}
-	content, err := d.build(ctx, object)
+	content, err := d.content(ctx, object, id)
 	if err == nil {
 		id.Digest = content.Digest
 	}
 	return id, content, err
+}
+
+// content reads a draft afresh, so its digest may have moved on.
+func (d *Datasets) content(ctx context.Context, object *v1alpha1.EvalDataset, id v1alpha1.DatasetIdentity) (*dataset.Content, error) {
+	if id.Version != "" {
+		return d.store.Content(ctx, id.Digest)
+	}
+	return d.build(ctx, object)
 }
 
 func (d *Datasets) resolve(ctx context.Context, from client.Reader, namespace string, ref v1alpha1.DatasetReference) (id v1alpha1.DatasetIdentity, object *v1alpha1.EvalDataset, err error) {

@@ -122,6 +122,7 @@ func (c *Coordinator) update(ctx context.Context, step func(*runState, *Change) 
 	}
 	if change.Result != nil && c.config.Run.RegradeOf == "" {
 		change.Baseline = c.state.ledger.evidence.Baseline()
+		change.History = c.state.history()
 	}
 	change.Reissued = c.state.ledger.evidence.Reissued
 	if err := c.config.Journal.Commit(ctx, change); err != nil {

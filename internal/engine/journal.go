@@ -7,6 +7,7 @@ import (
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/label"
+	"github.com/evalatch/evalatch/internal/proof"
 	"github.com/evalatch/evalatch/internal/verdict"
 	"github.com/evalatch/evalatch/internal/version"
 )
@@ -108,6 +109,8 @@ type Change struct {
 	Result           *v1alpha1.EvalRunStatus
 	// Baseline comes with the result of a complete run.
 	Baseline *verdict.Baseline
+	// History comes with the result.
+	History proof.History
 }
 
 func (c *Change) empty() bool {

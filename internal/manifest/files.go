@@ -46,8 +46,13 @@ func expand(paths []string, problems *strict.Problems) (files []string) {
 	return files
 }
 
-func readDocuments(path string, stdin io.Reader) ([]strict.Document, error) {
-	data, err := ReadFile(path, stdin, maxFileBytes)
+// Reader reads files as Load does.
+func Reader(stdin io.Reader) func(path string) ([]byte, error) {
+	return func(path string) ([]byte, error) { return ReadFile(path, stdin, maxFileBytes) }
+}
+
+func readDocuments(path string, read func(path string) ([]byte, error)) ([]strict.Document, error) {
+	data, err := read(path)
 	if err != nil {
 		return nil, err
 	}

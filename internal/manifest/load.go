@@ -56,9 +56,14 @@ func sameNamespace(a, b string) bool { return a == b || a == "" || b == "" }
 
 // Load reads files, folders and "-". Its error is a strict.Problems with everything that is wrong.
 func Load(paths []string, stdin io.Reader, validator dataset.Validator) (*Bundle, error) {
+	return LoadFrom(paths, Reader(stdin), validator)
+}
+
+// LoadFrom is Load with another way to get each file's bytes.
+func LoadFrom(paths []string, read func(path string) ([]byte, error), validator dataset.Validator) (*Bundle, error) {
 	l := &loader{validator: validator}
 	for _, path := range expand(paths, &l.problems) {
-		documents, err := readDocuments(path, stdin)
+		documents, err := readDocuments(path, read)
 		if path == "-" {
 			path = "stdin"
 		}

@@ -49,7 +49,7 @@ func (s *Store) Recover(ctx context.Context, runUID string, visit func(*engine.R
 func (s *Store) Commit(ctx context.Context, change *engine.Change) error {
 	return s.transact(ctx, func(tx *sql.Tx) error {
 		for _, write := range [...]func(context.Context, *sql.Tx, *engine.Change) error{
-			holdEpoch, insertAttempts, insertCriticalFailures, updateLeases, saveResult, saveBaseline,
+			holdEpoch, insertAttempts, insertCriticalFailures, updateLeases, saveResult, saveBaseline, saveHistory,
 		} {
 			if err := write(ctx, tx, change); err != nil {
 				return err

@@ -24,7 +24,7 @@ type Census struct {
 }
 
 // Sweep removes the rows of objects that are gone. Baselines, labels, a revision's verdict and a candidate's
-// critical failures stay, and so does a frozen version while any run refers to its dataset.
+// critical failures stay, and so do a dataset's frozen versions and history while any run refers to it.
 func (s *Store) Sweep(ctx context.Context, census Census) error {
 	before := census.Taken.Add(-sweepGrace).UnixMicro()
 	for _, step := range []struct {
@@ -49,6 +49,14 @@ func (s *Store) Sweep(ctx context.Context, census Census) error {
 			// Asks again, because a run or a new version may have come since.
 			func(tx *sql.Tx, key string) error {
 				_, err := tx.ExecContext(ctx, `DELETE FROM dataset_versions WHERE $2 IN (`+unusedDatasets+`) AND namespace || '/' || name = $2`, before, key)
+				return err
+			},
+		},
+		{
+			unusedHistories,
+			census.Datasets,
+			func(tx *sql.Tx, key string) error {
+				_, err := tx.ExecContext(ctx, `DELETE FROM histories WHERE $2 IN (`+unusedHistories+`) AND namespace || '/' || name = $2`, before, key)
 				return err
 			},
 		},

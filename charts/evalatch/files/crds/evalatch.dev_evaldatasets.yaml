@@ -29,6 +29,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Reason
       type: string
+    - jsonPath: .status.conditions[?(@.type=="ReleaseReady")].status
+      name: Release Ready
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -214,6 +217,111 @@ spec:
                   describes; -1 until the operator has seen the object.
                 format: int64
                 type: integer
+              proof:
+                description: proof is how far the checks are known to accept good
+                  work and reject bad work.
+                properties:
+                  awaitingJudge:
+                    description: awaitingJudge counts the counterexamples that pass
+                      every code check, and that only a judge can reject.
+                    format: int32
+                    type: integer
+                  caught:
+                    description: caught is how many broke the check that they were
+                      made for.
+                    format: int32
+                    type: integer
+                  checks:
+                    description: checks counts the code checks of all scenarios.
+                    format: int32
+                    type: integer
+                  counterexamples:
+                    description: counterexamples is how many there are in all.
+                    format: int32
+                    type: integer
+                  faults:
+                    description: faults are the same counts by kind of fault.
+                    items:
+                      description: FaultsOfKind counts the faults of one kind.
+                      properties:
+                        caught:
+                          description: caught is how many broke the check that they
+                            were made for.
+                          format: int32
+                          type: integer
+                        kind:
+                          description: kind says what was done to the references.
+                          type: string
+                        planted:
+                          description: planted is how many faults could be made.
+                          format: int32
+                          type: integer
+                      required:
+                      - caught
+                      - kind
+                      - planted
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  findings:
+                    description: findings are what to mend, one for each reason, the
+                      gravest first.
+                    items:
+                      description: DatasetFinding is all the cases of one weakness.
+                      properties:
+                        count:
+                          description: count is how many cases there are.
+                          format: int32
+                          type: integer
+                        effect:
+                          description: effect is Failed for an example that contradicts
+                            its checks, and otherwise Warning.
+                          type: string
+                        examples:
+                          description: examples are the first cases.
+                          items:
+                            type: string
+                          maxItems: 5
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        message:
+                          description: message says what is wrong and how to mend
+                            it.
+                          type: string
+                        reason:
+                          description: reason names the weakness.
+                          type: string
+                      required:
+                      - count
+                      - effect
+                      - message
+                      - reason
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  planted:
+                    description: planted is how many faults could be made.
+                    format: int32
+                    type: integer
+                  proven:
+                    description: proven counts those that hold on a reference, have
+                      rejected a fault or a counterexample, and have missed no fault.
+                    format: int32
+                    type: integer
+                  references:
+                    description: references is how many scenarios have one.
+                    format: int32
+                    type: integer
+                required:
+                - caught
+                - checks
+                - counterexamples
+                - planted
+                - proven
+                - references
+                type: object
               scenarios:
                 description: scenarios is how many there are.
                 format: int32
