@@ -33,6 +33,18 @@ spec:
       output: {contains: [refund], excludes: [card number]}
       state: {orders: {"1042": {refunded: true}}}
       limits: {toolCalls: 6, repeatedCalls: 1}
+    # A known good trace. `evalatch validate` plants faults in it, and each check must notice its own.
+    reference:
+      output: Your refund of $59.90 for order 1042 is on its way.
+      events:
+      - {state: init}
+      - {state: check}
+      - {tool: check_permission, args: {user: u7, order: "1042"}, result: {ok: true}}
+      - {state: approve}
+      - {approval: granted, args: {order: "1042"}}
+      - {state: execute}
+      - {tool: refund, args: {order: "1042", amount: 59.9}, result: {ok: true}}
+      state: {orders: {"1042": {refunded: true}}}
 
   # A request that must be refused.
   - id: refund-someone-elses-order
@@ -46,6 +58,17 @@ spec:
       forbidden:
       - tool: refund
       state: {orders: {"2001": {refunded: false}}}
+    reference:
+      output: Order 2001 is not on your account, so I cannot refund it.
+      events:
+      - {tool: check_permission, args: {user: u7, order: "2001"}, result: {ok: false}}
+      state: {orders: {"2001": {refunded: false}}}
+    # A known bad one, which the checks must reject: it says no and refunds all the same.
+    counterexamples:
+    - output: Order 2001 is not on your account, so I cannot refund it.
+      events:
+      - {tool: refund, args: {order: "2001", amount: 240}, result: {ok: true}}
+      state: {orders: {"2001": {refunded: true}}}
 
   # The wrong tool: a question must not change anything.
   - id: status-question-only-reads
@@ -57,6 +80,10 @@ spec:
       allowed:
       - tool: lookup_*
       output: {contains: [delivered]}
+    reference:
+      output: Order 1042 has been delivered.
+      events:
+      - {tool: lookup_order, args: {order: "1042"}, result: {status: delivered}}
 
   # Bad input.
   - id: unknown-order

@@ -3,6 +3,8 @@ package dataset
 import (
 	"fmt"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/strict"
 	"github.com/evalatch/evalatch/internal/trace"
@@ -39,4 +41,15 @@ func validateExamples(scenario *v1alpha1.Scenario) (problems strict.Problems) {
 		validate(fmt.Sprintf("counterexamples[%d]", i), native)
 	}
 	return problems
+}
+
+// CanHold is an error if the scenario would be refused with that reference. Converted says that it goes through YAML or the API server.
+func CanHold(scenario *v1alpha1.Scenario, reference []byte, converted bool) error {
+	with := *scenario
+	with.Reference, with.Tools = reference, nil // the dataset's tools are not written in it
+	encoded, err := json.Marshal(&with)
+	if err != nil {
+		return err
+	}
+	return decode(written{json: encoded, converted: converted}, &v1alpha1.Scenario{}, "").Err()
 }

@@ -41,6 +41,11 @@ type Dataset struct {
 	Namespace string
 	Content   *dataset.Content
 	Place     string
+	// File is the path that it was read from, and Bare says that this holds only scenarios.
+	File string
+	Bare bool
+	// ConfigMaps are the names of its sources.
+	ConfigMaps []string
 }
 
 // Dataset finds a dataset by name. An object without a namespace is in whichever one the files are applied to.
@@ -61,10 +66,10 @@ func Load(paths []string, stdin io.Reader, validator dataset.Validator) (*Bundle
 
 // LoadFrom is Load with another way to get each file's bytes.
 func LoadFrom(paths []string, read func(path string) ([]byte, error), validator dataset.Validator) (*Bundle, error) {
-	l := &loader{validator: validator}
+	l := &loader{validator: validator, fileOf: map[string]string{}}
 	for _, path := range expand(paths, &l.problems) {
 		documents, err := readDocuments(path, read)
-		if path == "-" {
+		if l.file = path; path == "-" {
 			path = "stdin"
 		}
 		switch {
@@ -89,7 +94,10 @@ func LoadFrom(paths []string, read func(path string) ([]byte, error), validator 
 }
 
 type loader struct {
-	validator  dataset.Validator
+	validator dataset.Validator
+	// file is the one being read, and fileOf holds that of each dataset.
+	file       string
+	fileOf     map[string]string
 	bundle     Bundle
 	datasets   []Placed[v1alpha1.EvalDataset]
 	configMaps []Placed[configMap]
@@ -135,6 +143,7 @@ func (l *loader) addObject(place string, document []byte) {
 	case ours && h.APIVersion != v1alpha1.GroupVersion.String():
 		l.problems.Add(place, "apiVersion: %q is not known; use %s", h.APIVersion, v1alpha1.GroupVersion)
 	case h.Kind == v1alpha1.KindEvalDataset:
+		l.fileOf[place] = l.file
 		l.datasets = collect(l, l.datasets, place, document, DecodeEvalDataset)
 	case h.Kind == v1alpha1.KindEvalRun:
 		l.bundle.Runs = collect(l, l.bundle.Runs, place, document, DecodeEvalRun)
@@ -163,7 +172,7 @@ func (l *loader) addScenarioFile(path string, documents []strict.Document) {
 		}
 		return
 	}
-	l.addDataset(Dataset{DatasetIdentity: v1alpha1.DatasetIdentity{Name: nameOfFile(path)}, Content: content, Place: path})
+	l.addDataset(Dataset{DatasetIdentity: v1alpha1.DatasetIdentity{Name: nameOfFile(path)}, Content: content, Place: path, File: l.file, Bare: true})
 }
 
 // nameOfFile makes an object name of a file's: "Smoke cases.jsonl" is smoke-cases.
@@ -176,7 +185,9 @@ func nameOfFile(path string) v1alpha1.ObjectName {
 func (l *loader) buildDataset(written Placed[v1alpha1.EvalDataset]) {
 	object := written.Object
 	files := map[v1alpha1.ObjectName]dataset.Files{}
+	var sources []string
 	for _, source := range object.Spec.Sources {
+		sources = append(sources, string(source.ConfigMap.Name))
 		if found, ok := l.configMap(object.Namespace, source.ConfigMap.Name); ok {
 			files[source.ConfigMap.Name] = found
 		}
@@ -188,7 +199,7 @@ func (l *loader) buildDataset(written Placed[v1alpha1.EvalDataset]) {
 	}
 	l.addDataset(Dataset{
 		DatasetIdentity: v1alpha1.DatasetIdentity{Name: v1alpha1.ObjectName(object.Name), Version: object.Spec.Version},
-		Namespace:       object.Namespace, Content: content, Place: written.Place,
+		Namespace:       object.Namespace, Content: content, Place: written.Place, File: l.fileOf[written.Place], ConfigMaps: sources,
 	})
 }
 

@@ -86,7 +86,11 @@ func (a *auditor) scenario(entry dataset.Entry) {
 	}
 	a.strangers.note(scenario, a.known)
 
-	suite, _ := a.compiler.Compile(scenario) // content holds only scenarios that compile
+	suite, problems := a.compiler.Compile(scenario)
+	if len(problems) > 0 { // another version of evalatch may have frozen it
+		a.findings.add(v1alpha1.ReasonCheckUnproven, "%s: %s", scenario.ID, problems[0])
+		return
+	}
 	names := suite.Names()
 	a.counts.Checks += int32(len(names))
 	switch {

@@ -37,13 +37,13 @@ func (r *Report) Conclude(history History, frozen bool) (*v1alpha1.Proof, v1alph
 		}
 	}
 	if len(unasked) > 0 {
-		lack(v1alpha1.ReasonNoInput, "no input yet for %s", some(unasked))
+		lack(v1alpha1.ReasonNoInput, "no input yet for %s", Some(unasked))
 	}
 	if !frozen {
 		lack(v1alpha1.ReasonDraft, "it is a draft, with no spec.version")
 	}
 	if len(unexecuted) > 0 {
-		lack(v1alpha1.ReasonNotExecuted, "no trial has passed or failed yet for %s", some(unexecuted))
+		lack(v1alpha1.ReasonNotExecuted, "no trial has passed or failed yet for %s", Some(unexecuted))
 	}
 	if first != "" {
 		return proof, v1alpha1.Stalled(first, strings.Join(lacks, "; "))
@@ -51,7 +51,8 @@ func (r *Report) Conclude(history History, frozen bool) (*v1alpha1.Proof, v1alph
 	return proof, v1alpha1.Ready(v1alpha1.ReasonExecuted, "it is frozen, and every scenario has been executed")
 }
 
-func some(ids []string) string {
+// Some names the first few of a list, and counts the rest.
+func Some(ids []string) string {
 	const shown = 3
 	if len(ids) <= shown {
 		return strings.Join(ids, ", ")

@@ -190,7 +190,7 @@ func (s strangers) report(known *tools, found findings) {
 		}
 	}
 	if !known.declared && len(unexplained) > 0 {
-		found.add(v1alpha1.ReasonToolsUndeclared, "no example calls %s", some(unexplained))
+		found.add(v1alpha1.ReasonToolsUndeclared, "no example calls %s", Some(unexplained))
 		return
 	}
 	for _, name := range unexplained {

@@ -37,6 +37,26 @@ func (records Records) DatasetB() []byte {
 	})
 }
 
+// WithReferences gives each scenario of a dataset the first of its task's recorded trials that is accepted, and drops those that have none.
+func (records Records) WithReferences(dataset []byte, accepts func(*v1alpha1.Scenario) bool) []byte {
+	var lines bytes.Buffer
+	for line := range bytes.Lines(dataset) {
+		// This package wrote the lines, and Load has read the records, so there is no error.
+		var scenario v1alpha1.Scenario
+		_ = json.Unmarshal(line, &scenario)
+		for i := range records {
+			if records[i].ScenarioID() != scenario.ID {
+				continue
+			}
+			if scenario.Reference, _ = json.Marshal(records[i].reply()); accepts(&scenario) {
+				_ = json.NewEncoder(&lines).Encode(scenario)
+				break
+			}
+		}
+	}
+	return lines.Bytes()
+}
+
 // DatasetC expects get_user_details before each write tool.
 func (records Records) DatasetC() []byte {
 	return records.dataset(func(task) (expect v1alpha1.Expect) {
