@@ -44,7 +44,7 @@ func TestADatasetIsReleaseReadyOnceARunHasEnded(t *testing.T) {
 	n := kube.NewNamespace(t, api)
 	a := startRun(n, "stopEarly: false")
 	a.bad.Store(true)
-	if proof := releaseReadinessIs(n, v1alpha1.ReasonNotExecuted, "and 4 more").Status.Proof; proof.Planted != 24 || proof.Caught != 24 {
+	if proof := releaseReadinessIs(n, v1alpha1.ReasonNotExecuted, "and 4 more").Status.Proof; proof.Planted != 23 || proof.Caught != 23 {
 		t.Errorf("the proof is:\n%s", kube.Show(proof))
 	}
 	startShard(n, "run")

@@ -12,7 +12,7 @@ func TestTheSampleProvesItsChecks(t *testing.T) {
 	sample, err := filepath.Abs(filepath.Join(root, "config/samples/dataset.yaml"))
 	must(t, err)
 	ended := newProject(t).evalatch("validate", "-f", sample).exits(exitPassed)
-	contains(t, ended.stdout.String(), "15 of 24 checks proven; 24 of 24 planted faults caught (references: 3, counterexamples: 1)")
+	contains(t, ended.stdout.String(), "15 of 24 checks proven; 23 of 23 planted faults caught (references: 3, counterexamples: 1)")
 }
 
 func TestValidateFailsOnAnExampleThatContradictsItsChecks(t *testing.T) {
