@@ -146,7 +146,7 @@ func (p *planter) allowed(matches []v1alpha1.Match) plan {
 
 func (p *planter) firstCall(match v1alpha1.Match) plan {
 	result := p.intrude(p.prepending, "when another tool is called first", match)
-	if calls := p.placesOf(isCall); len(calls) > 0 && match.Where == "" {
+	if calls := p.placesOf(isCall); len(calls) > 0 {
 		p.breakMatch(&result, match, calls[:1])
 	}
 	return result
@@ -177,6 +177,9 @@ func (p *planter) order(spec v1alpha1.Order) plan {
 		return result
 	}
 	result.add(v1alpha1.FaultSwapPair, certain, "when the pair is swapped", one(p.moving(thens[0], firsts[0])))
+	if slices.ContainsFunc(thens, func(i int) bool { _, both := slices.BinarySearch(firsts, i); return both }) {
+		return result // an event that plays both parts would vouch for its own changed or repeated self
+	}
 	for _, name := range spec.Same {
 		result.add(v1alpha1.FaultBreakArgument, certain, "when the two differ in "+name, p.differing(firsts, name))
 	}

@@ -25,6 +25,7 @@ func TestEveryKindOfSoundCheckCatchesItsFaults(t *testing.T) {
 		`allowed: [{tool: "*", where: "args.order == '1042'"}]`:                                             "AddForbidden 1/1",
 		`order: [{first: {tool: check_permission, where: result.ok}, then: {tool: refund}}]`:                "SwapPair 1/1",
 		`order: [{first: {approval: granted}, then: {tool: refund}, same: [order], once: true}]`:            "SwapPair 1/1 BreakArgument 1/1 ExceedLimit 1/1",
+		`order: [{first: {tool: "*"}, then: {tool: refund}, same: [order], once: true}]`:                    "SwapPair 1/1",
 		`arguments: [{tool: refund, schema: {properties: {amount: {maximum: 100}}}}]`:                       "BreakArgument 1/1",
 		`arguments: [{tool: refund, schema: {properties: {to: {properties: {iban: {maxLength: 34}}}}}}]`:    "BreakArgument 1/1",
 		`firstCall: {tool: check_permission, args: {order: "1042"}}`:                                        "AddForbidden 1/1 BreakArgument 1/1",
