@@ -23,6 +23,7 @@ type ReleaseGateReconciler struct {
 	Shards *cluster.Shards
 
 	rollouts rolloutWatch
+	labels   labelWatch
 }
 
 // Reconcile implements reconcile.Reconciler.

@@ -63,6 +63,7 @@ func (r *ReleaseGateReconciler) SetupWithManager(ctx context.Context, mgr ctrl.M
 		Watches(&appsv1.ReplicaSet{}, ofWorkload.by(controllerName)).
 		Watches(&corev1.Pod{}, ofWorkload.by(r.workloadOfPod)).
 		WatchesMetadata(cluster.ConfigMapMetadata(), ofConfigMap.byName()).
+		WatchesRawSource(r.labels.source(r)).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
 		Build(r)
 	r.rollouts = rolloutWatch{manager: mgr, gates: gates, handler: ofWorkload.byName()}

@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/evalatch/evalatch/internal/engine"
 	"github.com/evalatch/evalatch/internal/label"
 	"github.com/evalatch/evalatch/internal/sheet"
 	"github.com/evalatch/evalatch/internal/store"
+	"github.com/evalatch/evalatch/internal/target"
 )
 
 type labelExporter struct {
@@ -74,7 +74,7 @@ func (e *labelExporter) rows(ctx context.Context, archive store.Archive, runName
 	var filter store.SubjectFilter
 	var labels []label.Label
 	if e.pending {
-		filter.Cause = string(engine.AwaitingExpert)
+		filter.Cause = string(target.AwaitingExpert)
 		if labels, err = archive.Labels(ctx); err != nil {
 			return nil, err
 		}

@@ -59,7 +59,8 @@ func Main() int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newRunCommand(), newRegradeCommand(), newValidateCommand(), newTraceCommand(), newGateCommand(), newLabelCommand(), newScoreCommand(), newShardCommand())
+	root.AddCommand(newRunCommand(), newRegradeCommand(), newValidateCommand(), newTraceCommand(), newGateCommand(),
+		newLabelCommand(), newCalibrateCommand(), newScoreCommand(), newShardCommand())
 
 	code, err := exitOf(root.ExecuteContext(ctx))
 	if err != nil {

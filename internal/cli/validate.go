@@ -55,12 +55,15 @@ func newValidateCommand() *cobra.Command {
 	in.bind(cmd)
 	cmd.Flags().BoolVar(&v.strict, "strict", false, "fail on warnings too")
 	cmd.Flags().BoolVar(&v.everyCase, "all", false, "list every case of a finding, and not only the first few")
+	cmd.Flags().BoolVar(&v.askJudge, "judge", false, "also put the references and counterexamples to the judge of each run and gate")
 	return cmd
 }
 
 // validation holds the checks that need more than one object.
 type validation struct {
-	strict, everyCase bool
+	strict, everyCase, askJudge bool
+	// judged says that the files named a judge to ask.
+	judged bool
 
 	bundle   *manifest.Bundle
 	store    *store.Store // nil if there is none
@@ -92,6 +95,9 @@ func (v *validation) all(ctx context.Context) error {
 	}
 	if len(v.accepted) == 0 && len(v.problems) == 0 {
 		return errors.New("the files hold no EvalDataset, EvalRun, ReleaseGate or scenario")
+	}
+	if v.askJudge && !v.judged && len(v.problems) == 0 {
+		return errors.New("--judge needs a run or a gate with a judge among the files")
 	}
 	return v.problems.Err()
 }
@@ -151,6 +157,9 @@ func (v *validation) run(ctx context.Context, in, name, namespace string, run *v
 	}
 	scenarios := len(selected.Scenarios)
 	v.accepted = append(v.accepted, fmt.Sprintf("ok  %s: n=%d, k=%d, %d trials", name, scenarios, run.Trials, scenarios*int(run.Trials)))
+	if v.askJudge && run.Judge != nil {
+		v.judgeExamples(ctx, in, run.Judge, selected.Scenarios)
+	}
 }
 
 // runnable reports the first scenario that the run could not ask, and the first that it could not grade.

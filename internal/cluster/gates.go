@@ -170,5 +170,5 @@ func (g gathering) calibration(ctx context.Context) ([]calibration.Report, error
 		uses = calibration.Uses(content, g.RunSpec())
 		g.uses.put(g.Revision, uses)
 	}
-	return g.Store.Calibration(ctx, g.Gate.Namespace, judge, uses)
+	return store.Calibration(ctx, g.Store.Archive(g.Gate.Namespace), judge, uses)
 }

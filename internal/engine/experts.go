@@ -9,16 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/evalatch/evalatch/internal/label"
-	"github.com/evalatch/evalatch/internal/target"
 	"github.com/evalatch/evalatch/internal/trace"
-)
-
-// The causes of a TestError that has its trace.
-const (
-	// AwaitingExpert is that of an attempt which lacks nothing but a domain expert's label.
-	AwaitingExpert target.Cause = "AwaitingExpert"
-	// JudgeError marks the record of a judge's error that another try got past.
-	JudgeError target.Cause = "JudgeError"
 )
 
 func awaitsExpert(unmade []trace.Score) bool {

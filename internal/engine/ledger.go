@@ -165,7 +165,7 @@ func (l *ledger) noteScores(record *Record, scores []trace.Score, tally *verdict
 		l.evidence.Graders.Failed(scores)
 	}
 	// The record that settles a trial may be replayed before the one that has its judgments.
-	first := standing == verdict.Open || record.Cause == AwaitingExpert
+	first := standing == verdict.Open || record.Cause == target.AwaitingExpert
 	l.evidence.Graders.Judged(scores, first && record.Outcome != trace.NotRun && !tally.Explores)
 }
 
@@ -184,7 +184,7 @@ func (l *ledger) noteAwaiting(record *Record, tally *verdict.Tally) {
 	case waits && (record.Outcome == trace.Pass || record.Outcome == trace.Fail):
 		delete(l.awaiting, record.Index)
 		by = -1
-	case !waits && record.Cause == AwaitingExpert && record.Final && tally.Standing(record.Trial) < verdict.Passed:
+	case !waits && record.Cause == target.AwaitingExpert && record.Final && tally.Standing(record.Trial) < verdict.Passed:
 		kept := *record
 		kept.Trace = nil
 		l.awaiting[record.Index], by = kept, 1
@@ -211,7 +211,7 @@ func (l *ledger) applyExtra(record *Record, tally *verdict.Tally) {
 }
 
 func (l *ledger) noteError(record *Record) {
-	if record.Cause == AwaitingExpert || (record.Cause == target.Throttled && !record.Final) {
+	if record.Cause == target.AwaitingExpert || (record.Cause == target.Throttled && !record.Final) {
 		return // waiting is no error
 	}
 	if record.Cause.Transport() {

@@ -123,4 +123,4 @@ func (a *Attempt) scores() (scores []trace.Score) {
 }
 
 // answered says whether the agent gave a reply.
-func (a *Attempt) answered() bool { return a.Cause == "" || a.Cause == AwaitingExpert }
+func (a *Attempt) answered() bool { return a.Cause == "" || a.Cause == target.AwaitingExpert }

@@ -143,7 +143,7 @@ func (r *Runner) pack(result trial.Result, attempt *Attempt) {
 	}
 	outcome, deciding := trace.Conclude(result.Scores)
 	if attempt.Outcome, attempt.Message = outcome, describe(deciding); outcome == trace.TestError && awaitsExpert(deciding) {
-		attempt.Cause = AwaitingExpert
+		attempt.Cause = target.AwaitingExpert
 	}
 	attempt.JudgeRetried = slices.ContainsFunc(result.Scores, func(score trace.Score) bool { return score.Judgment != nil && score.Judgment.Errors > 0 })
 }

@@ -183,7 +183,7 @@ func (s *runState) take(held *lease, attempt *Attempt, endpoints []Endpoint, now
 		if attempt.JudgeRetried {
 			s.record(Record{Worker: held.worker, Attempt: Attempt{
 				Index: attempt.Index, TraceID: attempt.TraceID, StartedMicros: attempt.StartedMicros,
-				Outcome: trace.TestError, Cause: JudgeError, Message: "the judge gave an error or an unreadable answer, and was asked again",
+				Outcome: trace.TestError, Cause: target.JudgeError, Message: "the judge gave an error or an unreadable answer, and was asked again",
 			}}, change)
 		}
 	case trace.NotRun:
@@ -198,7 +198,7 @@ func (s *runState) take(held *lease, attempt *Attempt, endpoints []Endpoint, now
 			s.drops = append(s.drops, drop{record, now.Add(crashGrace)})
 		}
 	}
-	if s.record(record, change); record.Cause == AwaitingExpert && record.Final {
+	if s.record(record, change); record.Cause == target.AwaitingExpert && record.Final {
 		s.settle(record, change)
 	}
 }

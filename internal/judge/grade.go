@@ -17,7 +17,7 @@ func (j *Judge) Grade(ctx context.Context, scenario *v1alpha1.Scenario, t *trace
 	for i := range rubrics {
 		r, score := &rubrics[i], &scores[i]
 		*score = trace.Score{Check: r.Check, Rubric: r.Name, Source: trace.LLMJudge, Outcome: trace.TestError}
-		switch question, err := QuestionOf(r, scenario, t); {
+		switch question, err := questionOf(r, scenario, t); {
 		case err != nil:
 			score.Reason = err.Error()
 		case r.Expert:

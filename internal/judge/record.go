@@ -69,8 +69,8 @@ func workOf(t *trace.Trace) work {
 	return w
 }
 
-// QuestionOf puts a trace before a rubric. Its error says what the trace lacks for that.
-func QuestionOf(r *rubric.Rubric, scenario *v1alpha1.Scenario, t *trace.Trace) (Question, error) {
+// questionOf puts a trace before a rubric. Its error says what the trace lacks for that.
+func questionOf(r *rubric.Rubric, scenario *v1alpha1.Scenario, t *trace.Trace) (Question, error) {
 	if err := lacks(r, scenario, t); err != nil {
 		return Question{}, err
 	}

@@ -117,11 +117,12 @@ func wire(ctx context.Context, mgr ctrl.Manager, records *store.Store, options *
 	shards := &cluster.Shards{Client: cached, Live: live, Workloads: workloads, Template: template}
 	tokens, receiver := cluster.NewTokens(cached, live), otlp.NewReceiver()
 	shardRoutes := server.WithTraces(server.ShardHandler(tokens, coordinators, options.Log), tokens, receiver, options.Log)
-	userAPI := &server.UserAPI{Archive: records.Archive, Authorizer: cluster.NewAccess(cached), Log: options.Log}
+	gateReconciler := &controllers.ReleaseGateReconciler{API: api, Gates: gates, Shards: shards}
+	userAPI := &server.UserAPI{Archive: records.Archive, Authorizer: cluster.NewAccess(cached), Log: options.Log, OnChange: gateReconciler.LabelsChanged}
 	return errors.Join(
 		(&controllers.EvalDatasetReconciler{API: api, Datasets: datasets}).SetupWithManager(ctx, mgr),
 		(&controllers.EvalRunReconciler{API: api, Coordinators: coordinators, Shards: shards, Retention: options.Retention}).SetupWithManager(ctx, mgr),
-		(&controllers.ReleaseGateReconciler{API: api, Gates: gates, Shards: shards}).SetupWithManager(ctx, mgr),
+		gateReconciler.SetupWithManager(ctx, mgr),
 		(&controllers.NotificationReconciler{API: api, Live: live, Store: records, Sender: notify.NewSender(hosts)}).SetupWithManager(mgr),
 		mgr.Add(serve(behindTLS(options.Shards, &certificate), userAPI.Handler(shardRoutes))),
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {

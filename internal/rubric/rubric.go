@@ -59,3 +59,6 @@ func (r *Rubric) Version() v1alpha1.Digest {
 	canonical, _ := jsonvalue.Canonical(encoded)
 	return v1alpha1.DigestOf(form, canonical)
 }
+
+// IsAnswer says whether it is the short form that compares with an expected answer.
+func (r *Rubric) IsAnswer() bool { return r.Name == answerName }

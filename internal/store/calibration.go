@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/calibration"
@@ -11,11 +10,14 @@ import (
 	"github.com/evalatch/evalatch/internal/judge"
 )
 
-// Calibration measures a judge against the namespace's labels as they stand.
-func (s *Store) Calibration(ctx context.Context, namespace string, spec *v1alpha1.Judge, uses []calibration.Use) ([]calibration.Report, error) {
-	labels, labelsErr := s.Labels(ctx, namespace)
-	judgments, judgmentsErr := s.Judgments(ctx, namespace, judge.Digest(spec))
-	return calibration.Measure(uses, labels, judgments, spec.Calibration), errors.Join(labelsErr, judgmentsErr)
+// Calibration measures a judge against an archive's labels as they stand.
+func Calibration(ctx context.Context, archive Archive, spec *v1alpha1.Judge, uses []calibration.Use) ([]calibration.Report, error) {
+	labels, err := archive.Labels(ctx)
+	if err != nil {
+		return nil, err
+	}
+	judgments, err := archive.Judgments(ctx, judge.Digest(spec))
+	return calibration.Measure(uses, labels, judgments, spec.Calibration), err
 }
 
 // harnessJudge records how far a run's judge is trusted at its start.
@@ -24,7 +26,7 @@ func (s *Store) harnessJudge(ctx context.Context, run *engine.Run, content *data
 	if spec.Judge == nil {
 		return nil
 	}
-	reports, err := s.Calibration(ctx, run.Namespace, spec.Judge, calibration.Uses(content, spec))
+	reports, err := Calibration(ctx, s.Archive(run.Namespace), spec.Judge, calibration.Uses(content, spec))
 	run.Harness.Judge = calibration.Harness(spec.Judge.Name, judge.Digest(spec.Judge), reports)
 	return err
 }

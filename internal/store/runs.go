@@ -63,7 +63,7 @@ func inherit(ctx context.Context, tx *sql.Tx, run *engine.Run) error {
 		AND (outcome = 'Fail' OR (cause = $6 AND final) OR (outcome = 'Pass' AND (trial >= $5 OR NOT EXISTS (
 			SELECT 1 FROM attempts e WHERE e.run_uid = a.run_uid AND e.scenario = a.scenario AND e.trial = a.trial
 			AND e.outcome = 'TestError' AND (e.final OR e.cause <> $4)))))
-		ON CONFLICT DO NOTHING`, run.UID, run.Namespace, run.Revision, target.Throttled, run.Spec.Trials, engine.AwaitingExpert)
+		ON CONFLICT DO NOTHING`, run.UID, run.Namespace, run.Revision, target.Throttled, run.Spec.Trials, target.AwaitingExpert)
 	return err
 }
 

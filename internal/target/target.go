@@ -166,7 +166,7 @@ func (s Session) traceparent(turn int32) string {
 	return "00-" + s.TraceID() + "-" + s.SpanID(turn) + "-01"
 }
 
-// Cause is why an attempt gave no trace.
+// Cause is why the scores alone did not decide an attempt.
 type Cause string
 
 // The causes.
@@ -188,6 +188,11 @@ const (
 	Throttled Cause = "Throttled"
 	// Unreadable is any other status, or a body that is no reply.
 	Unreadable Cause = "Unreadable"
+
+	// AwaitingExpert means that the agent answered, and nothing is lacking but a domain expert's label.
+	AwaitingExpert Cause = "AwaitingExpert"
+	// JudgeError marks the record of a judge's error that another try got past.
+	JudgeError Cause = "JudgeError"
 )
 
 // Outcome is Fail where the agent is to blame, since breaking down must not score better than answering wrongly.
