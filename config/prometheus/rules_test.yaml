@@ -234,3 +234,99 @@ tests:
       exp_annotations:
         summary: The evalatch operator is not being scraped; while it is down, no gate opens
         runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchoperatordown
+
+- name: a checker that never rejects alerts on the traffic of all its pods, and not once it is removed
+  interval: 1m
+  input_series:
+  - {series: 'evalatch_checker_verdicts_total{namespace="shop", checker="lax", outcome="Pass", pod="a"}', values: 0+15x10 stale}
+  - {series: 'evalatch_checker_verdicts_total{namespace="shop", checker="lax", outcome="Fail", pod="a"}', values: 0x10 stale}
+  - {series: 'evalatch_checker_trusted{namespace="shop", checker="lax", pod="a"}', values: 1x10 stale}
+  - {series: 'evalatch_checker_verdicts_total{namespace="shop", checker="lax", outcome="Pass", pod="b"}', values: _x12 0+15x10 stale}
+  - {series: 'evalatch_checker_verdicts_total{namespace="shop", checker="lax", outcome="Fail", pod="b"}', values: _x12 0x10 stale}
+  - {series: 'evalatch_checker_trusted{namespace="shop", checker="lax", pod="b"}', values: _x12 1x10 stale}
+  alert_rule_test:
+  - {alertname: EvalatchCheckerNeverRejects, eval_time: 11m}
+  - alertname: EvalatchCheckerNeverRejects
+    eval_time: 20m
+    exp_alerts:
+    - exp_labels: {severity: warning, namespace: shop, checker: lax}
+      exp_annotations:
+        summary: Checker shop/lax has passed 200 fan-outs or more in 14 days, and rejected none
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchcheckerneverrejects
+  - alertname: EvalatchCheckerNeverRejects
+    eval_time: 25m
+    exp_alerts:
+    - exp_labels: {severity: warning, namespace: shop, checker: lax}
+      exp_annotations:
+        summary: Checker shop/lax has passed 200 fan-outs or more in 14 days, and rejected none
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchcheckerneverrejects
+  - {alertname: EvalatchCheckerNeverRejects, eval_time: 40m}
+
+- name: a rejection by an earlier pod counts, even from before its first scrape, and an idle checker does not alert
+  interval: 1m
+  input_series:
+  - {series: 'evalatch_checker_verdicts_total{namespace="shop", checker="sound", outcome="Fail", pod="a"}', values: 1x2 stale}
+  - {series: 'evalatch_checker_verdicts_total{namespace="shop", checker="sound", outcome="Pass", pod="b"}', values: _x4 0+100x20}
+  - {series: 'evalatch_checker_verdicts_total{namespace="shop", checker="sound", outcome="Fail", pod="b"}', values: _x4 0x20}
+  - {series: 'evalatch_checker_trusted{namespace="shop", checker="sound", pod="b"}', values: _x4 1x20}
+  - {series: 'evalatch_checker_verdicts_total{namespace="shop", checker="idle", outcome="Pass"}', values: 0x24}
+  - {series: 'evalatch_checker_verdicts_total{namespace="shop", checker="idle", outcome="Fail"}', values: 0x24}
+  - {series: 'evalatch_checker_trusted{namespace="shop", checker="idle"}', values: 1x24}
+  alert_rule_test:
+  - {alertname: EvalatchCheckerNeverRejects, eval_time: 20m}
+
+- name: a failed self-test alerts even if the next one passed before a scrape
+  interval: 1m
+  input_series:
+  - {series: 'evalatch_checker_self_tests_total{namespace="shop", checker="flaky", result="acceptedBad"}', values: 0 0 1x80}
+  - {series: 'evalatch_checker_last_self_test{namespace="shop", checker="flaky", result="acceptedBad"}', values: 0x82}
+  - {series: 'evalatch_checker_self_tests_total{namespace="shop", checker="strict", result="rejectedGood"}', values: _x70 1x10}
+  - {series: 'evalatch_checker_last_self_test{namespace="shop", checker="strict", result="rejectedGood"}', values: _x70 1x10}
+  alert_rule_test:
+  - {alertname: EvalatchCheckerSelfTestFailed, eval_time: 1m}
+  - alertname: EvalatchCheckerSelfTestFailed
+    eval_time: 2m
+    exp_alerts:
+    - exp_labels: {severity: critical, namespace: shop, checker: flaky, result: acceptedBad}
+      exp_annotations:
+        summary: Checker shop/flaky failed its self-test (acceptedBad)
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchcheckerselftestfailed
+  - {alertname: EvalatchCheckerSelfTestFailed, eval_time: 65m}
+  - alertname: EvalatchCheckerSelfTestFailed
+    eval_time: 70m
+    exp_alerts:
+    - exp_labels: {severity: critical, namespace: shop, checker: strict, result: rejectedGood}
+      exp_annotations:
+        summary: Checker shop/strict failed its self-test (rejectedGood)
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchcheckerselftestfailed
+
+- name: a judge that is away is no failed self-test, and alerts only if it stays away
+  interval: 1m
+  input_series:
+  - {series: 'evalatch_checker_self_tests_total{namespace="shop", checker="research", result="inconclusive"}', values: 0+1x20}
+  - {series: 'evalatch_checker_last_self_test{namespace="shop", checker="research", result="inconclusive"}', values: 0 1x20}
+  alert_rule_test:
+  - {alertname: EvalatchCheckerSelfTestFailed, eval_time: 20m}
+  - {alertname: EvalatchCheckerJudgeSilent, eval_time: 10m}
+  - alertname: EvalatchCheckerJudgeSilent
+    eval_time: 20m
+    exp_alerts:
+    - exp_labels: {severity: warning, namespace: shop, checker: research}
+      exp_annotations:
+        summary: The judge of checker shop/research has not answered its self-tests for 15 minutes
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchcheckerjudgesilent
+
+- name: dropped scores alert for an hour
+  interval: 1m
+  input_series:
+  - {series: 'evalatch_checker_dropped_verdicts_total{namespace="shop", checker="research"}', values: 0 0 7x70}
+  alert_rule_test:
+  - {alertname: EvalatchCheckerDropsScores, eval_time: 1m}
+  - alertname: EvalatchCheckerDropsScores
+    eval_time: 2m
+    exp_alerts:
+    - exp_labels: {severity: warning, namespace: shop, checker: research}
+      exp_annotations:
+        summary: Checker shop/research is dropping scores
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchcheckerdropsscores
+  - {alertname: EvalatchCheckerDropsScores, eval_time: 65m}

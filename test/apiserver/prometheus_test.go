@@ -112,15 +112,16 @@ func TestEachAlertHasARunbookEntryAndIsTestedFiringAndNot(t *testing.T) {
 	}
 }
 
-// prometheus is a real one that scrapes the operator.
+// prometheus is a real one that scrapes the operator and a checker.
 type prometheus struct {
 	*kube.Namespace
-	address string
+	address, checker string
 }
 
 // startPrometheus gives the target the labels that the ServiceMonitor would.
 func startPrometheus(n *kube.Namespace) prometheus {
 	type spec struct{ Endpoints []struct{ HonorLabels bool } }
+	checker := startChecker(n)
 	command := prometheusCommand(n, "prometheus", "--config.file=config.yaml", "--storage.tsdb.path=data", "--web.listen-address=127.0.0.1:0")
 	writeBeside(n, command, "config.yaml", fmt.Appendf(nil, `
 global: {scrape_interval: 1s, evaluation_interval: 1s}
@@ -129,7 +130,9 @@ scrape_configs:
 - job_name: evalatch
   honor_labels: %t
   static_configs: [{targets: [%q], labels: {namespace: evalatch-system, pod: evalatch-1}}]
-`, shipped[struct{ Spec spec }](n, "servicemonitor.yaml").Spec.Endpoints[0].HonorLabels, running.metrics))
+- job_name: checker
+  static_configs: [{targets: [%q], labels: {namespace: %q}}]
+`, shipped[struct{ Spec spec }](n, "servicemonitor.yaml").Spec.Endpoints[0].HonorLabels, running.metrics, checker, n.Name))
 	log, err := os.Create(filepath.Join(command.Dir, "log"))
 	n.Must(err)
 	command.Stderr = log
@@ -142,7 +145,7 @@ scrape_configs:
 		said := readFile(n, log.Name())
 		return string(said), listening.Match(said)
 	})
-	p := prometheus{n, "http://" + listening.FindStringSubmatch(said)[1]}
+	p := prometheus{n, "http://" + listening.FindStringSubmatch(said)[1], checker}
 	p.await("evalatch_build_info")
 	return p
 }

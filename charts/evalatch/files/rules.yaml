@@ -89,3 +89,38 @@ spec:
       annotations:
         summary: The evalatch operator is not being scraped; while it is down, no gate opens
         runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchoperatordown
+  - name: evalatch-checker
+    rules:
+    - alert: EvalatchCheckerNeverRejects
+      # The windows reach over pods that are gone. A rejection before a pod's first scrape is no increase, but shows in the counter.
+      expr: |
+        sum by (namespace, checker) (increase(evalatch_checker_verdicts_total{outcome="Pass"}[14d])) >= 200
+        unless max by (namespace, checker) (max_over_time(evalatch_checker_verdicts_total{outcome="Fail"}[14d])) > 0
+        and max by (namespace, checker) (present_over_time(evalatch_checker_trusted[15m]))
+      labels: {severity: warning}
+      annotations:
+        summary: Checker {{ $labels.namespace }}/{{ $labels.checker }} has passed 200 fan-outs or more in 14 days, and rejected none
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchcheckerneverrejects
+    - alert: EvalatchCheckerSelfTestFailed
+      # The counter shows a failure that a later test has covered up.
+      expr: |
+        max by (namespace, checker, result) (evalatch_checker_last_self_test{result=~"acceptedBad|rejectedGood"}) == 1
+        or
+        max by (namespace, checker, result) (increase(evalatch_checker_self_tests_total{result=~"acceptedBad|rejectedGood"}[1h])) > 0
+      labels: {severity: critical}
+      annotations:
+        summary: Checker {{ $labels.namespace }}/{{ $labels.checker }} failed its self-test ({{ $labels.result }})
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchcheckerselftestfailed
+    - alert: EvalatchCheckerJudgeSilent
+      expr: max by (namespace, checker) (evalatch_checker_last_self_test{result="inconclusive"}) == 1
+      for: 15m
+      labels: {severity: warning}
+      annotations:
+        summary: The judge of checker {{ $labels.namespace }}/{{ $labels.checker }} has not answered its self-tests for 15 minutes
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchcheckerjudgesilent
+    - alert: EvalatchCheckerDropsScores
+      expr: sum by (namespace, checker) (increase(evalatch_checker_dropped_verdicts_total[1h])) > 0
+      labels: {severity: warning}
+      annotations:
+        summary: Checker {{ $labels.namespace }}/{{ $labels.checker }} is dropping scores
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchcheckerdropsscores
