@@ -59,7 +59,7 @@ func Main() int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newRunCommand(), newRegradeCommand(), newValidateCommand(), newTraceCommand(), newGateCommand(), newCheckerCommand(),
+	root.AddCommand(newRunCommand(), newRegradeCommand(), newValidateCommand(), newDatasetCommand(), newTraceCommand(), newGateCommand(), newCheckerCommand(),
 		newLabelCommand(), newCalibrateCommand(), newScoreCommand(), newShardCommand())
 
 	code, err := exitOf(root.ExecuteContext(ctx))

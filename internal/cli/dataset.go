@@ -1,0 +1,9 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+func newDatasetCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "dataset", Short: "Work on a dataset's files", RunE: needsCommand}
+	cmd.AddCommand(newRecordCommand())
+	return cmd
+}

@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/evalatch/evalatch/internal/check"
+	"github.com/evalatch/evalatch/internal/jsonvalue"
+	"github.com/evalatch/evalatch/internal/manifest"
+	"github.com/evalatch/evalatch/internal/proof"
+	"github.com/evalatch/evalatch/internal/splice"
+)
+
+// editableFiles are loaded files whose text is kept.
+type editableFiles struct {
+	compiler *check.Compiler
+	bundle   *manifest.Bundle
+	paths    []string
+	texts    map[string][]byte
+	changed  []string
+	// converted is false only if all are JSON Lines, which alone can hold any number.
+	converted bool
+}
+
+func loadEditable(paths []string, stdin io.Reader, compiler *check.Compiler) (files *editableFiles, err error) {
+	files = &editableFiles{compiler: compiler, texts: map[string][]byte{}}
+	read := manifest.Reader(stdin)
+	files.bundle, err = manifest.LoadFrom(paths, func(path string) (text []byte, err error) {
+		text, err = read(path)
+		files.paths, files.texts[path] = append(files.paths, path), text
+		files.converted = files.converted || !slices.Contains([]string{".jsonl", ".ndjson"}, strings.ToLower(filepath.Ext(path)))
+		return text, err
+	}, compiler)
+	return files, err
+}
+
+// addReferences edits the texts, and loads them again to make sure that nothing else has changed. It returns the ids that it found no place for.
+func (f *editableFiles) addReferences(to *manifest.Dataset, byID map[string]jsontext.Value) (unwritten []string, err error) {
+	references := splice.References{ByID: byID}
+	if !to.Bare {
+		references.Dataset, references.ConfigMaps = string(to.Name), to.ConfigMaps
+	}
+	for _, path := range f.paths {
+		if len(byID) == 0 || (to.Bare && path != to.File) {
+			continue
+		}
+		edited, err := references.Into(path, f.texts[path])
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		if !bytes.Equal(edited, f.texts[path]) {
+			f.texts[path], f.changed = edited, append(f.changed, path)
+		}
+	}
+	if unwritten, err = f.verify(to, byID); err != nil {
+		return nil, fmt.Errorf("nothing was written, because the files would not mean the same with the references in them: %w", err)
+	}
+	return unwritten, nil
+}
+
+func (f *editableFiles) verify(to *manifest.Dataset, byID map[string]jsontext.Value) (unwritten []string, err error) {
+	edited := f.bundle
+	if len(f.changed) > 0 {
+		if edited, err = manifest.LoadFrom(f.paths, func(path string) ([]byte, error) { return f.texts[path], nil }, f.compiler); err != nil {
+			return nil, err
+		}
+	}
+	for i := range f.bundle.Datasets {
+		before := &f.bundle.Datasets[i]
+		after, found := edited.Dataset(before.Namespace, before.Name)
+		if !found || len(after.Content.Scenarios) != len(before.Content.Scenarios) || (before != to && after.Digest != before.Digest) {
+			return nil, fmt.Errorf("dataset %s would change; give record only the files of %s", before.Name, to.Name)
+		}
+	}
+	after, _ := edited.Dataset(to.Namespace, to.Name)
+	for i, old := range to.Content.Scenarios {
+		entry, wanted := after.Content.Scenarios[i], byID[old.ID] != nil
+		if bytes.Equal(entry.Body, old.Body) {
+			if canonical, _ := jsonvalue.Canonical(byID[old.ID]); wanted && !bytes.Equal(canonical, old.Scenario().Reference) {
+				unwritten = append(unwritten, old.ID)
+			}
+			continue
+		}
+		if !wanted || entry.ID != old.ID || entry.ContentDigest() != old.ContentDigest() {
+			return nil, fmt.Errorf("scenario %q would change; if it takes fields from another with <<, give it `reference: null`", old.ID)
+		}
+		scenario := entry.Scenario()
+		suite, _ := f.compiler.Compile(scenario) // it has just been loaded
+		if rejected, _ := proof.Examples(suite, scenario); rejected != "" {
+			return nil, fmt.Errorf("scenario %q: %s; YAML rounds long numbers, so put it in a JSON Lines file", old.ID, rejected)
+		}
+	}
+	return unwritten, nil
+}
+
+// print writes the file that has changed, or else the dataset's own.
+func (f *editableFiles) print(w io.Writer, of *manifest.Dataset) error {
+	if len(f.changed) > 1 {
+		return fmt.Errorf("the scenarios are in %s, and only one file can be printed; use --in-place", strings.Join(f.changed, " and "))
+	}
+	_, err := w.Write(f.texts[append(f.changed, of.File)[0]])
+	return err
+}
+
+func (f *editableFiles) rewrite() error {
+	for _, path := range f.changed {
+		if err := replaceFile(path, f.texts[path]); err != nil {
+			return fmt.Errorf("%s: %w", path, manifest.WithoutPath(err))
+		}
+	}
+	return nil
+}
+
+// replaceFile leaves the old text or the new one, whatever happens, and keeps the file's mode and the links to it.
+func replaceFile(path string, text []byte) error {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if !info.Mode().IsRegular() || info.Mode().Perm()&0o200 == 0 {
+		return errors.New("is not a file that may be written; leave out --in-place")
+	}
+	next, err := os.CreateTemp(filepath.Dir(path), ".evalatch-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(next.Name()) }() // gone already, unless something failed
+	_, err = next.Write(text)
+	if err = errors.Join(err, next.Chmod(info.Mode().Perm()), next.Sync(), next.Close()); err != nil {
+		return err
+	}
+	return os.Rename(next.Name(), path)
+}
