@@ -77,4 +77,8 @@ func TestADatasetIsReleaseReadyOnceFrozenAndExecuted(t *testing.T) {
 
 	freeze("v2", "three")
 	says("not ReleaseReady: no trial has passed or failed yet for hard\n")
+
+	p.write("cases.yaml", manifest("EvalDataset", "cases", "version: v3", "scenarios: [{id: easy, input: one, expect: {output: {contains: o}}}]"))
+	p.regrade("-f", "cases.yaml").exits(exitPassed)
+	says("not ReleaseReady: no trial has passed or failed yet for easy\n")
 }

@@ -86,5 +86,5 @@ func TestRecordWritesNothingThatWouldChangeAnotherScenario(t *testing.T) {
 	p.evalatch("dataset", "record", "weekly", "-f", "cases.yaml").isRefused(`"weekly"`)
 	p.evalatch("dataset", "record", "nightly", "-f", "run.yaml").isRefused("dataset cases is not in the files")
 	p.evalatch("dataset", "record", "nightly", "-f", "-", "-w").isRefused("standard input cannot be rewritten")
-	p.evalatch("dataset", "recrod").isRefused(`did you mean "record"?`)
+	p.evalatch("dataset", "recor").isRefused(`did you mean "record"?`)
 }
