@@ -57,6 +57,8 @@ image flagger:dev bin/linux/flagger
 image kustomize-controller:dev bin/linux/kustomize-controller
 CGO_ENABLED=0 GOOS=linux go build -o "$work/artifacts" ./test/e2e/artifacts
 image artifacts:dev "$work/artifacts"
+CGO_ENABLED=0 GOOS=linux go build -o "$work/judges" ./test/judges/serve
+image judges:dev "$work/judges"
 recording=../shared/data/tau-bench/gpt-4o-airline.json
 if [[ -f $recording ]]; then
   CGO_ENABLED=0 GOOS=linux go build -o "$work/replay" ./test/taubench/replay

@@ -39,18 +39,12 @@ func HowToCalibrate(run string, onCluster bool) string {
 }
 
 func awaitingExpert(f *facts) string {
-	var trials int32
-	tally, others := f.first(func(t *Tally) bool {
-		if t.Counted(f.Policy) {
-			trials += t.Awaiting
-		}
-		return t.Counted(f.Policy) && t.Awaiting > 0
-	})
+	tally, others := f.first(func(t *Tally) bool { return t.Counted(f.Policy) && t.Awaiting > 0 })
 	if tally == nil {
 		return ""
 	}
 	message := fmt.Sprintf("%d trials of scenario %s%s wait for a domain expert, who fills in the sheet of `evalatch label export %s --pending%s` "+
-		"and loads it with `evalatch label import FILE --expert%[5]s`", trials, tally.ID, others, f.Origin.Name, storeFlag(f.onCluster()))
+		"and loads it with `evalatch label import FILE --expert%[5]s`", f.counted.AwaitingExpert, tally.ID, others, f.Origin.Name, storeFlag(f.onCluster()))
 	if f.Origin.Revision == "" {
 		message += "; a regrade of this run then settles them"
 	}

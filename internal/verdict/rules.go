@@ -175,12 +175,12 @@ func noValidTrial(f *facts) string {
 }
 
 func passRateUnknown(f *facts) string {
-	lost := f.counted.Failed + f.counted.Errored
+	lost := f.counted.Failed + f.counted.Errored - f.counted.AwaitingExpert
 	if !MissesPassRate(lost, f.counted.Planned, f.Policy) || MissesPassRate(f.counted.Failed, f.counted.Planned, f.Policy) {
 		return ""
 	}
 	return fmt.Sprintf("with its TestErrors (%d) taken as failures, the pass rate would be %.4f, under minPassRate %v",
-		f.counted.Errored, share(f.counted.Planned-lost, f.counted.Planned), *f.Policy.MinPassRate)
+		lost-f.counted.Failed, share(f.counted.Planned-lost, f.counted.Planned), *f.Policy.MinPassRate)
 }
 
 // bandAcrossThreshold uses the mean whatever the reducer, and takes TestErrors for failures, as the rules of the rate do.

@@ -20,7 +20,6 @@ func Summarize(e *Evidence) v1alpha1.EvalRunStatus {
 			continue
 		}
 		tally.addTo(&trials, e.K)
-		trials.AwaitingExpert += tally.Awaiting
 		if tally.Critical(e.Policy) {
 			tally.addTo(&critical, e.K)
 		}
@@ -79,6 +78,7 @@ func (t *Tally) addTo(counts *v1alpha1.TrialCounts, k int32) {
 	counts.Passed += t.Passed
 	counts.Failed += t.Failed
 	counts.Errored += t.Errored
+	counts.AwaitingExpert += t.Awaiting
 	counts.NotRun += k - t.Passed - t.Failed - t.Errored
 }
 
