@@ -62,6 +62,7 @@ func Calibration(w io.Writer, model string, reports []calibration.Report, colour
 	}
 	if shown := min(len(unlabelled), v1alpha1.MaxListedRubrics); shown > 0 {
 		p.line("\nRubrics without a label (%d): %s", len(unlabelled), strings.Join(unlabelled[:shown], ", "))
+		p.line("  `evalatch label export RUN` gives a sheet to fill in, and `evalatch label import` loads it")
 	}
 	_, err := io.WriteString(w, p.String())
 	return err
