@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"encoding/json"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
@@ -32,16 +31,16 @@ func (s *Store) AddJudgments(ctx context.Context, namespace string, judgments []
 	if err := refusals.Err(); err != nil {
 		return err
 	}
-	return s.transact(ctx, func(tx *sql.Tx) error { return insertJudgments(ctx, tx, namespace, judgments) })
+	return s.transactBatch(ctx, func(tx *batch) error { return insertJudgments(ctx, tx, namespace, judgments) })
 }
 
-func insertJudgments(ctx context.Context, tx *sql.Tx, namespace string, judgments []label.Judgment) error {
+func insertJudgments(ctx context.Context, tx *batch, namespace string, judgments []label.Judgment) error {
 	for _, judgment := range judgments {
 		encoded, err := json.Marshal(judgment)
 		if err != nil {
 			return err
 		}
-		_, err = tx.ExecContext(ctx, `INSERT INTO judgments (namespace, judge, trace_id, version, probe, judgment)
+		err = tx.exec(ctx, `INSERT INTO judgments (namespace, judge, trace_id, version, probe, judgment)
 			VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
 			namespace, judgment.Judge, judgment.Trace, judgment.Version, judgment.Probe, string(encoded))
 		if err != nil {

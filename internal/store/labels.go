@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"encoding/json"
 	"errors"
 	"io"
@@ -47,7 +46,7 @@ func (s *Store) AddLabels(ctx context.Context, namespace string, labels []label.
 			return err
 		}
 	}
-	return s.transact(ctx, func(tx *sql.Tx) error {
+	return s.transactBatch(ctx, func(tx *batch) error {
 		for _, row := range found.fresh {
 			if err := copySubject(ctx, tx, namespace, row, scenarios[string(row.Scenario)]); err != nil {
 				return err
@@ -105,7 +104,7 @@ func resolveLabels(labels []label.Label, subjects map[string]*label.Subject) ([]
 	return resolved, refusals.Err()
 }
 
-func copySubject(ctx context.Context, tx *sql.Tx, namespace string, row *attemptRow, scenario []byte) error {
+func copySubject(ctx context.Context, tx *batch, namespace string, row *attemptRow, scenario []byte) error {
 	subject := row.Subject
 	subject.Scenario = nil
 	encoded, err := json.Marshal(subject)
@@ -113,28 +112,26 @@ func copySubject(ctx context.Context, tx *sql.Tx, namespace string, row *attempt
 		return err
 	}
 	// If the run was swept a moment ago the trace is NULL, which the table refuses.
-	_, err = tx.ExecContext(ctx, `INSERT INTO subjects (namespace, trace_id, run_started_at, subject, scenario, trace)
+	return tx.exec(ctx, `INSERT INTO subjects (namespace, trace_id, run_started_at, subject, scenario, trace)
 		VALUES ($6, $4, $7, $8, $9, (SELECT trace FROM attempts WHERE `+oneAttempt+`))
 		ON CONFLICT (namespace, trace_id) DO UPDATE
 		SET run_started_at = excluded.run_started_at, subject = excluded.subject, scenario = excluded.scenario, trace = excluded.trace`,
 		append(row.key(), namespace, row.runStarted, string(encoded), scenario)...)
-	return err
 }
 
 // insertLabel lets only an expert replace an expert's label, since anyone who may label can give any name.
-func insertLabel(ctx context.Context, tx *sql.Tx, namespace string, l *label.Label) error {
+func insertLabel(ctx context.Context, tx *batch, namespace string, l *label.Label) error {
 	encoded, err := json.Marshal(l)
 	if err != nil {
 		return err
 	}
 	const samePerson = `namespace = $1 AND trace_id = $2 AND person = $3`
-	_, err = tx.ExecContext(ctx, `UPDATE labels SET replaced = TRUE WHERE `+samePerson+` AND ($4 OR NOT expert)`, namespace, l.Trace, l.User, l.Expert)
+	err = tx.exec(ctx, `UPDATE labels SET replaced = TRUE WHERE `+samePerson+` AND ($4 OR NOT expert)`, namespace, l.Trace, l.User, l.Expert)
 	if err != nil {
 		return err
 	}
-	_, err = tx.ExecContext(ctx, `INSERT INTO labels (namespace, trace_id, person, number, expert, replaced, label)
+	return tx.exec(ctx, `INSERT INTO labels (namespace, trace_id, person, number, expert, replaced, label)
 		VALUES ($1, $2, $3, (SELECT count(*) FROM labels WHERE `+samePerson+`), $4, FALSE, $5)`, namespace, l.Trace, l.User, l.Expert, string(encoded))
-	return err
 }
 
 // Labels returns a namespace's labels that have not been replaced, by trace and person.

@@ -218,3 +218,19 @@ func TestAFloodOfScoresPushesOutOnlyThatNamespacesOldest(t *testing.T) {
 	equal(t, "kept", []string{"newest", "huge"}, scoreIDs(t, s, "shop", ScoreFilter{}))
 	equal(t, "elsewhere", []string{"other"}, scoreIDs(t, s, "bank", ScoreFilter{}))
 }
+
+func BenchmarkAddLabels(b *testing.B) {
+	s := newStore(b)
+	records, labels := make([]engine.Record, 5000), make([]label.Label, 5000)
+	for i := range records {
+		records[i] = judged(b, fmt.Sprint("t", i), "j", trace.Pass)
+		labels[i] = label.Label{Trace: records[i].TraceID, User: "ana", Verdict: label.Correct}
+	}
+	for i := 0; b.Loop(); i++ {
+		b.StopTimer()
+		namespace := fmt.Sprint("shop-", i)
+		judgedRun(b, s, namespace, "nightly", "polite").record(records...)
+		b.StartTimer()
+		must(b, s.AddLabels(b.Context(), namespace, labels))
+	}
+}

@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"encoding/json"
 	"math"
 	"time"
@@ -37,21 +36,20 @@ func (s *Store) AddScores(ctx context.Context, namespace string, scores []label.
 		return err
 	}
 	const reach = `(SELECT coalesce(max(reach), 0) FROM outside_scores WHERE namespace = $1)`
-	return s.transact(ctx, func(tx *sql.Tx) error {
+	return s.transactBatch(ctx, func(tx *batch) error {
 		for i, score := range scores {
-			_, err := tx.ExecContext(ctx, `INSERT INTO outside_scores (namespace, reach, origin, id, trace_id, outcome, stored_at, score)
+			err := tx.exec(ctx, `INSERT INTO outside_scores (namespace, reach, origin, id, trace_id, outcome, stored_at, score)
 				VALUES ($1, `+reach+` + $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (namespace, origin, id) DO NOTHING`,
 				namespace, len(rows[i]), score.Origin, score.ID, score.Trace, score.Outcome, now.UnixMicro(), rows[i])
 			if err != nil {
 				return err
 			}
 		}
-		if _, err := tx.ExecContext(ctx, `DELETE FROM outside_scores WHERE namespace = $1 AND reach <= `+reach+` - $2`, namespace, scoreBytesKept); err != nil {
+		if err := tx.exec(ctx, `DELETE FROM outside_scores WHERE namespace = $1 AND reach <= `+reach+` - $2`, namespace, scoreBytesKept); err != nil {
 			return err
 		}
 		// A store on a laptop is never swept.
-		_, err := tx.ExecContext(ctx, deleteOldScores, now.Add(-scoreRetention).UnixMicro())
-		return err
+		return tx.exec(ctx, deleteOldScores, now.Add(-scoreRetention).UnixMicro())
 	})
 }
 

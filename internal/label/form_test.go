@@ -1,0 +1,142 @@
+package label
+
+import (
+	"bytes"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/evalatch/evalatch/internal/sheet"
+	"github.com/evalatch/evalatch/internal/trace"
+)
+
+func formRow(t *testing.T, id, scenario, native string, judged trace.Outcome) FormRow {
+	t.Helper()
+	subject := &Subject{Trace: id, Scenario: []byte(scenario), Native: []byte(native)}
+	if judged != "" {
+		subject.Scores = []trace.Score{{Source: trace.LLMJudge, Outcome: judged, Reason: "the judge's view"}, {Source: trace.LLMJudge, Outcome: trace.Pass}}
+	}
+	row, err := NewFormRow(subject)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return row
+}
+
+func readBack(t *testing.T, file string) ([]Written, []string, error) {
+	t.Helper()
+	table, err := sheet.Read(strings.NewReader(file), "", TraceColumn)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return FromTable(table)
+}
+
+func asFile(columns []string, cells iter.Seq[[]string]) string {
+	var file bytes.Buffer
+	_ = sheet.Write(&file, columns, cells) // a buffer takes every write
+	return file.String()
+}
+
+func TestAFormShowsTheTraceAndItsQuestionsAndNoGrade(t *testing.T) {
+	rows := []FormRow{
+		formRow(t, "123e45", `{"id":"a","input":"Hi","context":{"user":7},"expect":{"assertions":["It greets."]}}`,
+			`{"output":"Hello\u001b[2J\nthere","events":[{"state":"check"},{"tool":"refund","args":{"order":1},"error":"no"},{"tool":"look","result":[1]}]}`, trace.Fail),
+		formRow(t, "2", `{"id":"b","expect":{"rubrics":[{"name":"verdict","failIf":["x","y"],"expert":true}]}}`,
+			`{"state":{"a":1},"turns":[{"input":"One","output":"1"},{"input":"Two","output":{"n":2}}]}`, trace.Pass),
+	}
+	greets := asserted.Rubrics()[0].Name
+	columns, cells := Form(rows)
+	if diff := cmp.Diff([][]string{
+		{"trace", "scenario", "input", "output", "calls", "state", "questions", "criterion: assertions[0]", "criterion: verdict", "verdict", "cause", "comment"},
+		{
+			"trace-123e45", "a", "context: {\"user\":7}\nHi", "Hello\ufffd[2J\nthere", "state check\nrefund({\"order\":1}) failed: no\nlook() → [1]", "",
+			"assertions[0] (" + greets + "): Pass if: It greets.", "", "n/a", "", "", "",
+		},
+		{"trace-2", "b", "1. One\n2. Two", "1. 1\n2. {\"n\":2}", "(not captured)", `{"a":1}`, "verdict: Fail if: x Or: y (for a domain expert)", "n/a", "", "", "", ""},
+	}, slices.AppendSeq([][]string{columns}, cells)); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
+	}
+
+	// An assertion is read back by its name, so that it keeps its label if a regrade moves it.
+	written, _, err := readBack(t, strings.Replace(asFile(Form(rows)), `,,"n/a",,,`, `,PASS,"n/a",Partly correct,Context missing,`, 1))
+	want := []Written{{Row: 2, Label: Label{Trace: "123e45", Verdict: PartlyCorrect, Cause: "context_missing", Criteria: outcomes{greets: trace.Pass}}}}
+	if diff := cmp.Diff(want, written); err != nil || diff != "" {
+		t.Errorf("%v; -want +got:\n%s", err, diff)
+	}
+}
+
+func TestListedLabelsReadBack(t *testing.T) {
+	labels := []Label{
+		{Trace: "1", User: "ana", Expert: true, Verdict: Wrong, Cause: "guardrail_gap", Comment: "=1+1\n- so", Criteria: outcomes{"a: b": trace.Fail}},
+		{Trace: "2", User: "bo", Criteria: outcomes{"polite": trace.Pass}},
+	}
+	written, ignored, err := readBack(t, asFile(Table(labels)))
+	if diff := cmp.Diff([]Written{{Row: 2, Label: labels[0]}, {Row: 3, Label: labels[1]}}, written); err != nil || ignored != nil || diff != "" {
+		t.Errorf("%v, %v; -want +got:\n%s", err, ignored, diff)
+	}
+}
+
+func TestAColumnOfLabelsIsNeverPassedOver(t *testing.T) {
+	for file, want := range map[string]string{
+		"trace,verdict,coment\n1,wrong,hm": `did you mean "comment"?`,
+		"trace,polite\n1,fail":             `"criterion: polite"`,
+		"trace,grade\n1,Correct":           "name it verdict",
+	} {
+		if _, _, err := readBack(t, file); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gave %v, want %s", file, err, want)
+		}
+	}
+	if written, ignored, err := readBack(t, "trace,verdict,ticket\n1,wrong,T-7"); err != nil || len(written) != 1 || !slices.Equal(ignored, []string{"ticket"}) {
+		t.Errorf("got %v, %v, %v", written, ignored, err)
+	}
+}
+
+func TestASampleBalancesTheJudgesClassesAndSpreadsOverScenarios(t *testing.T) {
+	var rows []FormRow
+	for i, judged := range slices.Concat(slices.Repeat([]trace.Outcome{trace.Pass}, 80), slices.Repeat([]trace.Outcome{trace.Fail}, 10), make([]trace.Outcome, 10)) {
+		rows = append(rows, formRow(t, fmt.Sprintf("%03d", i), fmt.Sprintf(`{"id":"s%d"}`, i/2), `{}`, judged))
+	}
+	ids := func(rows []FormRow) (ids []string) {
+		for _, row := range rows {
+			ids = append(ids, row.trace)
+		}
+		return ids
+	}
+	for size, want := range map[int]string{
+		10: "map[Fail:5 Pass:5] in 10", 30: "map[Fail:10 Pass:20] in 25", 92: "map[:2 Fail:10 Pass:80] in 47", 500: "map[:10 Fail:10 Pass:80] in 50",
+	} {
+		classes, scenarios, drawn := map[trace.Outcome]int{}, map[string]bool{}, Sample(rows, size, 1)
+		for _, row := range drawn {
+			classes[row.judged]++
+			scenarios[row.scenario] = true
+		}
+		if got := fmt.Sprint(classes, " in ", len(scenarios)); got != want || !slices.IsSorted(ids(drawn)) {
+			t.Errorf("a sample of %d has %s, want %s, in the run's order: %v", size, got, want, ids(drawn))
+		}
+	}
+	if first := ids(Sample(rows, 10, 1)); !slices.Equal(first, ids(Sample(rows, 10, 1))) || slices.Equal(first, ids(Sample(rows, 10, 2))) {
+		t.Error("the seed alone should decide the sample")
+	}
+}
+
+func TestATraceAwaitsAnExpertUntilOneFailsItOrPassesAll(t *testing.T) {
+	subject := expecting(`{"rubrics":[{"name":"a","expert":true},{"name":"b","expert":true},{"name":"c"}]}`)
+	for _, c := range []struct {
+		label  Label
+		awaits bool
+	}{
+		{Label{Criteria: outcomes{"a": trace.Pass, "b": trace.Fail}}, true},
+		{Label{Expert: true, Criteria: outcomes{"a": trace.Pass, "c": trace.Fail}}, true},
+		{Label{Expert: true, Criteria: outcomes{"b": trace.Fail}}, false},
+		{Label{Expert: true, Criteria: outcomes{"a": trace.Pass, "b": trace.Pass}}, false},
+	} {
+		if got := AwaitsExpert(subject, []Label{c.label}); got != c.awaits {
+			t.Errorf("%+v: got %v", c.label, got)
+		}
+	}
+}
