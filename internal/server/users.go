@@ -126,7 +126,7 @@ type statusError struct {
 func (e statusError) Error() string { return e.message }
 
 // Is lets a client's caller treat the API as it would a store.
-func (e statusError) Is(target error) bool { return sentinels[e.status] == target } //nolint:errorlint // this is what errors.Is calls
+func (e statusError) Is(target error) bool { return sentinels[e.status] == target }
 
 var sentinels = map[int]error{http.StatusNotFound: store.ErrNotFound, http.StatusUnauthorized: ErrUnknownToken, http.StatusForbidden: ErrForbidden}
 

@@ -176,7 +176,7 @@ func TestTheAPIRefusesBadRequests(t *testing.T) {
 		{"POST /labels", "t", good, 400, "must be a JSON list"},
 		{"POST /labels", "t", "[" + good, 400, "cannot be read"},
 		{"POST /labels", "t", "[" + good + "][]", 400, "something follows"},
-		{"POST /labels", "t", `[{"trace":"t1","verdict":"correct","critera":{}}]`, 400, "critera"},
+		{"POST /labels", "t", `[{"trace":"t1","verdict":"correct","opinion":{}}]`, 400, "opinion"},
 		{"POST /labels", "t", `[{"trace":"t1","verdict":"correct","expert":true}]`, 403, "expertlabels"},
 		{"POST /labels", "t", "[" + good + `,{"trace":"t5","verdict":"wrong"}]`, 422, `"index":1`},
 		{"POST /labels", "t", "[" + strings.Repeat("{},", label.MaxBatch) + "{}]", 413, "20000 items"},

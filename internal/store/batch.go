@@ -5,7 +5,7 @@ import (
 	"database/sql"
 )
 
-// batch is a transaction that runs a few statements many times. Parsing each once halves the time that shards wait for the writer.
+// batch is a transaction that runs a few statements many times. Parsing each once cuts the time that shards wait for the writer.
 type batch struct {
 	tx *sql.Tx
 	// These are closed with the transaction.
