@@ -35,7 +35,7 @@ func newLabelExportCommand(archive *archiveFlags) *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&e.pending, "pending", false, "only the traces that still wait for a domain expert")
-	cmd.Flags().IntVar(&e.sample, "sample", 0, "only this many traces, half of them failed by the judge if it failed enough")
+	cmd.Flags().IntVar(&e.sample, "sample", 0, "only this many traces, drawn at random and spread over the scenarios")
 	cmd.Flags().Int64Var(&e.seed, "seed", 0, "draws another sample")
 	return cmd
 }

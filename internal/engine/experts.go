@@ -31,8 +31,8 @@ func (s *runState) settle(record Record, change *Change) {
 		if score.Source != trace.Human {
 			continue
 		}
-		if given := label.Deciding(s.labels[record.TraceID], score.Rubric); given != nil && given.Expert {
-			score.Outcome, score.Cause = given.On(score.Rubric), given.Cause
+		if given := label.Deciding(s.labels[record.TraceID], score.Rubric); given != nil && given.Expert && given.Criteria[score.Rubric] != "" {
+			score.Outcome, score.Cause, score.User = given.Criteria[score.Rubric], given.Cause, given.User
 			score.Reason = fmt.Sprintf("labelled by %q: %s", given.User, cmp.Or(given.Comment, "no comment"))
 		}
 		scores = append(scores, score)

@@ -42,8 +42,7 @@ func (l *limits) send(ctx context.Context, request func() (target.Answer, *targe
 		return target.Answer{}, ended
 	}
 	defer l.slots.Release(1)
-	// The limiter's own Wait gives up ahead of a deadline, which would turn the trials left into TestErrors.
-	for sleep(ctx, l.pace.Reserve().Delay()) {
+	for l.awaitTurn(ctx) {
 		answer, failed := request()
 		wait, again := l.after(failed)
 		if !again {
@@ -52,6 +51,16 @@ func (l *limits) send(ctx context.Context, request func() (target.Answer, *targe
 		sleep(ctx, wait)
 	}
 	return target.Answer{}, ended
+}
+
+// awaitTurn is not the limiter's Wait, which gives up ahead of a deadline and would turn the trials left into TestErrors.
+func (l *limits) awaitTurn(ctx context.Context) bool {
+	turn := l.pace.Reserve()
+	if !sleep(ctx, turn.Delay()) {
+		turn.Cancel()
+		return false
+	}
+	return true
 }
 
 func (l *limits) after(failed *target.Fault) (wait time.Duration, again bool) {

@@ -41,7 +41,7 @@ type FormRow struct {
 	// shown fills shownColumns.
 	shown    []string
 	criteria []string
-	judged   trace.Outcome
+	judged   bool
 }
 
 // NewFormRow takes a subject with its scenario.
@@ -65,11 +65,7 @@ func NewFormRow(subject *Subject) (FormRow, error) {
 	for _, text := range []string{tracePrefix + subject.Trace, scenario.ID, input, output, calls(reply.Events), plain(reply.State), strings.Join(questions, "\n")} {
 		row.shown = append(row.shown, cell(text))
 	}
-	for _, score := range subject.Scores {
-		if score.Source == trace.LLMJudge && score.Outcome != trace.TestError && row.judged != trace.Fail {
-			row.judged = score.Outcome
-		}
-	}
+	row.judged = len(subject.Judgments()) > 0
 	return row, nil
 }
 

@@ -18,7 +18,7 @@ func formRow(t *testing.T, id, scenario, native string, judged trace.Outcome) Fo
 	t.Helper()
 	subject := &Subject{Trace: id, Scenario: []byte(scenario), Native: []byte(native)}
 	if judged != "" {
-		subject.Scores = []trace.Score{{Source: trace.LLMJudge, Outcome: judged, Reason: "the judge's view"}, {Source: trace.LLMJudge, Outcome: trace.Pass}}
+		subject.Scores = []trace.Score{{Source: trace.LLMJudge, Outcome: judged, Reason: "the judge's view", Judgment: &trace.Judgment{}}}
 	}
 	row, err := NewFormRow(subject)
 	if err != nil {
@@ -96,31 +96,27 @@ func TestAColumnOfLabelsIsNeverPassedOver(t *testing.T) {
 	}
 }
 
-func TestASampleBalancesTheJudgesClassesAndSpreadsOverScenarios(t *testing.T) {
-	var rows []FormRow
-	for i, judged := range slices.Concat(slices.Repeat([]trace.Outcome{trace.Pass}, 80), slices.Repeat([]trace.Outcome{trace.Fail}, 10), make([]trace.Outcome, 10)) {
-		rows = append(rows, formRow(t, fmt.Sprintf("%03d", i), fmt.Sprintf(`{"id":"s%d"}`, i/2), `{}`, judged))
-	}
-	ids := func(rows []FormRow) (ids []string) {
-		for _, row := range rows {
-			ids = append(ids, row.trace)
+func TestASampleSpreadsOverScenariosWhateverTheJudgeSaid(t *testing.T) {
+	draw := func(failed, size int, seed int64) (ids []string, scenarios map[string]bool) {
+		var rows []FormRow
+		for i, judged := range slices.Concat(slices.Repeat([]trace.Outcome{trace.Pass}, 90-failed), slices.Repeat([]trace.Outcome{trace.Fail}, failed), make([]trace.Outcome, 10)) {
+			rows = append(rows, formRow(t, fmt.Sprintf("%03d", i), fmt.Sprintf(`{"id":"s%d"}`, i/2), `{}`, judged))
 		}
-		return ids
-	}
-	for size, want := range map[int]string{
-		10: "map[Fail:5 Pass:5] in 10", 30: "map[Fail:10 Pass:20] in 25", 92: "map[:2 Fail:10 Pass:80] in 47", 500: "map[:10 Fail:10 Pass:80] in 50",
-	} {
-		classes, scenarios, drawn := map[trace.Outcome]int{}, map[string]bool{}, Sample(rows, size, 1)
-		for _, row := range drawn {
-			classes[row.judged]++
-			scenarios[row.scenario] = true
+		scenarios = map[string]bool{}
+		for _, row := range Sample(rows, size, seed) {
+			ids, scenarios[row.scenario] = append(ids, row.trace), true
 		}
-		if got := fmt.Sprint(classes, " in ", len(scenarios)); got != want || !slices.IsSorted(ids(drawn)) {
-			t.Errorf("a sample of %d has %s, want %s, in the run's order: %v", size, got, want, ids(drawn))
+		return ids, scenarios
+	}
+	for size, want := range map[int]int{10: 10, 45: 45, 90: 45, 92: 47, 500: 50} {
+		ids, scenarios := draw(10, size, 1)
+		if otherwise, _ := draw(60, size, 1); len(scenarios) != want || !slices.IsSorted(ids) || !slices.Equal(ids, otherwise) {
+			t.Errorf("a sample of %d has %d scenarios, want %d, in the run's order and whatever was failed: %v", size, len(scenarios), want, ids)
 		}
 	}
-	if first := ids(Sample(rows, 10, 1)); !slices.Equal(first, ids(Sample(rows, 10, 1))) || slices.Equal(first, ids(Sample(rows, 10, 2))) {
-		t.Error("the seed alone should decide the sample")
+	first, _ := draw(10, 10, 1)
+	if second, _ := draw(10, 10, 2); slices.Equal(first, second) {
+		t.Error("another seed should draw another sample")
 	}
 }
 

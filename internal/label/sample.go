@@ -8,8 +8,8 @@ import (
 	"slices"
 )
 
-// Sample draws up to size rows, and keeps their order. Calibration needs both classes, and failures are rare, so it takes in turn
-// from those that a judge failed and passed, and from the others only when these run out. In each class, every scenario comes before any comes twice.
+// Sample draws up to size rows, and keeps their order. Those that a judge answered come first, and every scenario before any comes twice.
+// What the judge said has no part in it: drawing more of what it failed would hide its false passes from calibration.
 func Sample(rows []FormRow, size int, seed int64) []FormRow {
 	type lot struct {
 		index, turn int
@@ -20,20 +20,15 @@ func Sample(rows []FormRow, size int, seed int64) []FormRow {
 		lots[i] = lot{index: i, ticket: sha256.Sum256(fmt.Appendf(nil, "%d %s", seed, rows[i].trace))}
 	}
 	slices.SortFunc(lots, func(a, b lot) int { return bytes.Compare(a.ticket[:], b.ticket[:]) })
-	// interleave puts the first of each group before the second of any.
-	interleave := func(group func(*FormRow) string, delay int) {
-		turns := map[string]int{}
-		for i := range lots {
-			row := &rows[lots[i].index]
-			key := group(row)
-			if lots[i].turn, turns[key] = turns[key], turns[key]+1; row.judged == "" {
-				lots[i].turn += delay
-			}
+	turns := map[string]int{}
+	for i := range lots {
+		row := &rows[lots[i].index]
+		key := fmt.Sprint(row.judged, row.scenario)
+		if lots[i].turn, turns[key] = turns[key], turns[key]+1; !row.judged {
+			lots[i].turn += len(rows)
 		}
-		slices.SortStableFunc(lots, func(a, b lot) int { return cmp.Compare(a.turn, b.turn) })
 	}
-	interleave(func(row *FormRow) string { return string(row.judged) + " " + row.scenario }, 0)
-	interleave(func(row *FormRow) string { return string(row.judged) }, len(rows))
+	slices.SortStableFunc(lots, func(a, b lot) int { return cmp.Compare(a.turn, b.turn) })
 
 	lots = lots[:min(size, len(lots))]
 	slices.SortFunc(lots, func(a, b lot) int { return cmp.Compare(a.index, b.index) })
