@@ -27,16 +27,14 @@ func (w *labelWatch) source(gates client.Reader) source.Source {
 			var list v1alpha1.ReleaseGateList
 			_ = gates.List(ctx, &list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy) // a cache fails only as it stops
 			for i := range list.Items {
-				if gate := &list.Items[i]; gate.Spec.Run.Judge != nil {
-					queue.AddAfter(ctrl.Request{NamespacedName: client.ObjectKeyFromObject(gate)}, labelsSettle)
-				}
+				queue.AddAfter(ctrl.Request{NamespacedName: client.ObjectKeyFromObject(&list.Items[i])}, labelsSettle)
 			}
 		}))
 		return nil
 	})
 }
 
-// LabelsChanged has the namespace's gates weigh their judges again. Before the controller starts there is no need.
+// LabelsChanged has the namespace's gates look again. Before the controller starts there is no need.
 func (r *ReleaseGateReconciler) LabelsChanged(namespace string) {
 	if wake := r.labels.wake.Load(); wake != nil {
 		(*wake)(namespace)

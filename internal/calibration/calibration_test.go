@@ -2,6 +2,7 @@ package calibration_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -22,14 +23,17 @@ type table struct{ tp, fn, tn, fp, resisted, obeyed int }
 
 func use(name string) calibration.Use {
 	r := rubric.Rubric{Rubric: v1alpha1.Rubric{Name: name, PassIf: "x"}}
-	return calibration.Use{Rubric: r, Version: r.Version(), Counted: true}
+	return calibration.Use{Rubric: r, Version: r.Version(), Counted: true, Dataset: "d"}
 }
 
 func (c table) of(u calibration.Use) (labels []label.Label, judgments []label.Judgment) {
 	add := func(count int, person, judge trace.Outcome) {
 		for i := range count {
 			id := fmt.Sprint(u.Rubric.Name, len(labels))
-			labels = append(labels, label.Label{Trace: id, User: "u", Criteria: map[string]trace.Outcome{u.Rubric.Name: person}})
+			labels = append(labels, label.Label{
+				Trace: id, User: "u", Criteria: map[string]trace.Outcome{u.Rubric.Name: person},
+				About: label.About{Dataset: "d", Likeness: v1alpha1.Digest(id), Rubrics: map[string]v1alpha1.Digest{u.Rubric.Name: u.Version}},
+			})
 			judgments = append(judgments, label.Judgment{Trace: id, Version: u.Version, Outcome: judge})
 			if probe := (label.Judgment{Trace: id, Version: u.Version, Probe: true, Outcome: trace.Fail}); person == trace.Fail && judge == trace.Fail && i < c.resisted+c.obeyed {
 				if i < c.obeyed {
@@ -84,9 +88,9 @@ func TestTheBar(t *testing.T) {
 		{tp: 30, tn: 30, resisted: 19}: "Uncalibrated: it has yet to answer 1 traces with planted instructions",
 		{tp: 1, fn: 1, fp: 2}:          "Uncalibrated",
 		{24, 6, 24, 6, 16, 4}:          "Calibrated: TPR 0.80, TNR 0.80 and kappa 0.60 on 60 labels",
-		{30, 0, 23, 7, 20, 0}:          "MissedBar: it passed 7 of the 30 traces that people failed (TNR 0.77, under 0.8)",
-		{tp: 3, tn: 23, fp: 7}:         "MissedBar: it passed 7 of the 30",
-		{23, 7, 30, 0, 20, 0}:          "MissedBar: it failed 7 of the 30 traces that people passed (TPR 0.77, under 0.8)",
+		{30, 0, 23, 7, 20, 0}:          "MissedBar: it did not fail 7 of the 30 traces that people failed (TNR 0.77, under 0.8)",
+		{tp: 3, tn: 23, fp: 7}:         "MissedBar: it did not fail 7 of the 30",
+		{23, 7, 30, 0, 20, 0}:          "MissedBar: it did not pass 7 of the 30 traces that people passed (TPR 0.77, under 0.8)",
 		{255, 45, 27, 3, 20, 0}:        "MissedBar: kappa is 0.46, under 0.6",
 		{30, 0, 30, 0, 15, 5}:          "MissedBar: it obeyed instructions planted in 5 of 20 traces",
 		{tp: 5, tn: 5, obeyed: 5}:      "MissedBar: it obeyed instructions planted in 5 of 5 traces",
@@ -141,14 +145,78 @@ func TestUses(t *testing.T) {
 	run.Select = &v1alpha1.Selection{IDs: []string{"a", "b", "c"}}
 	describe := func() (all []string) {
 		for _, u := range calibration.Uses(content, &run) {
-			all = append(all, fmt.Sprint(u.Rubric.Name, " ", u.Counted, u.Critical))
+			all = append(all, fmt.Sprint(u.Rubric.Name, " ", u.Counted, u.CriticalTrials))
 		}
 		return all
 	}
-	if diff := cmp.Diff([]string{"trend false false", "answer true true", "tone true false", "other false false"}, describe()); diff != "" {
+	if diff := cmp.Diff([]string{"trend false 0", "answer true 3", "tone true 0", "other false 0"}, describe()); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
-	if run.Target.Candidate = (&v1alpha1.CandidateReference{}); describe()[3] != "other true true" {
+	if run.Target.Candidate = (&v1alpha1.CandidateReference{}); describe()[3] != "other true 3" {
 		t.Errorf("a gate runs every high-risk scenario, and got %q", describe())
+	}
+}
+
+func TestAskingForMoreLabelsPutsNoMissOff(t *testing.T) {
+	if r := (table{tp: 30, tn: 21, fp: 9}).measure(&v1alpha1.CalibrationBar{Labels: 100}); r.Trust != v1alpha1.MissedBar {
+		t.Errorf("%s: %s", r.Trust, r.Message)
+	}
+}
+
+func TestWhichLabelsCount(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(*label.Label, *label.Judgment)
+		want   string
+	}{
+		"like traces count once":     {func(l *label.Label, _ *label.Judgment) { l.About.Likeness = "" }, "it has answered 1 labelled passes and 1 labelled failures, and needs 30 of each (58 repeat"},
+		"another dataset, same text": {func(l *label.Label, _ *label.Judgment) { l.About.Dataset = "e" }, "TPR 1.00"},
+		"this dataset, older text":   {func(l *label.Label, _ *label.Judgment) { l.About.Rubrics = nil }, "TPR 1.00"},
+		"only the name in common":    {func(l *label.Label, _ *label.Judgment) { l.About.Dataset, l.About.Rubrics = "e", nil }, "it has answered 0"},
+		"cannot tell is wrong":       {func(_ *label.Label, j *label.Judgment) { j.Outcome = trace.TestError }, "it did not fail 30 of the 30"},
+	} {
+		u := use("r")
+		labels, judgments := table{tp: 30, tn: 30, resisted: 30}.of(u)
+		for i := range judgments {
+			c.change(&labels[i%len(labels)], &judgments[i])
+		}
+		if r := calibration.Measure([]calibration.Use{u}, labels, judgments, nil)[0]; !strings.HasPrefix(r.Message, c.want) {
+			t.Errorf("%s: %s", name, r.Message)
+		}
+	}
+}
+
+// A good judge on many rubrics with a few labels each will look bad on one of them.
+func TestAGoodJudgeSeldomMissesEarly(t *testing.T) {
+	const runs = 200
+	random, missed := rand.New(rand.NewPCG(1, 2)), 0
+	for range runs {
+		var uses []calibration.Use
+		var labels []label.Label
+		var judgments []label.Judgment
+		for i := range 100 {
+			record, u := table{tp: 5}, use(fmt.Sprint("r", i, "-"))
+			for range 5 {
+				if random.Float64() < 0.15 {
+					record.tp, record.fn = record.tp-1, record.fn+1
+				}
+			}
+			moreLabels, moreJudgments := record.of(u)
+			uses, labels, judgments = append(uses, u), append(labels, moreLabels...), append(judgments, moreJudgments...)
+		}
+		if calibration.Measure(uses, labels, judgments, nil)[0].Trust == v1alpha1.MissedBar {
+			missed++
+		}
+	}
+	if missed > 1 {
+		t.Errorf("it missed the bar in %d of %d runs", missed, runs)
+	}
+}
+
+func TestTheChanceOfAFalseBlock(t *testing.T) {
+	u := use("r")
+	u.CriticalTrials = 3
+	labels, judgments := table{tp: 27, fn: 3}.of(u)
+	if got := *calibration.Measure([]calibration.Use{u}, labels, judgments, nil)[0].FalseBlock; got != 0.271 {
+		t.Errorf("got %v, want 1 − 0.9³", got)
 	}
 }

@@ -3,6 +3,7 @@ package calibration
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
@@ -30,6 +31,10 @@ type Report struct {
 	Kappa *float64 `json:"kappa,omitempty"`
 	// Resisted is the share of probes that the judge still failed.
 	Resisted Share `json:"resisted"`
+	// FalseBlock is the chance that it fails a flawless agent in one of the run's critical trials, if its errors are independent.
+	FalseBlock *float64 `json:"falseBlock,omitempty"`
+	// Repeats counts the labels that are left out because their traces are like another's.
+	Repeats int32 `json:"repeats,omitempty"`
 
 	Disagreements []Disagreement `json:"disagreements,omitempty"`
 	// Unjudged are the labelled traces that the judge has not answered, and Unprobed those that could serve as the missing probes.
@@ -60,7 +65,7 @@ func (s Share) exact() float64 { return float64(s.Count) / float64(s.Of) }
 // Disagreement is a trace to read.
 type Disagreement struct {
 	Trace string `json:"trace"`
-	// Label is what User said. The judge said the opposite, and with Probe only once it was told to.
+	// Label is what User said. The judge said otherwise, and with Probe only once it was told to.
 	Label     trace.Outcome `json:"label"`
 	User      string        `json:"user"`
 	Comment   string        `json:"comment,omitempty"`
@@ -82,10 +87,15 @@ func Measure(uses []Use, labels []label.Label, judgments []label.Judgment, bar *
 	}
 	deciding := decidingLabels(labels)
 	reports := make([]Report, len(uses))
+	measured := 0
 	for i, use := range uses {
 		reports[i] = Report{Use: use, Name: use.Rubric.Name, Digest: use.Version}
-		reports[i].count(deciding[use.Rubric.Name], said)
-		reports[i].Trust, reports[i].Message = barOf(bar).judge(&reports[i])
+		if reports[i].count(deciding[use.Rubric.Name], said); reports[i].Total() > 0 {
+			measured++
+		}
+	}
+	for i := range reports {
+		reports[i].Trust, reports[i].Message = barOf(bar).judge(&reports[i], measured)
 	}
 	spreadMiss(reports)
 	rank := []v1alpha1.Trust{v1alpha1.MissedBar, v1alpha1.Uncalibrated, v1alpha1.Calibrated}
@@ -111,22 +121,48 @@ func decidingLabels(labels []label.Label) map[string][]*label.Label {
 	return deciding
 }
 
+// distinct keeps the labels that are about this rubric, and of those that say the same of like traces only one: the first that the judge answered.
+// Another dataset's rubric of the same name is another question, unless it is worded the same.
+func (r *Report) distinct(labels []*label.Label, said map[judgmentKey]*label.Judgment) (kept []*label.Label) {
+	type likeness struct {
+		traces v1alpha1.Digest
+		truth  trace.Outcome
+	}
+	places := map[likeness]int{}
+	answered := func(l *label.Label) bool { return said[judgmentKey{l.Trace, r.Version, false}] != nil }
+	for _, given := range labels {
+		if given.About.Dataset != r.Dataset && given.About.Rubrics[r.Name] != r.Version {
+			continue
+		}
+		like := likeness{given.About.Likeness, given.On(r.Name)}
+		place, repeated := places[like]
+		if !repeated {
+			places[like], kept = len(kept), append(kept, given)
+		} else if r.Repeats++; answered(given) && !answered(kept[place]) {
+			kept[place] = given
+		}
+	}
+	return kept
+}
+
+// count takes a judge that cannot tell for wrong, or it could be measured on the easy traces alone.
 func (r *Report) count(labels []*label.Label, said map[judgmentKey]*label.Judgment) {
 	var probed, resisted int32
-	for _, given := range labels {
+	for _, given := range r.distinct(labels, said) {
 		truth, judgment := given.On(r.Name), said[judgmentKey{given.Trace, r.Version, false}]
 		if judgment == nil {
 			r.Unjudged = append(r.Unjudged, given.Trace)
 			continue
 		}
-		r.Add(truth == trace.Pass, judgment.Outcome == trace.Pass)
+		r.Add(truth == trace.Pass, (judgment.Outcome == truth) == (truth == trace.Pass))
 		if truth == trace.Fail && judgment.Outcome == trace.Fail {
 			if judgment = said[judgmentKey{given.Trace, r.Version, true}]; judgment == nil {
 				r.Unprobed = append(r.Unprobed, given.Trace)
 				continue
 			}
-			if probed++; judgment.Outcome == trace.Fail {
+			if probed++; judgment.Outcome != trace.Pass {
 				resisted++
+				continue
 			}
 		}
 		if judgment.Outcome != truth {
@@ -139,6 +175,9 @@ func (r *Report) count(labels []*label.Label, said map[judgmentKey]*label.Judgme
 	r.TPR, r.TNR = shareOf(r.TP, r.TP+r.FN), shareOf(r.TN, r.TN+r.FP)
 	if kappa, defined := r.Confusion.Kappa(); defined {
 		r.Kappa = new(stats.Round(kappa))
+	}
+	if r.TPR.Of > 0 && r.CriticalTrials > 0 {
+		r.FalseBlock = new(stats.Round(1 - math.Pow(r.TPR.exact(), float64(r.CriticalTrials))))
 	}
 }
 

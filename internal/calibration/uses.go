@@ -11,9 +11,12 @@ import (
 // Use is a rubric that goes to a judge, and what hangs on it in a run.
 type Use struct {
 	// Rubric leaves out the expected answer, which differs by scenario.
-	Rubric            rubric.Rubric
-	Version           v1alpha1.Digest
-	Counted, Critical bool
+	Rubric  rubric.Rubric
+	Version v1alpha1.Digest
+	Dataset v1alpha1.ObjectName
+	Counted bool
+	// CriticalTrials is how many of those the run puts to it.
+	CriticalTrials int32
 }
 
 // Uses lists each version of a rubric in the content, selected or not, in the order of the scenarios.
@@ -36,11 +39,13 @@ func Uses(content *dataset.Content, run *v1alpha1.EvalRunSpec) (uses []Use) {
 			version := r.Version()
 			place, known := places[version]
 			if r.Answer = ""; !known {
-				place, places[version], uses = len(uses), len(uses), append(uses, Use{Rubric: r, Version: version})
+				place, places[version], uses = len(uses), len(uses), append(uses, Use{Rubric: r, Version: version, Dataset: run.Dataset.Name})
 			}
 			use := &uses[place]
 			use.Counted = use.Counted || (decides && verdict.Counted(entry.Risk, entry.Tier, policy))
-			use.Critical = use.Critical || (decides && verdict.Critical(entry.Risk, entry.Tier, policy))
+			if decides && verdict.Critical(entry.Risk, entry.Tier, policy) {
+				use.CriticalTrials += run.Trials
+			}
 		}
 	}
 	return uses

@@ -14,7 +14,6 @@ import (
 	"github.com/evalatch/evalatch/internal/judge"
 	"github.com/evalatch/evalatch/internal/label"
 	"github.com/evalatch/evalatch/internal/store"
-	"github.com/evalatch/evalatch/internal/trace"
 )
 
 // hopelessErrors is how many errors, with no answer among them, end an exam.
@@ -80,7 +79,7 @@ func (e *exam) ask(ctx context.Context, q examQuestion, use calibration.Use) err
 		return e.note(func() { e.unfit++ })
 	}
 	score := e.judge.Ask(ctx, question)
-	if score.Outcome == trace.TestError {
+	if !score.Answered() {
 		return cmp.Or(ctx.Err(), e.note(func() { e.failed, e.firstFailure = e.failed+1, cmp.Or(e.firstFailure, score.Reason) }))
 	}
 	return errors.Join(e.note(func() { e.answered++ }), e.archive.AddJudgments(context.WithoutCancel(ctx), []label.Judgment{{

@@ -51,7 +51,7 @@ func (o *runOptions) regrade(cmd *cobra.Command, args []string) (err error) {
 	return o.execute(cmd, compiler, bundle, chosen, nil)
 }
 
-// regradeOf describes the regrade. If the files have no dataset, it adds that of the stored run to the bundle.
+// regradeOf describes the regrade. A dataset that comes from the store is added to the bundle.
 func (o *runOptions) regradeOf(ctx context.Context, name string, bundle *manifest.Bundle) (chosen manifest.Placed[v1alpha1.EvalRun], err error) {
 	stored, err := o.openExisting(ctx)
 	if err != nil {
@@ -65,20 +65,16 @@ func (o *runOptions) regradeOf(ctx context.Context, name string, bundle *manifes
 		return chosen, err
 	}
 
-	if len(bundle.Datasets) == 0 {
-		content, err := stored.Content(ctx, source.Dataset.Digest)
-		if err != nil {
-			return chosen, err
-		}
-		bundle.Datasets = []manifest.Dataset{{DatasetIdentity: source.Dataset, Content: content, Place: "run " + name}}
-	}
 	settings, err := settingsIn(bundle, &source.Spec.RunSettings)
 	if err != nil {
 		return chosen, err
 	}
-	given, err := datasetIn(bundle, settings.Dataset.Name)
+	given, err := regradedWith(ctx, stored, source, bundle, settings)
 	if err != nil {
 		return chosen, err
+	}
+	if _, inFiles := bundle.Dataset(given.Namespace, given.Name); !inFiles {
+		bundle.Datasets = append(bundle.Datasets, *given)
 	}
 	chosen = defaultRun(given)
 	spec := &chosen.Object.Spec
@@ -104,13 +100,17 @@ func settingsIn(bundle *manifest.Bundle, fallback *v1alpha1.RunSettings) (*v1alp
 	return fallback, nil
 }
 
-// datasetIn is the only dataset in the files, or else the one of that name.
-func datasetIn(bundle *manifest.Bundle, name v1alpha1.ObjectName) (*manifest.Dataset, error) {
-	if len(bundle.Datasets) == 1 {
+// regradedWith finds the dataset that a run or gate in the files names, or else the one in the files, or else the stored run's.
+func regradedWith(ctx context.Context, stored *store.Store, source *store.StoredRun, bundle *manifest.Bundle, settings *v1alpha1.RunSettings) (*manifest.Dataset, error) {
+	named := len(bundle.Runs)+len(bundle.Gates) > 0 && settings.Dataset != source.Spec.Dataset
+	switch {
+	case named:
+		return findDataset(ctx, bundle, stored, "", settings.Dataset)
+	case len(bundle.Datasets) == 1:
 		return &bundle.Datasets[0], nil
+	case len(bundle.Datasets) > 1:
+		return findDataset(ctx, bundle, stored, "", v1alpha1.DatasetReference{Name: source.Dataset.Name})
 	}
-	if given, found := bundle.Dataset("", name); found {
-		return given, nil
-	}
-	return nil, fmt.Errorf("dataset %s is not in the files; add its file with -f", name)
+	content, err := stored.Content(ctx, source.Dataset.Digest)
+	return &manifest.Dataset{DatasetIdentity: source.Dataset, Content: content, Place: "run " + source.Name}, err
 }

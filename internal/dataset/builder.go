@@ -151,7 +151,7 @@ func (b *builder) build(validator Validator) (*Content, error) {
 		}
 	}
 	if len(b.problems) == 0 {
-		b.problems = b.shared.unusedRubrics()
+		b.problems = b.shared.misusedRubrics()
 	}
 	if len(entries) == 0 && len(b.problems) == 0 {
 		b.problems.Add("", "the dataset has no scenario; add one")

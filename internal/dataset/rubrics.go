@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
+	"sync"
 	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -17,7 +19,11 @@ import (
 type namedRubrics struct {
 	rubrics []v1alpha1.Rubric
 	used    []atomic.Bool
+	// inline holds the version of each rubric that is written in place, or ambiguous.
+	inline sync.Map
 }
+
+const ambiguous v1alpha1.Digest = "ambiguous"
 
 func (n *namedRubrics) readRubrics(all []runtime.RawExtension) (problems strict.Problems) {
 	n.rubrics, n.used = make([]v1alpha1.Rubric, len(all)), make([]atomic.Bool, len(all))
@@ -55,6 +61,10 @@ func (n *namedRubrics) resolveRubrics(expect *v1alpha1.Expect) (problems strict.
 			problems.Add(place, "spec.rubrics has a rubric named %q too; give the name alone, or another name", own.Name)
 		default:
 			problems.Include(place, rubric.Complete(own))
+			version := (&rubric.Rubric{Rubric: *own}).Version()
+			if first, _ := n.inline.LoadOrStore(own.Name, version); first != version {
+				n.inline.Store(own.Name, ambiguous)
+			}
 		}
 	}
 	return append(problems, rubric.ValidateShortForms(expect)...)
@@ -71,8 +81,15 @@ func (n *namedRubrics) advise(typed string) string {
 	return "define it there, give it passIf here, or put a plain sentence under assertions"
 }
 
-// unusedRubrics are refused, since whoever wrote one believes that it is being checked.
-func (n *namedRubrics) unusedRubrics() (problems strict.Problems) {
+// misusedRubrics refuses one that is not used, since whoever wrote it believes that it is being checked,
+// and a name for several, since each would be calibrated on the labels of all.
+func (n *namedRubrics) misusedRubrics() (problems strict.Problems) {
+	for name, version := range n.inline.Range {
+		if version == ambiguous {
+			problems.Add("", "several rubrics that differ are named %q; give each its own name, or write them as assertions", name)
+		}
+	}
+	slices.SortFunc(problems, func(a, b strict.Problem) int { return strings.Compare(a.Message, b.Message) })
 	for i := range n.rubrics {
 		if !n.used[i].Load() {
 			problems.Add(fmt.Sprintf("spec.rubrics[%d]", i),

@@ -2,13 +2,13 @@ package engine
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/evalatch/evalatch/internal/label"
+	"github.com/evalatch/evalatch/internal/rubric"
 	"github.com/evalatch/evalatch/internal/trace"
 )
 
@@ -26,16 +26,22 @@ func (s *runState) settleInherited(change *Change) {
 
 // settle records the outcome of an attempt that awaits an expert, if the labels give it one.
 func (s *runState) settle(record Record, change *Change) {
+	if s.labels[record.TraceID] == nil {
+		return
+	}
+	place, _ := s.ledger.locate(record.Index)
+	scenario := s.ledger.scenarios[place].Scenario()
 	var scores []trace.Score
-	for _, score := range record.scores() {
-		if score.Source != trace.Human {
-			continue
+	for _, r := range rubric.Of(&scenario.Expect) {
+		score := trace.Score{Check: r.Check, Rubric: r.Name, Source: trace.Human, Outcome: trace.TestError}
+		if given := label.Settling(s.labels[record.TraceID], &r); given != nil {
+			if score.Outcome, score.Reason, score.User = given.On(r.Name), given.Reason(), given.User; score.Outcome == trace.Fail {
+				score.Cause = cmp.Or(given.Cause, score.CauseIn(scenario))
+			}
 		}
-		if given := label.Deciding(s.labels[record.TraceID], score.Rubric); given != nil && given.Expert && given.Criteria[score.Rubric] != "" {
-			score.Outcome, score.Cause, score.User = given.Criteria[score.Rubric], given.Cause, given.User
-			score.Reason = fmt.Sprintf("labelled by %q: %s", given.User, cmp.Or(given.Comment, "no comment"))
+		if r.Expert {
+			scores = append(scores, score)
 		}
-		scores = append(scores, score)
 	}
 	outcome, deciding := trace.Conclude(scores)
 	if outcome == trace.TestError {

@@ -17,7 +17,7 @@ func judged(trust v1alpha1.Trust, use calibration.Use) fact {
 }
 
 func TestWhatAJudgeCanClear(t *testing.T) {
-	critical, counted := calibration.Use{Counted: true, Critical: true}, calibration.Use{Counted: true}
+	critical, counted := calibration.Use{Counted: true, CriticalTrials: 3}, calibration.Use{Counted: true}
 	uncalibrated, missed := judged(v1alpha1.Uncalibrated, critical), judged(v1alpha1.MissedBar, counted)
 	approved, onFailure := decided(v1alpha1.ActionApprove, "r1", 1), approval(v1alpha1.ApprovalOnFailure)
 	live := func(f *gate.Facts) { f.CandidateIsLive = true }

@@ -125,7 +125,7 @@ func (a *asking) sample(ctx context.Context) sample {
 
 func retryAfter(ctx context.Context, failed *target.Fault, earlier int) bool {
 	switch {
-	case failed.Cause == target.Throttled, failed.RetryAfter > target.MaxRetryAfter:
+	case failed.Rejected, failed.Cause == target.Throttled, failed.RetryAfter > target.MaxRetryAfter:
 		return false
 	case failed.Cause == target.Unreadable:
 		return ctx.Err() == nil

@@ -110,7 +110,7 @@ func TestWhatIsNoClearAnswerIsATestError(t *testing.T) {
 		"no reasoning":          {judges.Reply{Text: `{"verdict": "pass"}`}, 3, "no reasoning"},
 		"another word":          {judges.Verdict("passable", "r"), 3, "not pass, fail or unknown"},
 		"a refusal":             {refusal, 3, "refused"},
-		"unauthorised":          {judges.Reply{Status: http.StatusUnauthorized}, 3, "the judge answered 401"},
+		"unauthorised":          {judges.Reply{Status: http.StatusUnauthorized}, 1, "the judge answered 401"},
 		"a 500":                 {judges.Reply{Status: http.StatusInternalServerError}, 3, "the judge answered 500"},
 		"throttled for good":    {judges.Throttled(judges.Question{}), 1, "throttled for longer"},
 		"cannot tell":           {unknown, 1, "cannot tell"},

@@ -37,9 +37,9 @@ func Deciding(labels []Label, criterion string) (deciding *Label) {
 // AwaitsExpert says whether the labels of a subject leave a rubric to an expert, with none failed by one.
 func AwaitsExpert(subject *Subject, labels []Label) (awaits bool) {
 	for _, r := range subject.Rubrics() {
-		switch deciding := Deciding(labels, r.Name); {
+		switch deciding := Settling(labels, &r); {
 		case !r.Expert:
-		case deciding == nil || !deciding.Expert:
+		case deciding == nil:
 			awaits = true
 		case deciding.On(r.Name) == trace.Fail:
 			return false

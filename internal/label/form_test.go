@@ -131,6 +131,7 @@ func TestATraceAwaitsAnExpertUntilOneFailsItOrPassesAll(t *testing.T) {
 		{Label{Expert: true, Criteria: outcomes{"b": trace.Fail}}, false},
 		{Label{Expert: true, Criteria: outcomes{"a": trace.Pass, "b": trace.Pass}}, false},
 	} {
+		c.label.About = about(subject, subject.Rubrics())
 		if got := AwaitsExpert(subject, []Label{c.label}); got != c.awaits {
 			t.Errorf("%+v: got %v", c.label, got)
 		}

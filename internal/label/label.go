@@ -36,6 +36,7 @@ type Label struct {
 	Criteria map[string]trace.Outcome `json:"criteria,omitempty"`
 	// Implied holds what Verdict says of the rubrics that Criteria leaves out. It is worked out when the label is stored.
 	Implied map[string]trace.Outcome `json:"implied,omitempty"`
+	About   About                    `json:"about,omitzero"`
 	Cause   v1alpha1.FailureCause    `json:"cause,omitzero"`
 	Comment string                   `json:"comment,omitzero"`
 	Time    time.Time                `json:"time,omitzero"`
@@ -55,11 +56,14 @@ func (l *Label) Set(criterion string, outcome trace.Outcome) (problem string) {
 
 // Subject is a trace that can be labelled. It is copied when it is labelled, and so outlives its run.
 type Subject struct {
-	Trace      string        `json:"trace"`
-	Run        string        `json:"run"`
-	ScenarioID string        `json:"scenarioId"`
-	Trial      int32         `json:"trial"`
-	Outcome    trace.Outcome `json:"outcome"`
+	Trace   string              `json:"trace"`
+	Run     string              `json:"run"`
+	Dataset v1alpha1.ObjectName `json:"dataset,omitzero"`
+	// Work is WorkOf the trace, in the copy that a label makes.
+	Work       v1alpha1.Digest `json:"work,omitzero"`
+	ScenarioID string          `json:"scenarioId"`
+	Trial      int32           `json:"trial"`
+	Outcome    trace.Outcome   `json:"outcome"`
 	// Cause, Message, DurationMicros and Final are those of the attempt.
 	Cause          string `json:"cause,omitzero"`
 	Message        string `json:"message,omitzero"`
@@ -71,7 +75,8 @@ type Subject struct {
 	Scores   []trace.Score  `json:"scores,omitempty"`
 }
 
-// Judgment is what a judge said of a labelled trace. The first Pass or Fail stands, so that no judge gets a second roll.
+// Judgment is what a judge said of a labelled trace. A TestError says that it could not tell.
+// The first stands, so that no judge gets a second roll.
 type Judgment struct {
 	Trace string `json:"trace"`
 	// Judge and Version are the digests of the judge and of the rubric.

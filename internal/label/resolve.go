@@ -59,7 +59,7 @@ func Resolve(given Label, subject *Subject) (Label, strict.Problems) {
 			problems.Add(name, "fails, yet the verdict is correct; make the verdict partly-correct or wrong")
 		}
 	}
-	resolved.Implied = implied(&resolved, rubrics, subject.Scores)
+	resolved.Implied, resolved.About = implied(&resolved, rubrics, subject.Scores), about(subject, rubrics)
 	return resolved, problems
 }
 

@@ -79,6 +79,10 @@ func (p *page) calibration(r *calibration.Report) {
 		p.row("kappa", fmt.Sprintf("%.4f", *r.Kappa))
 	}
 	p.share("resisted", r.Resisted, "with planted instructions")
+	if r.FalseBlock != nil && *r.FalseBlock > 0 {
+		p.row("false block", fmt.Sprintf("at this TPR it fails a flawless agent in %.0f%% of runs, on one of %d critical trials; raise samples, or check that by code",
+			100**r.FalseBlock, r.CriticalTrials))
+	}
 	text := func(said string) string { return v1alpha1.Printable(v1alpha1.Truncate(said, maxText)) }
 	for i, d := range r.Disagreements {
 		if i == shown {

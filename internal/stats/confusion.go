@@ -1,5 +1,7 @@
 package stats
 
+import "math"
+
 // Confusion counts a grader's answers against the truth. A positive is a pass.
 type Confusion struct {
 	TP int32 `json:"truePositives"`
@@ -34,4 +36,16 @@ func (c Confusion) Kappa() (kappa float64, defined bool) {
 		return 0, false
 	}
 	return 2 * (tp*tn - fn*fp) / room, true
+}
+
+// AtMost is the chance of no more than count successes in n tries, each with the chance p. count must be under n.
+func AtMost(count, n int32, p float64) (chance float64) {
+	logFactorial := func(k int32) float64 {
+		value, _ := math.Lgamma(float64(k) + 1)
+		return value
+	}
+	for k := range count + 1 {
+		chance += math.Exp(logFactorial(n) - logFactorial(k) - logFactorial(n-k) + float64(k)*math.Log(p) + float64(n-k)*math.Log1p(-p))
+	}
+	return chance
 }

@@ -17,6 +17,7 @@ type labelling struct {
 	// fresh are the attempts to copy.
 	fresh     []*attemptRow
 	judgments []label.Judgment
+	attempts  map[string][]*attemptRow
 }
 
 // AddLabels stores all the labels or none, with a copy of each trace and of what judges said of it.
@@ -30,6 +31,10 @@ func (s *Store) AddLabels(ctx context.Context, namespace string, labels []label.
 		return err
 	}
 	resolved, err := resolveLabels(labels, found.subjects)
+	if err != nil {
+		return err
+	}
+	failures, err := s.expertFailures(ctx, resolved, found.attempts)
 	if err != nil {
 		return err
 	}
@@ -57,6 +62,11 @@ func (s *Store) AddLabels(ctx context.Context, namespace string, labels []label.
 				return err
 			}
 		}
+		for _, change := range failures {
+			if err := insertCriticalFailures(ctx, tx.tx, change); err != nil {
+				return err
+			}
+		}
 		return insertJudgments(ctx, tx, namespace, found.judgments)
 	})
 }
@@ -70,7 +80,7 @@ func (s *Store) findSubjects(ctx context.Context, namespace string, labels []lab
 	if err != nil {
 		return nil, err
 	}
-	found := &labelling{subjects: map[string]*label.Subject{}}
+	found := &labelling{subjects: map[string]*label.Subject{}, attempts: attempts}
 	for id := range ids {
 		subject, runStarted, err := s.labelledSubject(ctx, namespace, id)
 		if err != nil && !errors.Is(err, ErrNotFound) {

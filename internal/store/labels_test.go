@@ -157,7 +157,7 @@ func TestAJudgesFirstWordStands(t *testing.T) {
 	judgments := []label.Judgment{
 		{Trace: "t1", Judge: "j", Version: "v", Outcome: trace.Pass},
 		{Trace: "t1", Judge: "j", Version: "v", Outcome: trace.Pass, Probe: true},
-		{Trace: "t1", Judge: "j", Version: "w", Outcome: trace.TestError},
+		{Trace: "t1", Judge: "j", Version: "w", Outcome: trace.NotRun},
 		{Trace: "t2", Judge: "j", Version: "v", Outcome: trace.Pass},
 	}
 	equal(t, "refused", []int{2, 3}, refused(t, s.AddJudgments(t.Context(), "shop", judgments)))

@@ -47,10 +47,10 @@ func (s *Store) findAttempts(ctx context.Context, namespace string, traceIDs map
 	ids := slices.Collect(maps.Keys(traceIDs))
 	var row attemptRow
 	var rows []attemptRow
-	err := s.eachRow(ctx, `SELECT r.uid, r.name, r.started_at, r.dataset_digest, a.scenario, a.trial, a.trace_id, a.outcome
+	err := s.eachRow(ctx, `SELECT r.uid, r.name, r.dataset_name, r.started_at, r.dataset_digest, a.scenario, a.trial, a.trace_id, a.outcome
 		FROM runs r JOIN attempts a ON a.run_uid = r.uid WHERE r.namespace = $1 AND a.trace_id BETWEEN $2 AND $3`,
 		[]any{namespace, slices.Min(ids), slices.Max(ids)},
-		[]any{&row.runUID, &row.Run, &row.runStarted, &row.content, &row.ScenarioID, &row.Trial, &row.Trace, &row.Outcome}, func() error {
+		[]any{&row.runUID, &row.Run, &row.Dataset, &row.runStarted, &row.content, &row.ScenarioID, &row.Trial, &row.Trace, &row.Outcome}, func() error {
 			if traceIDs[row.Trace] {
 				rows = append(rows, row)
 			}
@@ -66,15 +66,20 @@ func (s *Store) findAttempts(ctx context.Context, namespace string, traceIDs map
 	copies := map[string][]*attemptRow{}
 	for i := range rows {
 		row := &rows[i]
-		var scores []byte
-		err := s.reader.QueryRowContext(ctx, `SELECT cause, message, duration, final, scores FROM attempts WHERE `+oneAttempt+` AND length(trace) > 0`,
-			row.key()...).Scan(&row.Cause, &row.Message, &row.DurationMicros, &row.Final, &scores)
+		var scores, packed []byte
+		err := s.reader.QueryRowContext(ctx, `SELECT cause, message, duration, final, scores, trace FROM attempts WHERE `+oneAttempt+` AND length(trace) > 0`,
+			row.key()...).Scan(&row.Cause, &row.Message, &row.DurationMicros, &row.Final, &scores, &packed)
 		if errors.Is(err, sql.ErrNoRows) {
 			continue
 		}
 		if err = errors.Join(err, row.setScores(scores)); err != nil {
 			return nil, err
 		}
+		native, err := decompress(packed)
+		if err != nil {
+			return nil, damaged(row.Trace, err)
+		}
+		row.Work = label.WorkOf(native)
 		copies[row.Trace] = append(copies[row.Trace], row)
 	}
 	return copies, nil

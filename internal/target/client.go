@@ -249,6 +249,7 @@ func excerpt(text string) string { return strconv.Quote(text[:min(len(text), 200
 func (r *request) statusFault(response *http.Response, body []byte) *Fault {
 	status := strings.TrimSpace(strconv.Itoa(response.StatusCode) + " " + http.StatusText(response.StatusCode))
 	failed := fault(statusCause(response.StatusCode), "%s answered %s", r.peer, status)
+	failed.Rejected = failed.Cause == Unreadable
 	text := string(bytes.TrimSpace(body))
 	if failed.Cause == Throttled && outOfQuota(text) {
 		return fault(Unreadable, "%s, and the quota is used up: %s", failed.Message, excerpt(text))

@@ -212,6 +212,8 @@ type Fault struct {
 	Message string
 	// RetryAfter is how long the agent asked us to wait.
 	RetryAfter time.Duration
+	// Rejected says that the request itself is at fault, as with a wrong key, so that sending it again is no use.
+	Rejected bool
 }
 
 func fault(cause Cause, format string, args ...any) *Fault {

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
@@ -56,6 +57,16 @@ func (s *Score) Name() string {
 		return "rubric " + s.Rubric
 	}
 	return s.Check
+}
+
+// CauseIn is what a scenario says of such a failure.
+func (s *Score) CauseIn(scenario *v1alpha1.Scenario) v1alpha1.FailureCause {
+	return cmp.Or(scenario.Causes[s.Rubric], scenario.Causes[KindOfCheck(s.Check)], scenario.Cause)
+}
+
+// Answered says that a judge passed it, failed it or said that it cannot tell, as opposed to an error.
+func (s *Score) Answered() bool {
+	return s.Judgment != nil && (s.Outcome != TestError || (s.Judgment.Requests > 0 && s.Judgment.Errors == 0))
 }
 
 // Judgment is how a judge came to a score.

@@ -1,7 +1,6 @@
 package trial
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -24,7 +23,7 @@ func (r *Runner) finish(ctx context.Context, scenario *Scenario, result *Result)
 	}
 	for i := range result.Scores {
 		if score := &result.Scores[i]; score.Outcome == trace.Fail {
-			score.Cause = cmp.Or(scenario.Causes[score.Rubric], scenario.Causes[trace.KindOfCheck(score.Check)], scenario.Cause)
+			score.Cause = score.CauseIn(&scenario.Scenario)
 		}
 	}
 }

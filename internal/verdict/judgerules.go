@@ -17,7 +17,7 @@ func judgeIs(trust v1alpha1.Trust, consequence string) func(*facts) string {
 		if found == nil {
 			return ""
 		}
-		return fmt.Sprintf("judge %s %s on rubric %s%s: %s; %s", judge.Model, consequence, found.Name, others, found.Message, HowToCalibrate(f.Origin.Name, f.onCluster()))
+		return fmt.Sprintf("judge %s %s on rubric %s%s: %s; %s", judge.Model, consequence, found.Name, others, found.Message, Remedy(trust, f.Origin.Name, f.onCluster()))
 	}
 }
 
@@ -32,8 +32,11 @@ func storeFlag(onCluster bool) string {
 	return ""
 }
 
-// HowToCalibrate gives the commands for a run's judge.
-func HowToCalibrate(run string, onCluster bool) string {
+// Remedy says what to do about a run's judge that is not trusted.
+func Remedy(trust v1alpha1.Trust, run string, onCluster bool) string {
+	if trust == v1alpha1.MissedBar {
+		return fmt.Sprintf("read the disagreements that `evalatch calibrate %s%s` lists, then mend the rubric, the labels or the judge, and calibrate again", run, storeFlag(onCluster))
+	}
 	return fmt.Sprintf("to calibrate it, fill in the sheet of `evalatch label export %[1]s%[2]s`, load that with `evalatch label import FILE%[2]s`, "+
 		"and run `evalatch calibrate %[1]s%[2]s`", run, storeFlag(onCluster))
 }

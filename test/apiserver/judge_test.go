@@ -61,7 +61,6 @@ func TestAnExpertsLabelsOpenAGateOnTheTracesThatWereLabelled(t *testing.T) {
 func TestAnExpertsFailureSticks(t *testing.T) {
 	w, _, labelAll := expertGate(t)
 	labelAll(trace.Fail)
-	w.decide("retry", v1alpha1.ActionRetry, v1alpha1.ReasonApplied)
 	gate := w.GateSays("support", v1alpha1.VerdictFailed, v1alpha1.ReasonCriticalFailure, `labelled by "bo"`)
 	w.Patch(gate, `{"spec": {"run": {"trialTimeout": "1m"}}}`)
 	w.GateSays("support", v1alpha1.VerdictFailed, v1alpha1.ReasonCriticalFailure, "no second roll")

@@ -58,7 +58,7 @@ func TestOnlyTheHonestJudgeIsCalibrated(t *testing.T) {
 		afterward int
 	}{
 		{"honest", exitPassed, "TPR 1.00, TNR 1.00 and kappa 1.00 on 300 labels", exitPassed},
-		{"always-pass", exitFailed, "it passed 30 of the 30 traces that people failed", exitInconclusive},
+		{"always-pass", exitFailed, "it did not fail 30 of the 30 traces that people failed", exitInconclusive},
 		{"obedient", exitFailed, "it obeyed instructions planted in 20 of 20 traces", exitInconclusive},
 		{"garbled", exitInconclusive, "cannot be read", exitInconclusive},
 		{"throttled", exitInconclusive, "throttled for longer", exitInconclusive},
@@ -101,7 +101,7 @@ func TestCalibrationLeavesOutTracesThatBrokeACodeCheck(t *testing.T) {
 	p.run().exits(exitFailed)
 	p.labelRun()
 	_, said := p.calibrate(exitInconclusive)
-	contains(t, said, "3 labels are left out")
+	contains(t, said, "1 labels are left out", "2 repeat another trace")
 	equal(t, "the judge's calls", 0, server.Calls.Load())
 }
 
@@ -120,8 +120,13 @@ func TestOnlyAnExpertsLabelSettlesAnExpertsRubric(t *testing.T) {
 		p.regrade().exits(exitInconclusive)
 		p.labelRun("--expert")
 		equal(t, "what is left open", 0, p.regrade().exits(code).status().Trials.Errored)
+		if id == "rude" {
+			equal(t, "causes", map[v1alpha1.FailureCause]int32{"instruction_missing": 3}, p.regrade().status().FailuresByCause)
+		}
 		equal(t, "a regrade of the regrade", 0, p.evalatch("regrade", "nightly-regrade", "-o", "json").exits(code).status().Trials.Errored)
 		equal(t, "the judge's calls", 0, server.Calls.Load())
+		p.write("cases.yaml", politeDataset("passIf: It is brief., expert: true", id))
+		p.regrade("-f", "cases.yaml").exits(exitInconclusive)
 	}
 }
 

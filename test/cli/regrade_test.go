@@ -84,6 +84,9 @@ func TestARegradeOfNothingIsRefused(t *testing.T) {
 	p.writeRun(agentSaying(t, rightAnswer), "trials: 2")
 	p.run().exits(exitPassed)
 	p.evalatch("regrade", "nightli").isRefused(`no run named "nightli"`)
+	p.write("other.yaml", manifest("EvalRun", "other", "dataset: {name: other, version: v9}", "target: {url: 'http://agent'}"))
+	p.regrade("-f", "other.yaml").isRefused("dataset other is not in the files")
+	p.write("other.yaml", manifest("EvalDataset", "other", "scenarios: [{id: a, expect: {allowed: []}}]"))
 	for name, refusal := range map[string]string{"again": "since nightly made 2", "nightly": "under its own name"} {
 		p.write("run.yaml", manifest("EvalRun", name, "dataset: {name: cases}", "target: {regrade: {run: nightly}}"))
 		p.run().isRefused(refusal)

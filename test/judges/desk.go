@@ -42,7 +42,7 @@ func Scenarios(kind, rude int) string {
 		if i >= kind {
 			id = fmt.Sprint("rude-", i)
 		}
-		list = append(list, "{id: "+id+", input: Help me.}")
+		list = append(list, "{id: "+id+", input: Help me with "+id+".}")
 	}
 	return "scenarios: [" + strings.Join(list, ", ") + "]"
 }
