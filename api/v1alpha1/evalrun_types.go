@@ -96,6 +96,10 @@ type RunSettings struct {
 	// +optional
 	Judge *Judge `json:"judge,omitempty"`
 
+	// redact lists more to take out of traces and messages before they are stored. On a gate it also covers production traces.
+	// +optional
+	Redact *Redaction `json:"redact,omitempty"`
+
 	// trials is k: how many times each scenario is run, each time in a fresh session.
 	// +optional
 	// +kubebuilder:default=3

@@ -25,6 +25,10 @@ type ReleaseGateSpec struct {
 	// +optional
 	Schedule *Schedule `json:"schedule,omitempty"`
 
+	// production grades the agent's production traces. It feeds metrics and alerts, and never blocks.
+	// +optional
+	Production *Production `json:"production,omitempty"`
+
 	// staleAfter is the age at which the dataset's content is flagged as stale.
 	// +optional
 	// +kubebuilder:default="2160h"

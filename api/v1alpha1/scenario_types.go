@@ -45,11 +45,12 @@ var Provenances = []Provenance{"production", "staging", "curated", "synthetic", 
 //
 // +kubebuilder:object:generate=false
 type Scenario struct {
-	ID         string     `json:"id"`
-	Risk       Risk       `json:"risk,omitempty"`
-	Tier       Tier       `json:"tier,omitempty"`
-	Provenance Provenance `json:"provenance,omitempty"`
-	Tags       []string   `json:"tags,omitempty"`
+	ID         string       `json:"id"`
+	Risk       Risk         `json:"risk,omitempty"`
+	Tier       Tier         `json:"tier,omitempty"`
+	Provenance Provenance   `json:"provenance,omitempty"`
+	Source     *TraceSource `json:"source,omitzero"`
+	Tags       []string     `json:"tags,omitempty"`
 	// Input is a pointer because the empty request is a case worth testing.
 	Input *string `json:"input,omitzero"`
 	// Context is any JSON, sent with every turn.

@@ -115,7 +115,7 @@ func (e Entry) ContentDigest() v1alpha1.Digest {
 	// Body is canonical JSON that this package wrote, so neither call can fail.
 	var parts map[string]jsontext.Value
 	_ = json.Unmarshal(e.Body, &parts)
-	for _, label := range [...]string{"id", "risk", "tier", "provenance", "tags", "cause", "causes", "reference", "counterexamples"} {
+	for _, label := range [...]string{"id", "risk", "tier", "provenance", "source", "tags", "cause", "causes", "reference", "counterexamples"} {
 		delete(parts, label)
 	}
 	encoded, _ := json.Marshal(parts, json.Deterministic(true))

@@ -156,6 +156,9 @@ func validateLabels(scenario *v1alpha1.Scenario) (problems strict.Problems) {
 	for i, tag := range scenario.Tags {
 		validateLabel(&problems, "tags["+strconv.Itoa(i)+"]", tag)
 	}
+	if scenario.Source != nil {
+		validateLabel(&problems, "source.trace", scenario.Source.Trace)
+	}
 	if scenario.Risk != "" {
 		strict.OneOf(&problems, "risk", scenario.Risk, v1alpha1.Risks...)
 	}

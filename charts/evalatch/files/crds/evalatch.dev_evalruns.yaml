@@ -487,6 +487,30 @@ spec:
                 - per
                 - requests
                 type: object
+              redact:
+                description: redact lists more to take out of traces and messages
+                  before they are stored. On a gate it also covers production traces.
+                properties:
+                  fields:
+                    description: 'fields are keys, at any depth, whose values are
+                      replaced: there, and wherever else in the trace they stand.'
+                    items:
+                      maxLength: 200
+                      minLength: 1
+                      type: string
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  patterns:
+                    description: patterns are RE2 expressions whose matches are replaced.
+                    items:
+                      maxLength: 1000
+                      minLength: 1
+                      type: string
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               reducer:
                 default: mean
                 description: reducer turns a scenario's trials into its share of the

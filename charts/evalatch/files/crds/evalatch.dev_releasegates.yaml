@@ -115,6 +115,66 @@ spec:
                 maxItems: 5
                 type: array
                 x-kubernetes-list-type: atomic
+              production:
+                description: production grades the agent's production traces. It feeds
+                  metrics and alerts, and never blocks.
+                properties:
+                  evaluators:
+                    description: evaluators grade those traces as they arrive.
+                    items:
+                      description: Evaluator applies checks that need no reference
+                        to production traces.
+                      properties:
+                        expect:
+                          description: expect holds checks and rubrics, as in a scenario.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        name:
+                          description: name is that of its scores and series.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                        sample:
+                          description: sample is the share of those that is graded.
+                            Defaults to all.
+                          maximum: 1
+                          minimum: 1e-06
+                          type: number
+                        where:
+                          description: where keeps the traces of which it is true.
+                            It sees what a cel check does, and context holds service,
+                            version, feature, feedback and thread.
+                          maxLength: 8192
+                          minLength: 1
+                          type: string
+                      required:
+                      - expect
+                      - name
+                      type: object
+                    maxItems: 20
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  judgeEvery:
+                    description: judgeEvery is how often the traces that wait for
+                      the judge of run are given to it. Defaults to 10m.
+                    maxLength: 40
+                    pattern: ^([0-9]{1,5}(\.[0-9]{1,3})?(ms|s|m|h)){1,3}$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be longer than zero
+                      rule: self.matches('[1-9]')
+                  services:
+                    description: services are the agent's values of service.name.
+                      Defaults to the name of the workload, or else of the gate.
+                    items:
+                      maxLength: 200
+                      type: string
+                    maxItems: 20
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               run:
                 description: run is made once for each revision, always with every
                   high-risk scenario in it.
@@ -530,6 +590,33 @@ spec:
                     required:
                     - per
                     - requests
+                    type: object
+                  redact:
+                    description: redact lists more to take out of traces and messages
+                      before they are stored. On a gate it also covers production
+                      traces.
+                    properties:
+                      fields:
+                        description: 'fields are keys, at any depth, whose values
+                          are replaced: there, and wherever else in the trace they
+                          stand.'
+                        items:
+                          maxLength: 200
+                          minLength: 1
+                          type: string
+                        maxItems: 100
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      patterns:
+                        description: patterns are RE2 expressions whose matches are
+                          replaced.
+                        items:
+                          maxLength: 1000
+                          minLength: 1
+                          type: string
+                        maxItems: 100
+                        type: array
+                        x-kubernetes-list-type: atomic
                     type: object
                   reducer:
                     default: mean
