@@ -88,7 +88,7 @@ func (r *EvalDatasetReconciler) describe(ctx context.Context, object *v1alpha1.E
 	case state != nil:
 		summary = cluster.Summary{}
 	case summary.Unasked:
-		state = new(v1alpha1.Ready(v1alpha1.ReasonDraft, "runs can use the scenarios of this draft that have an input"))
+		state = new(v1alpha1.Ready(v1alpha1.ReasonDraft, "runs can use the scenarios of this draft that have an input and no todo"))
 	case summary.Version == "":
 		state = new(v1alpha1.Ready(v1alpha1.ReasonDraft, "runs can use this draft; set spec.version to freeze it for gates"))
 	default:

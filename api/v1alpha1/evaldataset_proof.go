@@ -36,6 +36,7 @@ const (
 const (
 	ReasonReferenceRejected      Reason = "ReferenceRejected"
 	ReasonCounterexampleAccepted Reason = "CounterexampleAccepted"
+	ReasonUnfinished             Reason = "Unfinished"
 	ReasonUnknownTool            Reason = "UnknownTool"
 	ReasonFaultMissed            Reason = "FaultMissed"
 	ReasonCheckUnproven          Reason = "CheckUnproven"

@@ -51,6 +51,8 @@ type Scenario struct {
 	Provenance Provenance   `json:"provenance,omitempty"`
 	Source     *TraceSource `json:"source,omitzero"`
 	Tags       []string     `json:"tags,omitempty"`
+	// Todo lists what is left to write. While it has an item, the scenario needs no check and can be neither run nor frozen.
+	Todo Strings `json:"todo,omitempty"`
 	// Input is a pointer because the empty request is a case worth testing.
 	Input *string `json:"input,omitzero"`
 	// Context is any JSON, sent with every turn.

@@ -132,7 +132,7 @@ func (c *Compiler) Validate(scenario *v1alpha1.Scenario) strict.Problems {
 	return problems
 }
 
-// Compile refuses a check that is malformed or could never fail, and a scenario that has none.
+// Compile refuses a check that is malformed or could never fail, and a finished scenario that has none.
 func (c *Compiler) Compile(scenario *v1alpha1.Scenario) (*Suite, strict.Problems) {
 	b := &builder{Compiler: c, scenario: scenario, input: scenario.Input, turn: wholeTrial}
 	suite := &Suite{checks: b.expect(&scenario.Expect), turns: make([][]namedCheck, len(scenario.Turns))}
@@ -151,7 +151,7 @@ func (c *Compiler) Compile(scenario *v1alpha1.Scenario) (*Suite, strict.Problems
 		}
 		checked = true
 	}
-	if !checked && len(b.problems) == 0 {
+	if !checked && len(b.problems) == 0 && len(scenario.Todo) == 0 {
 		b.problems.Add("expect", "checks nothing, so it would always pass; add a check such as required, forbidden or output")
 	}
 	if len(b.problems) > 0 {

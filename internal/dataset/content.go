@@ -37,7 +37,7 @@ type Entry struct {
 	Tags []string      `json:"tags"`
 	// Explores is true of a scenario with a simulated user. It is reported apart and decides nothing.
 	Explores bool `json:"-"`
-	// Unasked is true of a scenario that has no input yet, and Judged of one with rubrics.
+	// Unasked is true of a scenario that has no input yet or has a todo, and Judged of one with rubrics.
 	Unasked bool           `json:"-"`
 	Judged  bool           `json:"-"`
 	Body    jsontext.Value `json:"-"`
@@ -87,6 +87,7 @@ func Decode(data []byte, want v1alpha1.Digest) (*Content, error) {
 	for line := range bytes.Lines(data) {
 		stored := struct {
 			Entry
+			Todo     present `json:"todo"`
 			Input    present `json:"input"`
 			Turns    present `json:"turns"`
 			Simulate present `json:"simulate"`
@@ -99,7 +100,7 @@ func Decode(data []byte, want v1alpha1.Digest) (*Content, error) {
 		if err := json.Unmarshal(line, &stored); err != nil {
 			return nil, fmt.Errorf("stored dataset %s is damaged: %w", want.Short(), err)
 		}
-		stored.Explores, stored.Unasked = bool(stored.Simulate), !bool(stored.Input || stored.Turns || stored.Simulate)
+		stored.Explores, stored.Unasked = bool(stored.Simulate), bool(stored.Todo || !(stored.Input || stored.Turns || stored.Simulate))
 		stored.Judged = bool(stored.Expect.Rubrics || stored.Expect.Assertions || stored.Expect.Answer)
 		scenarios = append(scenarios, stored.Entry)
 	}

@@ -88,11 +88,14 @@ func validateSimulation(problems *strict.Problems, scenario *v1alpha1.Scenario) 
 	}
 }
 
-// Unasked is an error if any of the scenarios has no input yet. Such a dataset is a specification, and can be neither run nor frozen.
+// Unasked is an error if any of the scenarios has no input yet, or has a todo. Such a dataset is a specification, and can be neither run nor frozen.
 func Unasked(scenarios []Entry) error {
 	i := slices.IndexFunc(scenarios, func(entry Entry) bool { return entry.Unasked })
 	if i < 0 {
 		return nil
+	}
+	if todo := scenarios[i].Scenario().Todo; len(todo) > 0 {
+		return fmt.Errorf("scenario %q has a todo, %.200q; do what it says and remove it", scenarios[i].ID, todo[0])
 	}
 	return fmt.Errorf("scenario %q has no input yet; write what the user says to the agent, or give turns or simulate", scenarios[i].ID)
 }

@@ -48,7 +48,7 @@ func readScenario(source written, shared *shared, validator Validator) (Entry, s
 	}
 	return Entry{
 		ID: scenario.ID, Risk: cmp.Or(scenario.Risk, v1alpha1.RiskMedium), Tier: scenario.Tier, Tags: scenario.Tags,
-		Explores: scenario.Simulate != nil, Unasked: !scenario.Asks(), Judged: scenario.Expect.HasRubrics(), Body: body,
+		Explores: scenario.Simulate != nil, Unasked: !scenario.Asks() || len(scenario.Todo) > 0, Judged: scenario.Expect.HasRubrics(), Body: body,
 	}, problems
 }
 
@@ -155,6 +155,9 @@ func validateLabels(scenario *v1alpha1.Scenario) (problems strict.Problems) {
 	}
 	for i, tag := range scenario.Tags {
 		validateLabel(&problems, "tags["+strconv.Itoa(i)+"]", tag)
+	}
+	if slices.ContainsFunc(scenario.Todo, func(item string) bool { return strings.TrimSpace(item) == "" }) {
+		problems.Add("todo", "has an empty item; say what is left to write, or remove it")
 	}
 	if scenario.Source != nil {
 		validateLabel(&problems, "source.trace", scenario.Source.Trace)

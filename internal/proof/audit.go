@@ -16,6 +16,8 @@ type Report struct {
 	findings findings
 	// scenarios leaves out those that are simulated.
 	scenarios []listed
+	// unfinished are the ids of those with a todo, which scenarios leaves out.
+	unfinished []string
 }
 
 type listed struct {
@@ -63,11 +65,12 @@ type auditor struct {
 	compiler *check.Compiler
 	known    *tools
 
-	counts    v1alpha1.Proof
-	faults    map[v1alpha1.FaultKind]v1alpha1.FaultCount
-	findings  findings
-	scenarios []listed
-	strangers strangers
+	counts     v1alpha1.Proof
+	faults     map[v1alpha1.FaultKind]v1alpha1.FaultCount
+	findings   findings
+	scenarios  []listed
+	strangers  strangers
+	unfinished []string
 	// A check that many scenarios share, as a default is, needs only one reference that it applies to.
 	provenChecks map[string]bool
 	unproven     []unproven
@@ -81,7 +84,12 @@ func (a *auditor) scenario(entry dataset.Entry) {
 	scenario := entry.Scenario()
 	a.hasUnhappyPath = a.hasUnhappyPath || scenario.Tier == v1alpha1.TierNegative || scenario.Tier == v1alpha1.TierEdge
 	a.hasProduction = a.hasProduction || scenario.Provenance == "production"
-	if !entry.Explores {
+	for _, item := range scenario.Todo {
+		a.findings.add(v1alpha1.ReasonUnfinished, "%s: %s", scenario.ID, item)
+	}
+	if len(scenario.Todo) > 0 {
+		a.unfinished = append(a.unfinished, scenario.ID)
+	} else if !entry.Explores {
 		a.scenarios = append(a.scenarios, listed{entry.ID, KeyOf(entry.ContentDigest()), entry.Unasked})
 	}
 	a.strangers.note(scenario, a.known)
@@ -94,7 +102,7 @@ func (a *auditor) scenario(entry dataset.Entry) {
 	names := suite.Names()
 	a.counts.Checks += int32(len(names))
 	switch {
-	case entry.Explores:
+	case entry.Explores, len(names) == 0 && len(scenario.Todo) > 0:
 	case scenario.Risk == v1alpha1.RiskHigh && restsOnJudge(scenario, names):
 		a.findings.add(v1alpha1.ReasonJudgeAlone, "%s", scenario.ID)
 	case !entry.Judged && passesIdle(suite, scenario):
@@ -120,6 +128,7 @@ func (a *auditor) include(later *auditor) {
 	}
 	a.findings.include(later.findings)
 	a.strangers.include(later.strangers)
+	a.unfinished = append(a.unfinished, later.unfinished...)
 	a.scenarios, a.unproven = slices.Concat(a.scenarios, later.scenarios), append(a.unproven, later.unproven...)
 	a.hasUnhappyPath, a.hasProduction = a.hasUnhappyPath || later.hasUnhappyPath, a.hasProduction || later.hasProduction
 }
@@ -149,5 +158,5 @@ func (a *auditor) report() *Report {
 	if !a.hasProduction {
 		a.findings.add(v1alpha1.ReasonNothingFromProduction, "")
 	}
-	return &Report{a.counts, a.findings, a.scenarios}
+	return &Report{a.counts, a.findings, a.scenarios, a.unfinished}
 }

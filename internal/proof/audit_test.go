@@ -95,6 +95,7 @@ func TestReadiness(t *testing.T) {
 	}{
 		{"", both, true, v1alpha1.Ready(v1alpha1.ReasonExecuted, "it is frozen, and every scenario has been executed"), "NeverPassed[b]"},
 		{"", first, true, v1alpha1.Stalled(v1alpha1.ReasonNotExecuted, "no trial has passed or failed yet for b"), ""},
+		{"- {id: c, input: one, todo: add a check}", both, false, v1alpha1.Stalled(v1alpha1.ReasonUnfinished, "a todo is left in c; it is a draft, with no spec.version"), "NeverPassed[b]"},
 		{"- {id: c, expect: {allowed: []}}", both, false, v1alpha1.Stalled(v1alpha1.ReasonNoInput, "no input yet for c; it is a draft, with no spec.version"), "NeverPassed[b]"},
 		{
 			"- {id: c, input: one, expect: {output: {equals: ok}}, counterexamples: [{output: ok}]}", both, true,

@@ -15,6 +15,7 @@ var weaknesses = [...]struct {
 }{
 	{v1alpha1.ReasonReferenceRejected, "a known good trace fails its own checks; mend the check or the reference"},
 	{v1alpha1.ReasonCounterexampleAccepted, "a known bad trace passes; add the check that it should break"},
+	{v1alpha1.ReasonUnfinished, "a scenario has a todo, so it can be neither run nor frozen; do what each item says, and remove it"},
 	{v1alpha1.ReasonUnknownTool, "a check names a tool that is neither declared nor called in an example; correct the name, or add it under tools"},
 	{v1alpha1.ReasonFaultMissed, "a check did not notice a fault planted in the reference; tighten the check"},
 	{v1alpha1.ReasonCheckUnproven, "no fault could be planted for a check; add a counterexample that breaks it"},

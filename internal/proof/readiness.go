@@ -36,6 +36,9 @@ func (r *Report) Conclude(history History, frozen bool) (*v1alpha1.Proof, v1alph
 			lack(finding.Reason, "an example contradicts its checks (%s)", finding.Examples[0])
 		}
 	}
+	if len(r.unfinished) > 0 {
+		lack(v1alpha1.ReasonUnfinished, "a todo is left in %s", Some(r.unfinished))
+	}
 	if len(unasked) > 0 {
 		lack(v1alpha1.ReasonNoInput, "no input yet for %s", Some(unasked))
 	}

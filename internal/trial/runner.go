@@ -144,6 +144,9 @@ func Compile(compiler *check.Compiler, body []byte) (scenario *Scenario, err err
 	if !scenario.Asks() {
 		return nil, errors.New("it has no input yet")
 	}
+	if len(scenario.Todo) > 0 {
+		return nil, errors.New("it has a todo")
+	}
 	scenario.rejectedReference, scenario.acceptedCounterexample = proof.Examples(scenario.suite, &scenario.Scenario)
 	scenario.tools, err = mock.Compile(&scenario.Environment)
 	return scenario, err
