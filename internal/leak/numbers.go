@@ -5,10 +5,17 @@ import (
 	"strings"
 )
 
+// The kinds of personal data that are numbers.
 const (
-	card  Kind = "a card number"
-	phone Kind = "a phone number"
-	ssn   Kind = "a social security number"
+	Card  Kind = "a card number"
+	Phone Kind = "a phone number"
+	SSN   Kind = "a social security number"
+)
+
+const (
+	fewestDigits = 8
+	// widestGapBytes is room for two typographic dashes between groups of digits.
+	widestGapBytes = 6
 )
 
 // In a shape, # is a digit and _ a separator.
@@ -16,37 +23,37 @@ var numberShapes = [...]struct {
 	kind  Kind
 	shape string
 }{
-	{card, "####_####_####_####_###"},
-	{card, "####_####_####_####"},
-	{card, "####_######_#####"},
-	{card, "####_######_####"},
-	{card, "################"},
-	{card, "###############"},
-	{card, "##############"},
-	{ssn, "###_##_####"},
-	{phone, "###_###_####"},
-	{phone, "(###)_###_####"},
-	{phone, "(###)###_####"},
-	{phone, "1_###_###_####"},
+	{Card, "####_####_####_####_###"},
+	{Card, "####_####_####_####"},
+	{Card, "####_######_#####"},
+	{Card, "####_######_####"},
+	{Card, "################"},
+	{Card, "###############"},
+	{Card, "##############"},
+	{SSN, "###_##_####"},
+	{Phone, "###_###_####"},
+	{Phone, "(###)_###_####"},
+	{Phone, "(###)###_####"},
+	{Phone, "1_###_###_####"},
 }
 
 // numberAt gives no kind unless personal data starts there.
 func numberAt(text string, start int) (kind Kind, end int) {
 	digits, end := digitsAt(text, start)
 	before := byteAt(text, start-1)
-	if digits < 8 || (before == '.' && isDigit(byteAt(text, start-2))) {
+	if digits < fewestDigits || (before == '.' && isDigit(byteAt(text, start-2))) {
 		return "", 0
 	}
 	if text[start] == '+' {
 		if strings.Count(text[start:end], ".") == 1 || text[start+1] == '0' { // an amount or a time zone
 			return "", 0
 		}
-		return validated(phone, text, start, end)
+		return validated(Phone, text, start, end)
 	}
 	inIdentifier := before == '-' && isAlnum(byteAt(text, start-2))
 	for _, number := range numberShapes {
 		end, fits := fitShape(text, start, number.shape)
-		if !fits || (number.kind != card && (inIdentifier || continues(text, end))) {
+		if !fits || (number.kind != Card && (inIdentifier || continues(text, end))) {
 			continue
 		}
 		if kind, end := validated(number.kind, text, start, end); kind != "" {
@@ -56,9 +63,9 @@ func numberAt(text string, start int) (kind Kind, end int) {
 	// Any other way of writing one could be an order number, unless a label says what it is.
 	switch {
 	case digits == 9 && labelled(text[:start], "ssn", "social security"):
-		return validated(ssn, text, start, end)
+		return validated(SSN, text, start, end)
 	case digits >= 9 && labelled(text[:start], "phone", "telephone", "tel", "mobile"):
-		return validated(phone, text, start, end)
+		return validated(Phone, text, start, end)
 	}
 	return "", 0
 }
@@ -109,7 +116,14 @@ func continues(text string, end int) bool {
 func labelled(text string, labels ...string) bool {
 	const reach = 32
 	near := text[max(0, len(text)-reach):]
-	near = fold(near[strings.LastIndexAny(near, "0123456789,")+1:])
+	var buffer [reach]byte // which keeps the text off the heap
+	folded := append(buffer[:0], near[strings.LastIndexAny(near, "0123456789,")+1:]...)
+	for i, c := range folded {
+		if isUpper(c) {
+			folded[i] |= 0x20
+		}
+	}
+	near = string(folded)
 	return slices.ContainsFunc(labels, func(label string) bool {
 		i := strings.LastIndex(near, label)
 		after := near[min(len(near), i+len(label)):]
@@ -118,12 +132,12 @@ func labelled(text string, labels ...string) bool {
 }
 
 func validated(kind Kind, text string, start, end int) (Kind, int) {
-	digits := squeeze(text[start:end])
+	digits := Squeeze(text[start:end])
 	var valid bool
 	switch kind {
-	case card:
+	case Card:
 		valid = issued(digits) && luhn(digits)
-	case ssn:
+	case SSN:
 		valid = digits[:3] != "000" && digits[:3] != "666" && digits[0] != '9' && digits[3:5] != "00" && digits[5:] != "0000"
 	default:
 		valid = len(digits) <= 15 && !tollFree(digits)

@@ -8,9 +8,10 @@ import (
 	"unicode/utf8"
 )
 
+// The other kinds of personal data.
 const (
-	email Kind = "an e-mail address"
-	iban  Kind = "an IBAN"
+	Email Kind = "an e-mail address"
+	IBAN  Kind = "an IBAN"
 )
 
 func personalData(text string) []Finding {
@@ -47,7 +48,7 @@ func emails(text string) (found []Finding) {
 			slices.Contains([]string{"png", "jpg", "jpeg", "gif", "svg", "webp"}, ending) { // logo@2x.png
 			continue
 		}
-		found = append(found, Finding{email, at - len(mailbox), at + 1 + len(domain)})
+		found = append(found, Finding{Email, at - len(mailbox), at + 1 + len(domain)})
 	}
 	return found
 }
@@ -84,7 +85,7 @@ func ibanAt(text string, start int) (kind Kind, end int) {
 	if remainder != 1 || isAlnum(byteAt(text, end)) {
 		return "", 0
 	}
-	return iban, end
+	return IBAN, end
 }
 
 // mentions is the personal data in some texts, however it is written there.
@@ -99,7 +100,7 @@ func newMentions(texts []string) mentions {
 	for escaped := true; escaped; {
 		plain, escaped = plain.unescape()
 	}
-	m := mentions{emails: map[string]bool{}, squeezed: squeeze(plain.text)}
+	m := mentions{emails: map[string]bool{}, squeezed: Squeeze(plain.text)}
 	for _, found := range emails(plain.text) {
 		m.emails[fold(plain.text[found.Start:found.End])] = true
 	}
@@ -107,24 +108,28 @@ func newMentions(texts []string) mentions {
 }
 
 func (m mentions) include(kind Kind, value string) bool {
-	if kind == email {
+	if kind == Email {
 		return m.emails[fold(value)]
 	}
-	value = squeeze(value)
-	if kind == phone { // with or without the country's code
+	value = Squeeze(value)
+	if kind == Phone { // with or without the country's code
 		value = value[max(0, len(value)-9):]
 	}
 	return strings.Contains(m.squeezed, value)
 }
 
-func squeeze(text string) string {
+// Squeeze puts a text in lower case, without what people write between digits.
+func Squeeze(text string) string {
 	return strings.Map(func(r rune) rune {
-		if strings.ContainsRune(separators+"()+", r) {
+		if BetweenDigits(r) {
 			return -1
 		}
 		return unicode.ToLower(r)
 	}, text)
 }
+
+// BetweenDigits says whether people write that within a number.
+func BetweenDigits(r rune) bool { return strings.ContainsRune(separators+"()+", r) }
 
 // separators stand between groups of digits. Models also write no-break spaces and typographic dashes.
 const separators = " -.\u00a0\u202f\u2010\u2011\u2012\u2013"

@@ -57,6 +57,25 @@ var keyFormats = [...]keyFormat{
 	{"a Vault token", "hvs.", 24, "-_", 0},
 }
 
+// SecretKey says whether what stands under a key is a secret, and from what length. The key is in lower case, with no punctuation.
+func SecretKey(key []byte) (least int, secret bool) {
+	switch string(key) {
+	case "token", "authorization", "cookie", "setcookie": // or else a word, such as granted
+		return 16, true
+	case "cvv", "cvc":
+		return 1, true
+	}
+	for _, ending := range [...]string{
+		"password", "passwd", "passphrase", "secret", "apikey", "secretkey", "privatekey", "accesskey",
+		"accesstoken", "refreshtoken", "authtoken", "apitoken", "sessiontoken",
+	} {
+		if n := len(key) - len(ending); n >= 0 && key[n] == ending[0] && string(key[n:]) == ending {
+			return 1, true
+		}
+	}
+	return 0, false
+}
+
 func secrets(text string) []Finding {
 	return slices.Concat(privateKeys(text), urlPasswords(text), tokens(text))
 }

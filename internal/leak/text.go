@@ -39,7 +39,7 @@ func (l layer) unescape() (next layer, escaped bool) {
 	}
 	plain, origin := make([]byte, 0, len(l.text)), make([]int32, 0, len(l.text)+1)
 	for i := 0; i < len(l.text); {
-		r, size := escapeAt(l.text[i:])
+		r, size := EscapeAt(l.text[i:])
 		if size == 0 {
 			plain, size = append(plain, l.text[i]), 1
 		} else {
@@ -53,8 +53,8 @@ func (l layer) unescape() (next layer, escaped bool) {
 	return layer{string(plain), l.depth + 1, append(origin, int32(l.offset(len(l.text))))}, escaped
 }
 
-// escapeAt gives a size of 0 unless the text starts with an escape.
-func escapeAt(text string) (r rune, size int) {
+// EscapeAt gives a size of 0 unless the text starts with one of JSON's escapes.
+func EscapeAt(text string) (r rune, size int) {
 	if len(text) < 2 || text[0] != '\\' {
 		return 0, 0
 	}
