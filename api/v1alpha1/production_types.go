@@ -18,6 +18,12 @@ type Production struct {
 	// +kubebuilder:validation:MaxItems=20
 	Evaluators []Evaluator `json:"evaluators,omitempty"`
 
+	// tools give the classes that a permissions check needs, as in a dataset.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=500
+	Tools []runtime.RawExtension `json:"tools,omitempty"`
+
 	// judgeEvery is how often the traces that wait for the judge of run are given to it. Defaults to 10m.
 	// +optional
 	JudgeEvery Duration `json:"judgeEvery,omitempty"`

@@ -98,7 +98,7 @@ type durationLimit time.Duration
 
 func (most durationLimit) grade(t *trace.Trace) trace.Score {
 	if t.Duration < 0 {
-		return unknown(errors.New("the time of a single turn is not stored"))
+		return unknown(errors.New("the time that it took is not stored"))
 	}
 	if t.Duration > time.Duration(most) {
 		return broken("took %s, over the limit of %s", t.Duration.Round(time.Millisecond), time.Duration(most))

@@ -118,12 +118,7 @@ func settleFor(turn []spans.Span, parent string) time.Duration {
 			tops = append(tops, &turn[i])
 		}
 	}
-	if len(tops) != 1 {
-		return OpenSettle
-	}
-	top := tops[0]
-	operation, kind := top.Attributes["gen_ai.operation.name"], top.Attributes["openinference.span.kind"]
-	if top.Kind == spans.Server || operation == "invoke_agent" || operation == "invoke_workflow" || kind == "AGENT" {
+	if len(tops) == 1 && tops[0].Encloses() {
 		return DefaultSettle
 	}
 	return OpenSettle

@@ -83,6 +83,7 @@ func (api *UserAPI) Handler(next http.Handler) http.Handler {
 		"/runs/{run}": getRun, "/runs/{run}/scenarios": getContent, "/runs/{run}/traces": listSubjects,
 		"/datasets/{dataset}/versions/{version}": getVersion, "/traces/{trace}": getSubject,
 		"/labels": listLabels, "/judgments": listJudgments, "/scores": listScores,
+		"/production": listTraces, "/production/{trace}": getTrace,
 	} {
 		mux.Handle("GET "+namespacePath("{namespace}")+path, api.guard(GetTraces, read))
 	}

@@ -30,7 +30,7 @@ func (c *userCall) query(known ...string) (url.Values, error) {
 		strict.OneOf(&problems, "parameter", name, known...)
 	}
 	if outcome := trace.Outcome(values.Get("outcome")); outcome != "" {
-		strict.OneOf(&problems, "outcome", outcome, trace.Pass, trace.Fail, trace.TestError)
+		strict.OneOf(&problems, "outcome", outcome, trace.Pass, trace.Fail, trace.TestError, trace.NotRun)
 	}
 	if untraced := values.Get("untraced"); untraced != "" {
 		strict.OneOf(&problems, "untraced", untraced, "true", "false")

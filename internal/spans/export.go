@@ -20,8 +20,8 @@ type Converted struct {
 	Incomplete error
 }
 
-// Convert reads an export in any of the formats that it knows, and gives the traces in order of appearance.
-func (c *Converter) Convert(data []byte) ([]Converted, error) {
+// readExport reads any of the formats that it knows, and gives the traces in order of appearance.
+func readExport(data []byte) ([]*exported, error) {
 	documents, err := strict.Documents("export.json", data)
 	if err != nil {
 		return nil, err
@@ -39,9 +39,31 @@ func (c *Converter) Convert(data []byte) ([]Converted, error) {
 	if len(e.traces) == 0 {
 		return nil, errors.New("holds no span and no message")
 	}
+	return e.traces, nil
+}
 
-	converted := make([]Converted, len(e.traces))
-	for i, one := range e.traces {
+// Stories reads an export as Convert does, with what each trace's agent was asked.
+func (c *Converter) Stories(data []byte) ([]Story, error) {
+	traces, err := readExport(data)
+	stories := make([]Story, len(traces))
+	for i, one := range traces {
+		if one.spans == nil {
+			stories[i] = storyOfMessages(one.messages)
+		} else {
+			stories[i] = c.Story(one.spans)
+		}
+	}
+	return stories, err
+}
+
+// Convert gives the traces of an export in order of appearance.
+func (c *Converter) Convert(data []byte) ([]Converted, error) {
+	traces, err := readExport(data)
+	if err != nil {
+		return nil, err
+	}
+	converted := make([]Converted, len(traces))
+	for i, one := range traces {
 		if one.spans == nil {
 			converted[i].Reply, converted[i].Incomplete = replyOfMessages(one.messages)
 			if len(converted[i].Reply.Events) > trace.MaxEvents {
@@ -54,14 +76,13 @@ func (c *Converter) Convert(data []byte) ([]Converted, error) {
 		if err != nil {
 			return nil, fmt.Errorf("trace %.60s: %w", id, err)
 		}
-		converted[i] = Converted{id, reply, whole(one.spans)}
+		converted[i] = Converted{id, reply, grow(distinct(one.spans)).whole()}
 	}
 	return converted, nil
 }
 
 // whole is Below for a trace whose request is unknown. One span at the top may have a parent: its caller's.
-func whole(all []Span) error {
-	t := grow(distinct(all))
+func (t *tree) whole() error {
 	for _, root := range t.roots {
 		if root.ParentID != "" && len(t.roots) > 1 {
 			return orphaned(root.Span)

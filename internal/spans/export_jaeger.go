@@ -8,6 +8,7 @@ type jaegerTrace struct {
 		SpanID        string `json:"spanID"`
 		ParentSpanID  string `json:"parentSpanID"`
 		OperationName string `json:"operationName"`
+		ProcessID     string `json:"processID"`
 		References    []struct {
 			RefType string `json:"refType"`
 			TraceID string `json:"traceID"`
@@ -20,6 +21,10 @@ type jaegerTrace struct {
 			Fields jaegerTags `json:"fields"`
 		} `json:"logs"`
 	} `json:"spans"`
+	Processes map[string]struct {
+		ServiceName string     `json:"serviceName"`
+		Tags        jaegerTags `json:"tags"`
+	} `json:"processes"`
 }
 
 type jaegerTags []struct {
@@ -46,6 +51,8 @@ func readJaeger(fields map[string]any) (all []Span, err error) {
 			StartNanos: s.StartMicros * 1e3, EndNanos: (s.StartMicros + s.DurationMicros) * 1e3,
 			Status: Status{Failed: a["error"] == true || a["error"] == "true" || a["otel.status_code"] == "ERROR", Message: a.text("otel.status_description")},
 		}
+		process := from.Processes[s.ProcessID]
+		span.Service, span.ServiceVersion = process.ServiceName, process.Tags.attributes().text("service.version")
 		if strings.Trim(s.ParentSpanID, "0") != "" {
 			span.ParentID = hexID(s.ParentSpanID, 16)
 		}

@@ -91,7 +91,7 @@ func langChainToolMessage(result any) Attributes {
 
 func openInferenceMessages(a Attributes, prefix string) (messages []message) {
 	for _, fields := range a.indexed(prefix) {
-		m := message{text: fields.text("message.content")}
+		m := message{role: fields.text("message.role"), text: fields.text("message.content")}
 		if m.text == "" {
 			for _, part := range fields.indexed("message.contents") {
 				if part.text("message_content.type") != "reasoning" {

@@ -40,12 +40,21 @@ func DecodeJSON(data []byte) ([]Span, error) {
 func fromOTLP(traces ptrace.Traces) ([]Span, error) {
 	all := make([]Span, 0, traces.SpanCount())
 	for _, resource := range traces.ResourceSpans().All() {
+		process := func(key string) string {
+			if value, found := resource.Resource().Attributes().Get(key); found {
+				return validText(value.AsString())
+			}
+			return ""
+		}
+		service, version := process("service.name"), process("service.version")
 		for _, scope := range resource.ScopeSpans().All() {
 			for _, span := range scope.Spans().All() {
 				if span.TraceID().IsEmpty() || span.SpanID().IsEmpty() {
 					return nil, fmt.Errorf("span %.60q needs a traceId and a spanId", span.Name())
 				}
-				all = append(all, spanFromOTLP(span))
+				read := spanFromOTLP(span)
+				read.Service, read.ServiceVersion = service, version
+				all = append(all, read)
 			}
 		}
 	}

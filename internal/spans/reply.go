@@ -10,8 +10,9 @@ import (
 )
 
 // Reply reads the spans of one trace. Their order and their repetition do not matter.
-func (c *Converter) Reply(all []Span) (*trace.Reply, error) {
-	t := grow(distinct(all))
+func (c *Converter) Reply(all []Span) (*trace.Reply, error) { return c.reply(grow(distinct(all))) }
+
+func (c *Converter) reply(t *tree) (*trace.Reply, error) {
 	t.nameArguments()
 	picked := false
 	for _, s := range t.steps {

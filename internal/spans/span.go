@@ -15,6 +15,9 @@ type Span struct {
 	ParentID string `json:"parentId,omitempty"`
 	Name     string `json:"name"`
 	Kind     Kind   `json:"kind,omitzero"`
+	// Service and ServiceVersion are those of the process that made it.
+	Service        string `json:"service,omitempty"`
+	ServiceVersion string `json:"serviceVersion,omitempty"`
 	// StartNanos and EndNanos are Unix times.
 	StartNanos int64      `json:"startNanos,omitzero"`
 	EndNanos   int64      `json:"endNanos,omitzero"`

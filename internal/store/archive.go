@@ -10,6 +10,7 @@ import (
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/dataset"
 	"github.com/evalatch/evalatch/internal/label"
+	"github.com/evalatch/evalatch/internal/production"
 	"github.com/evalatch/evalatch/internal/trace"
 )
 
@@ -26,6 +27,9 @@ type Archive interface {
 	Subjects(ctx context.Context, run *RunRecord, filter SubjectFilter) (Page[label.Subject], error)
 	// Subject returns a trace, with its labels among its scores.
 	Subject(ctx context.Context, traceID string) (*label.Subject, error)
+	// Traces searches the production traces, and Trace returns one.
+	Traces(ctx context.Context, query TraceQuery) (Page[production.Trace], error)
+	Trace(ctx context.Context, id string) (*production.Trace, error)
 
 	Labels(ctx context.Context) ([]label.Label, error)
 	AddLabels(ctx context.Context, labels []label.Label) error
@@ -184,4 +188,12 @@ func (a archive) Scores(ctx context.Context, filter ScoreFilter) (Page[label.Out
 
 func (a archive) AddScores(ctx context.Context, scores []label.OutsideScore) error {
 	return a.store.AddScores(ctx, a.namespace, scores)
+}
+
+func (a archive) Traces(ctx context.Context, query TraceQuery) (Page[production.Trace], error) {
+	return a.store.Traces(ctx, a.namespace, query)
+}
+
+func (a archive) Trace(ctx context.Context, id string) (*production.Trace, error) {
+	return a.store.Trace(ctx, a.namespace, id)
 }

@@ -16,12 +16,21 @@ func (s *Store) transactBatch(ctx context.Context, write func(*batch) error) err
 	return s.transact(ctx, func(tx *sql.Tx) error { return write(&batch{tx, map[string]*sql.Stmt{}}) })
 }
 
-func (b *batch) exec(ctx context.Context, statement string, args ...any) (err error) {
+func (b *batch) exec(ctx context.Context, statement string, args ...any) error {
+	_, err := b.count(ctx, statement, args...)
+	return err
+}
+
+// count runs a statement and returns how many rows it changed.
+func (b *batch) count(ctx context.Context, statement string, args ...any) (rows int64, err error) {
 	if b.prepared[statement] == nil {
 		if b.prepared[statement], err = b.tx.PrepareContext(ctx, statement); err != nil {
-			return err
+			return 0, err
 		}
 	}
-	_, err = b.prepared[statement].ExecContext(ctx, args...)
-	return err
+	result, err := b.prepared[statement].ExecContext(ctx, args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
 }

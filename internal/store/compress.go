@@ -4,26 +4,34 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"sync"
 
 	"github.com/klauspost/compress/zstd"
 )
 
 func compress(write func(io.Writer) error) ([]byte, error) {
 	var packed bytes.Buffer
-	compressor, err := zstd.NewWriter(&packed,
+	stream, err := zstd.NewWriter(&packed,
 		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<18), zstd.WithEncoderConcurrency(1))
 	if err != nil {
 		return nil, err
 	}
-	err = errors.Join(write(compressor), compressor.Close())
+	err = errors.Join(write(stream), stream.Close())
 	return packed.Bytes(), err
 }
 
-func decompress(packed []byte) ([]byte, error) {
-	decompressor, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1))
-	if err != nil {
-		return nil, err
-	}
-	defer decompressor.Close()
-	return decompressor.DecodeAll(packed, nil)
-}
+// These serve the many small values, for which making one each would cost more than the work. Their options are constants, so there is no error.
+var (
+	compressor = sync.OnceValue(func() *zstd.Encoder {
+		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<18), zstd.WithEncoderConcurrency(2))
+		return encoder
+	})
+	decompressor = sync.OnceValue(func() *zstd.Decoder {
+		decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(4))
+		return decoder
+	})
+)
+
+func compressAll(data []byte) []byte { return compressor().EncodeAll(data, nil) }
+
+func decompress(packed []byte) ([]byte, error) { return decompressor().DecodeAll(packed, nil) }

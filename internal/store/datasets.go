@@ -27,6 +27,9 @@ func (s *Store) Freeze(ctx context.Context, namespace string, id v1alpha1.Datase
 		if err := freeze(ctx, tx, namespace, id); err != nil {
 			return err
 		}
+		if err := keepSources(ctx, tx, namespace, content); err != nil {
+			return err
+		}
 		return saveContent(ctx, tx, content)
 	})
 }

@@ -21,7 +21,17 @@ func (s *Store) transact(ctx context.Context, write func(*sql.Tx) error) error {
 
 // eachRow scans every row of a query into the same fields and calls visit after each.
 func (s *Store) eachRow(ctx context.Context, query string, args, fields []any, visit func() error) error {
-	rows, err := s.reader.QueryContext(ctx, query, args...)
+	return eachRowOf(ctx, s.reader, query, args, fields, visit)
+}
+
+// querier is the readers, or a transaction.
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+}
+
+func eachRowOf(ctx context.Context, from querier, query string, args, fields []any, visit func() error) error {
+	rows, err := from.QueryContext(ctx, query, args...)
 	if err != nil {
 		return err
 	}

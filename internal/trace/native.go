@@ -114,3 +114,6 @@ func errorText(raw jsontext.Value) string {
 		return string(raw)
 	}
 }
+
+// Failed says whether the event has an error.
+func (e *ReplyEvent) Failed() bool { return errorText(e.Error) != "" }

@@ -174,6 +174,15 @@ spec:
                     maxItems: 20
                     type: array
                     x-kubernetes-list-type: atomic
+                  tools:
+                    description: tools give the classes that a permissions check needs,
+                      as in a dataset.
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    maxItems: 500
+                    type: array
+                    x-kubernetes-list-type: atomic
                 type: object
               run:
                 description: run is made once for each revision, always with every

@@ -1,0 +1,139 @@
+package spans
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/trace"
+)
+
+// Story is a trace that no scenario asked for, so that what the agent was asked has to be read from it too.
+type Story struct {
+	Converted
+	// Agentic is false of a trace with no agent, model or tool in it.
+	Agentic bool
+	// Input is the user's last message, if that was captured, and Earlier the conversation before this trace.
+	Input   *string
+	Earlier []v1alpha1.Message
+	Context jsontext.Value
+	Prompts []Prompt
+
+	Thread, Service, Version, Feature, Feedback string
+	StartNanos, EndNanos                        int64
+}
+
+// Prompt is all that one agent's model was told in its last call, which repeats the earlier ones.
+type Prompt struct {
+	SpanID   string             `json:"spanId,omitzero"`
+	Agent    string             `json:"agent,omitzero"`
+	Model    string             `json:"model,omitzero"`
+	System   string             `json:"system,omitzero"`
+	Messages []v1alpha1.Message `json:"messages,omitempty"`
+	// Tools are the definitions that it was offered, in its provider's form.
+	Tools jsontext.Value `json:"tools,omitzero"`
+}
+
+// Story reads the spans of one trace. One that cannot be read is Incomplete, with no events.
+func (c *Converter) Story(all []Span) Story {
+	t := grow(distinct(all))
+	story := Story{Converted: Converted{TraceID: all[0].TraceID}, StartNanos: t.steps[0].StartNanos}
+	story.Service, story.Version = ServiceOf(all)
+	for _, s := range t.steps {
+		a := s.Attributes
+		story.Agentic, story.EndNanos = story.Agentic || s.role != noRole, max(story.EndNanos, s.EndNanos)
+		fill(&story.Thread, a.text("gen_ai.conversation.id", "session.id", "gcp.vertex.agent.session_id", "langfuse.session.id", "traceloop.association.properties.thread_id"))
+		fill(&story.Feature, a.text("evalatch.feature"))
+		story.Feedback = cmp.Or(feedbackIn(s.Span), story.Feedback)
+		if context := a.first("evalatch.context"); context != nil && story.Context == nil {
+			story.Context = raw(parsed(context))
+		}
+	}
+	story.tell(t)
+	var err error
+	if story.Reply, err = c.reply(t); err != nil {
+		story.Reply, story.Incomplete = &trace.Reply{}, err
+	} else {
+		story.Incomplete = t.whole()
+		story.Agentic = story.Agentic || len(story.Reply.Events) > 0
+	}
+	return story
+}
+
+// ServiceOf names the process that the agent ran in, where a trace passes through several.
+func ServiceOf(all []Span) (service, version string) {
+	var first *Span
+	for i := range all {
+		if span := &all[i]; (first == nil || span.StartNanos < first.StartNanos) && readStep(span).role != noRole {
+			first = span
+		}
+	}
+	first = cmp.Or(first, &all[0])
+	return first.Service, cmp.Or(first.Attributes.text("gen_ai.agent.version"), first.ServiceVersion)
+}
+
+// The kinds of feedback.
+const (
+	FeedbackUp   = "up"
+	FeedbackDown = "down"
+)
+
+func feedbackIn(span *Span) string {
+	if said := strings.ToLower(span.Attributes.text("evalatch.feedback")); said == FeedbackUp || said == FeedbackDown {
+		return said
+	}
+	return ""
+}
+
+// tell takes the conversation from the outermost agent, or else from the first model call that no tool made.
+func (story *Story) tell(t *tree) {
+	places := map[string]int{}
+	for _, s := range t.steps {
+		if s.role != agentRole && s.role != modelRole {
+			continue
+		}
+		system, heard := s.prompt()
+		if last := lastOfUser(heard); last >= 0 && story.Input == nil && !s.inTool {
+			story.Input, story.Earlier = &heard[last].text, transcript(heard[:last])
+		} else if s.role == modelRole && !s.inTool && story.Earlier == nil && last >= 0 && heard[last].text == *story.Input {
+			story.Earlier = transcript(heard[:last]) // an agent's span often has only the new message
+		}
+		if s.role != modelRole || (system == "" && heard == nil) {
+			continue
+		}
+		place, known := places[s.agent]
+		if !known {
+			place, places[s.agent], story.Prompts = len(story.Prompts), len(story.Prompts), append(story.Prompts, Prompt{})
+		}
+		story.Prompts[place] = Prompt{
+			SpanID: s.ID, Agent: s.agent, Model: s.Attributes.text("gen_ai.request.model", "llm.model_name", "ai.model.id"),
+			System: system, Messages: transcript(heard), Tools: raw(parsed(s.Attributes.first("gen_ai.tool.definitions"))),
+		}
+	}
+}
+
+// Enclosed says whether the spans hang from a single one that stands for a request or for an agent's whole work. A process exports that one last.
+func Enclosed(all []Span) bool {
+	ids := make(map[string]bool, len(all))
+	for i := range all {
+		ids[all[i].ID] = true
+	}
+	var top *Span
+	for i := range all {
+		if span := &all[i]; !ids[span.ParentID] {
+			if top != nil && top.ID != span.ID {
+				return false
+			}
+			top = span
+		}
+	}
+	return top != nil && (top.ParentID == "" || top.Encloses())
+}
+
+// Encloses says whether the span stands for a request or for an agent's whole work.
+func (s *Span) Encloses() bool {
+	operation := s.Attributes["gen_ai.operation.name"]
+	return s.Kind == Server || operation == "invoke_agent" || operation == "invoke_workflow" || s.Attributes["openinference.span.kind"] == "AGENT"
+}

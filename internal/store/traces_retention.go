@@ -1,0 +1,103 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"database/sql"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/evalatch/evalatch/internal/dataset"
+)
+
+// TraceRetention bounds the production traces of all namespaces together. Zero is no bound.
+type TraceRetention struct {
+	Age   time.Duration
+	Bytes int64
+}
+
+// ErrTracesFull means that the traces which must be kept take all the room.
+var ErrTracesFull = errors.New("labelled and promoted traces fill the room for traces; raise the chart's traces.maxSize")
+
+// TrimTraces removes the traces that are too old, and then the oldest of whichever namespace has most, so that one's flood costs no other its own.
+// It spares those that a label or a scenario points to.
+func (s *Store) TrimTraces(ctx context.Context, keep TraceRetention, now time.Time) error {
+	usage, total, err := s.traceUsage(ctx)
+	for i := 0; err == nil && keep.Age > 0 && i < len(usage); i++ {
+		for removed := true; err == nil && removed; {
+			removed, err = s.removeOldest(ctx, usage[i].namespace, now.Add(-keep.Age).UnixMicro(), math.MaxInt64)
+		}
+	}
+	for removed := true; err == nil && keep.Bytes > 0 && total > keep.Bytes; {
+		if !removed {
+			return ErrTracesFull
+		}
+		usage, total, err = s.traceUsage(ctx)
+		removed = total <= keep.Bytes
+		for i := 0; err == nil && !removed && i < len(usage); i++ {
+			removed, err = s.removeOldest(ctx, usage[i].namespace, math.MaxInt64, total-keep.Bytes)
+		}
+	}
+	return err
+}
+
+type namespaceUsage struct {
+	namespace string
+	bytes     int64
+}
+
+// traceUsage lists the namespaces, the largest first.
+func (s *Store) traceUsage(ctx context.Context) (usage []namespaceUsage, total int64, err error) {
+	var row namespaceUsage
+	err = s.eachRow(ctx, `SELECT namespace, bytes FROM trace_usage WHERE bytes > 0 ORDER BY bytes DESC`, nil, []any{&row.namespace, &row.bytes}, func() error {
+		usage, total = append(usage, row), total+row.bytes
+		return nil
+	})
+	return usage, total, err
+}
+
+// removeOldest removes up to one commit's worth of those stored before a time, and no more than it takes to free so many bytes.
+// It chooses inside the transaction, so that no label comes between the choice and the removal.
+func (s *Store) removeOldest(ctx context.Context, namespace string, before, free int64) (removed bool, err error) {
+	err = s.transactBatch(ctx, func(tx *batch) error {
+		var id string
+		var size int64
+		var ids []string
+		err := eachRowOf(ctx, tx.tx, `SELECT trace_id, bytes FROM traces t WHERE namespace = $1 AND stored_at < $2
+			AND NOT EXISTS (SELECT 1 FROM labels l WHERE l.namespace = t.namespace AND l.trace_id = t.trace_id)
+			AND NOT EXISTS (SELECT 1 FROM trace_sources p WHERE p.namespace = t.namespace AND p.trace_id = t.trace_id)
+			ORDER BY stored_at LIMIT $3`, []any{namespace, before, tracesPerCommit}, []any{&id, &size}, func() error {
+			if free > 0 {
+				ids, free = append(ids, id), free-size
+			}
+			return nil
+		})
+		for i := 0; err == nil && i < len(ids); i++ {
+			_, err = deleteTrace(ctx, tx, namespace, ids[i])
+		}
+		removed = len(ids) > 0
+		return err
+	})
+	return removed, err
+}
+
+// KeepSources spares the traces that the scenarios were made from, for good: a release record may name their version at any time.
+func (s *Store) KeepSources(ctx context.Context, namespace string, content *dataset.Content) error {
+	return s.transact(ctx, func(tx *sql.Tx) error { return keepSources(ctx, tx, namespace, content) })
+}
+
+func keepSources(ctx context.Context, tx *sql.Tx, namespace string, content *dataset.Content) error {
+	for _, entry := range content.Scenarios {
+		if !bytes.Contains(entry.Body, []byte(`"source":{`)) {
+			continue
+		}
+		if source := entry.Scenario().Source; source != nil {
+			_, err := tx.ExecContext(ctx, `INSERT INTO trace_sources (namespace, trace_id) VALUES ($1, $2) ON CONFLICT DO NOTHING`, namespace, source.Trace)
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
