@@ -25,6 +25,7 @@ func indexRuns(runs []v1alpha1.EvalRun) *runIndex {
 		switch owner := metav1.GetControllerOfNoCopy(run); {
 		case run.Status.Verdict == "" || run.Status.CompletionTime == nil:
 			index.inProgress[run.Namespace]++
+		case run.Spec.Target.Regrade != nil: // it says nothing new of any agent
 		case run.Spec.Target.Candidate != nil:
 			index.ofCandidates.offer(run.Name, run)
 		case owner != nil && owner.Kind == v1alpha1.KindReleaseGate:

@@ -45,6 +45,9 @@ gates:
     - {verdict: Passed, runVerdict: Failed, reason: Overridden, revision: a, candidate: a, run: support-a, dataset: {name: cases}}
     - {verdict: Failed, runVerdict: Failed, reason: BudgetExceeded, revision: a, candidate: a, run: support-a, dataset: {name: cases}}
 runs:
+- metadata: {namespace: shop, name: regraded}
+  spec: {dataset: {name: cases}, target: {regrade: {run: support-b}}}
+  status: {verdict: Passed, completionTime: "1971-01-01T00:00:00Z"}
 - metadata: {namespace: shop, name: support-b}
   spec: {dataset: {name: cases}, target: {candidate: {digest: b}}}
   status:

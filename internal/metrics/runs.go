@@ -95,7 +95,7 @@ func (s series) trials(status *v1alpha1.EvalRunStatus) {
 	s.set(runTrials, float64(trials.Failed), "failed")
 	s.set(runTrials, float64(trials.Errored), "errored")
 	s.set(runTrials, float64(trials.NotRun), "notRun")
-	s.set(runTestErrors, float64(trials.Errored+trials.Retried)/float64(trials.Planned))
+	s.set(runTestErrors, float64(trials.Errored-trials.AwaitingExpert+trials.Retried)/float64(trials.Planned))
 	for risk, score := range status.ByRisk {
 		s.set(runByRisk, float64(score.FailedTrials), string(risk))
 	}
