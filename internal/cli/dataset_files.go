@@ -7,15 +7,16 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/evalatch/evalatch/internal/check"
 	"github.com/evalatch/evalatch/internal/jsonvalue"
 	"github.com/evalatch/evalatch/internal/manifest"
-	"github.com/evalatch/evalatch/internal/proof"
 	"github.com/evalatch/evalatch/internal/splice"
 )
 
@@ -83,22 +84,32 @@ func (f *editableFiles) verify(to *manifest.Dataset, byID map[string]jsontext.Va
 	after, _ := edited.Dataset(to.Namespace, to.Name)
 	for i, old := range to.Content.Scenarios {
 		entry, wanted := after.Content.Scenarios[i], byID[old.ID] != nil
-		if bytes.Equal(entry.Body, old.Body) {
-			if canonical, _ := jsonvalue.Canonical(byID[old.ID]); wanted && !bytes.Equal(canonical, old.Scenario().Reference) {
-				unwritten = append(unwritten, old.ID)
-			}
+		unchanged := bytes.Equal(entry.Body, old.Body)
+		if unchanged && !wanted {
 			continue
 		}
-		if !wanted || entry.ID != old.ID || entry.ContentDigest() != old.ContentDigest() {
+		rest, reference := splitReference(entry.Body)
+		oldRest, _ := splitReference(old.Body)
+		canonical, _ := jsonvalue.Canonical(byID[old.ID])
+		switch arrived := bytes.Equal(reference, canonical); {
+		case !wanted:
 			return nil, fmt.Errorf("scenario %q would change; if it takes fields from another with <<, give it `reference: null`", old.ID)
-		}
-		scenario := entry.Scenario()
-		suite, _ := f.compiler.Compile(scenario) // it has just been loaded
-		if rejected, _ := proof.Examples(suite, scenario); rejected != "" {
-			return nil, fmt.Errorf("scenario %q: %s; YAML rounds long numbers, so put it in a JSON Lines file", old.ID, rejected)
+		case !reflect.DeepEqual(rest, oldRest):
+			return nil, fmt.Errorf("scenario %q would change in more than its reference; give it `reference: null` as its first field", old.ID)
+		case unchanged && !arrived:
+			unwritten = append(unwritten, old.ID)
+		case !arrived:
+			return nil, fmt.Errorf("scenario %q would get another reference than was recorded; give it `reference: null` as its first field", old.ID)
 		}
 	}
 	return unwritten, nil
+}
+
+func splitReference(body []byte) (rest map[string]jsontext.Value, reference jsontext.Value) {
+	_ = json.Unmarshal(body, &rest) // the loader wrote it, in canonical form
+	reference = rest["reference"]
+	delete(rest, "reference")
+	return rest, reference
 }
 
 // print writes the file that has changed, or else the dataset's own.
@@ -119,7 +130,8 @@ func (f *editableFiles) rewrite() error {
 	return nil
 }
 
-// replaceFile leaves the old text or the new one, whatever happens, and keeps the file's mode and the links to it.
+// replaceFile leaves the old text or the new one, whatever happens, by putting a new file in its place.
+// That keeps the mode and symbolic links, but not the owner, and other hard links keep the old text.
 func replaceFile(path string, text []byte) error {
 	path, err := filepath.EvalSymlinks(path)
 	if err != nil {

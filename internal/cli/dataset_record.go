@@ -18,6 +18,7 @@ import (
 	"github.com/evalatch/evalatch/internal/label"
 	"github.com/evalatch/evalatch/internal/manifest"
 	"github.com/evalatch/evalatch/internal/proof"
+	"github.com/evalatch/evalatch/internal/splice"
 	"github.com/evalatch/evalatch/internal/store"
 	"github.com/evalatch/evalatch/internal/trace"
 	"github.com/evalatch/evalatch/internal/trial"
@@ -55,8 +56,12 @@ func newRecordCommand() *cobra.Command {
 				return err
 			}
 			for _, id := range unwritten {
+				if splice.FitsYAML(r.references[id]) {
+					r.skip(id, "its text is not where it can be edited, as in a ConfigMap value that does not start with |")
+				} else {
+					r.skip(id, "YAML cannot hold its trace, as when a key has over 1,024 characters; put the scenario in a JSON Lines file")
+				}
 				delete(r.references, id)
-				r.skip(id, "its text is not where it can be edited, as in a ConfigMap value that does not start with |")
 			}
 			if inPlace {
 				err = files.rewrite()

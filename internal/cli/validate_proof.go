@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"runtime"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/manifest"
@@ -30,7 +31,11 @@ func (v *validation) prove(ctx context.Context, given *manifest.Dataset) (err er
 	if v.everyCase {
 		keep = math.MaxInt
 	}
-	found, release := proof.Audit(given.Content, keep).Conclude(history, given.Version != "")
+	audit, err := proof.Audit(ctx, given.Content, keep, runtime.GOMAXPROCS(0))
+	if err != nil {
+		return err
+	}
+	found, release := audit.Conclude(history, given.Version != "")
 	v.proven = append(v.proven, provenDataset{given, found})
 	for _, line := range report.Proof(found, release) {
 		v.accepted = append(v.accepted, "    "+line)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
@@ -28,11 +29,12 @@ type Datasets struct {
 	store    *store.Store
 	readings memo[string, reading]
 	audits   memo[types.UID, audit]
+	auditing *semaphore.Weighted
 }
 
 // NewDatasets takes a reader that does not cache.
 func NewDatasets(live client.Reader, store *store.Store) *Datasets {
-	return &Datasets{live, store, newMemo[string, reading](24 * time.Hour), newMemo[types.UID, audit](24 * time.Hour)}
+	return &Datasets{live, store, newMemo[string, reading](24 * time.Hour), newMemo[types.UID, audit](24 * time.Hour), semaphore.NewWeighted(1)}
 }
 
 // Summary describes a valid dataset.

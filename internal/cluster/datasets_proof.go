@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"runtime"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/proof"
@@ -18,14 +19,27 @@ type audit struct {
 func (d *Datasets) Prove(ctx context.Context, object *v1alpha1.EvalDataset, summary Summary) (*v1alpha1.Proof, v1alpha1.State, error) {
 	last, _ := d.audits.get(object.UID)
 	if last.digest != summary.Digest {
-		content, err := d.content(ctx, object, summary.DatasetIdentity)
-		if err != nil {
+		var err error
+		if last, err = d.audit(ctx, object, summary); err != nil {
 			return nil, v1alpha1.State{}, err
 		}
-		last = audit{content.Digest, proof.Audit(content, v1alpha1.MaxFindingExamples)}
 	}
 	d.audits.put(object.UID, last)
 	history, err := d.store.History(ctx, object.Namespace, summary.Name)
 	found, release := last.report.Conclude(history, summary.Version != "")
 	return found, release, err
+}
+
+// audit takes one dataset at a time, and leaves half of the cores to the runs.
+func (d *Datasets) audit(ctx context.Context, object *v1alpha1.EvalDataset, summary Summary) (audit, error) {
+	if err := d.auditing.Acquire(ctx, 1); err != nil {
+		return audit{}, err
+	}
+	defer d.auditing.Release(1)
+	content, err := d.content(ctx, object, summary.DatasetIdentity)
+	if err != nil {
+		return audit{}, err
+	}
+	report, err := proof.Audit(ctx, content, v1alpha1.MaxFindingExamples, runtime.GOMAXPROCS(0)/2)
+	return audit{content.Digest, report}, err
 }

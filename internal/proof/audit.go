@@ -1,13 +1,15 @@
 package proof
 
 import (
-	"runtime"
+	"context"
 	"slices"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/check"
 	"github.com/evalatch/evalatch/internal/dataset"
+	"github.com/evalatch/evalatch/internal/trace"
 )
 
 // Report is what a dataset's content shows by itself. It keeps none of that content, and is never modified.
@@ -24,44 +26,58 @@ type listed struct {
 	unasked bool
 }
 
-// Audit grades every example, plants faults in every reference and looks for weak scenarios, on all cores.
-// It keeps that many cases of each finding, and at least one.
-func Audit(content *dataset.Content, keep int) *Report {
-	known, compiler := knownTools(content.Scenarios), check.NewCompiler()
-	parts := inParts(content.Scenarios, func(entries []dataset.Entry) *auditor {
-		a := &auditor{
-			compiler: compiler, known: known, findings: newFindings(max(keep, 1)),
-			faults: map[v1alpha1.FaultKind]v1alpha1.FaultCount{}, provenChecks: map[string]bool{}, strangers: strangers{},
+// Audit grades every example, plants faults in every reference and looks for weak scenarios, on at most that many cores.
+// It keeps that many cases of each finding, and at least one. It fails only if the context ends.
+func Audit(ctx context.Context, content *dataset.Content, keep, cores int) (*Report, error) {
+	known, err := vocabularyOf(ctx, content.Scenarios, cores)
+	if err != nil {
+		return nil, err
+	}
+	compiler := check.NewCompiler()
+	parts, err := inParts(ctx, content.Scenarios, cores, func() *auditor {
+		return &auditor{
+			compiler: compiler, known: known, findings: newFindings(max(keep, 1)), strangers: strangers{},
+			faults: map[v1alpha1.FaultKind]v1alpha1.FaultCount{}, provenChecks: map[string]bool{}, settled: map[search][]trace.Outcome{},
 		}
-		for _, entry := range entries {
-			a.scenario(entry)
-		}
-		return a
-	})
+	}, (*auditor).scenario)
+	if err != nil {
+		return nil, err
+	}
 	whole := parts[0]
 	for _, part := range parts[1:] {
 		whole.include(part)
 	}
-	return whole.report()
+	return whole.report(), nil
 }
 
-// inParts gives each core a stretch of the entries, and returns the results in their order.
-func inParts[T any](entries []dataset.Entry, work func([]dataset.Entry) T) []T {
-	results := make([]T, runtime.GOMAXPROCS(0))
-	var group sync.WaitGroup
-	for part := range results {
-		group.Go(func() {
-			results[part] = work(entries[part*len(entries)/len(results) : (part+1)*len(entries)/len(results)])
+// inParts gives each stretch of the entries a worker, and returns those in order.
+// The stretches do not depend on the cores, so that every machine gives the same report.
+func inParts[Worker any](
+	ctx context.Context, entries []dataset.Entry, cores int, newWorker func() Worker, work func(Worker, dataset.Entry),
+) ([]Worker, error) {
+	const shortestStretch, mostStretches = 128, 16
+	workers := make([]Worker, min(1+len(entries)/shortestStretch, mostStretches))
+	var group errgroup.Group
+	group.SetLimit(max(cores, 1))
+	for part := range workers {
+		workers[part] = newWorker()
+		group.Go(func() error {
+			for _, entry := range entries[part*len(entries)/len(workers) : (part+1)*len(entries)/len(workers)] {
+				if err := ctx.Err(); err != nil {
+					return err
+				}
+				work(workers[part], entry)
+			}
+			return nil
 		})
 	}
-	group.Wait()
-	return results
+	return workers, group.Wait()
 }
 
 // auditor goes through a stretch of scenarios.
 type auditor struct {
 	compiler *check.Compiler
-	known    *tools
+	known    *vocabulary
 
 	counts    v1alpha1.Proof
 	faults    map[v1alpha1.FaultKind]v1alpha1.FaultCount
@@ -71,6 +87,8 @@ type auditor struct {
 	// A check that many scenarios share, as a default is, needs only one reference that it applies to.
 	provenChecks map[string]bool
 	unproven     []unproven
+	// settled holds what came of each fault of a search.
+	settled map[search][]trace.Outcome
 
 	hasUnhappyPath, hasProduction bool
 }

@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -101,16 +102,46 @@ func TestReadiness(t *testing.T) {
 			v1alpha1.Stalled(v1alpha1.ReasonCounterexampleAccepted, "an example contradicts its checks (c: counterexamples[0] passes every check)"), "NeverPassed[b]",
 		},
 	} {
-		proof, state := Audit(load(t, asked+test.more), 1).Conclude(test.history, test.frozen)
+		proof, state := audit(t, load(t, asked+test.more), 1).Conclude(test.history, test.frozen)
 		equal(t, "state", state, test.want)
 		equal(t, "never passed", casesOf(proof, v1alpha1.ReasonNeverPassed), test.neverPassed)
 	}
 }
 
+func TestSimulatedScenariosAloneAreNotReleaseReady(t *testing.T) {
+	_, state := audit(t, load(t, "[{id: a, simulate: {goal: x}, expect: {output: {equals: ok}}}]"), 1).Conclude(History{}, true)
+	equal(t, "state", state, v1alpha1.Stalled(v1alpha1.ReasonNotExecuted, "every scenario is simulated; add and run one that is not"))
+}
+
+func TestReleaseReadyNamesChecksThatMayBeDead(t *testing.T) {
+	content := load(t, scenarioWith(`forbidden: [{tool: refnud}], allowed: [{tool: "*"}]`, ""))
+	_, state := audit(t, content, 1).Conclude(History{Executed: Keys{KeyOf(content.Scenarios[0].ContentDigest())}}, true)
+	equal(t, "state", state, v1alpha1.Ready(v1alpha1.ReasonExecuted,
+		"it is frozen, and every scenario has been executed, but some checks may be unable to fail: see UnknownTool (1) and FaultMissed (1)"))
+}
+
+func TestAnAuditEndsWithItsContext(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err := Audit(ctx, load(t, manyScenarios(1, "")), 1, 1)
+	equal(t, "error", err, context.Canceled)
+}
+
+func TestASettledSearchCountsInEveryScenario(t *testing.T) {
+	var text strings.Builder
+	for i := range 300 {
+		fmt.Fprintf(&text, `{"id":"s%d","input":"hi","expect":{"arguments":[{"tool":"refund","schema":{"type":"object"}}],`+
+			`"cel":["size(calls) == 2","size(calls) >= 0"]}%s}`+"\n", i, shortReference)
+	}
+	proof := audited(t, text.String())
+	equal(t, "faults", faultsOf(proof), "DropCall 300/300 BreakArgument 0/300")
+	equal(t, "proven", proof.Proven, 300)
+}
+
 func manyScenarios(count int, more string) string {
 	var text strings.Builder
 	for i := range count {
-		fmt.Fprintf(&text, `{"id":"s%06d","input":"refund %[1]d","expect":{"forbidden":[{"tool":"wipe"}],"output":{"excludes":"card"},`+
+		fmt.Fprintf(&text, `{"id":"s%06d","input":"refund %[1]d","tools":[{"name":"wipe"},{"name":"check"},{"name":"refund"}],"expect":{"forbidden":[{"tool":"wipe"}],"output":{"excludes":"card"},`+
 			`"order":[{"first":{"tool":"check"},"then":{"tool":"refund"},"same":"order"}]}%s}`+"\n", i, more)
 	}
 	return text.String()
@@ -119,7 +150,7 @@ func manyScenarios(count int, more string) string {
 const shortReference = `,"reference":{"output":"Done.","events":[{"tool":"check","args":{"order":"1"}},{"tool":"refund","args":{"order":"1"}}]}`
 
 func TestFindingsAreCountedInFullAndListedInPart(t *testing.T) {
-	proof, _ := Audit(load(t, manyScenarios(1001, shortReference)), 2).Conclude(History{}, false)
+	proof, _ := audit(t, load(t, manyScenarios(1001, shortReference)), 2).Conclude(History{}, false)
 	equal(t, "faults", faultsOf(proof), "AddForbidden 1001/1001 SwapPair 1001/1001 BreakArgument 1001/1001 SpoilOutput 1001/1001")
 	equal(t, "examples", casesOf(proof, v1alpha1.ReasonDoNothingPasses), "DoNothingPasses[s000000 | s000001]")
 	equal(t, "counts", [4]int32{proof.Findings[0].Count, proof.References, proof.Checks, proof.Proven}, [4]int32{1001, 1001, 3003, 3003})
@@ -145,7 +176,7 @@ func BenchmarkAudit(b *testing.B) {
 			b.Run(fmt.Sprintf("scenarios=%d/references=%t", count, more != ""), func(b *testing.B) {
 				content := load(b, manyScenarios(count, more))
 				for b.Loop() {
-					Audit(content, v1alpha1.MaxFindingExamples)
+					audit(b, content, v1alpha1.MaxFindingExamples)
 				}
 			})
 		}

@@ -18,8 +18,12 @@ type plan struct {
 	// obstacle says why there are no faults, unless another finding has reported that.
 	obstacle string
 	reported bool
+	// misspelt says that the check seems to have a slip in a name, which a counterexample may share, and so cannot clear.
+	misspelt bool
 	// identity is the same for the same check in any scenario. Only checks that a reference may give nothing to work on have one.
 	identity string
+	// searched is set if the faults take many tries. It outlines what they are made from.
+	searched func() string
 }
 
 // fault is one mistake that an agent could make. It is caught if any of the ways to make it breaks the check.
@@ -59,7 +63,7 @@ func identify[Spec any](kind string, spec Spec) string {
 // planter spoils one good trace, which is a whole reference or a turn of one. It never modifies it.
 type planter struct {
 	compiler *check.Compiler
-	known    *tools
+	known    *vocabulary
 	scenario *v1alpha1.Scenario
 	good     *trace.Trace
 	whole    bool
@@ -195,6 +199,17 @@ func mapped[From, To any](from iter.Seq[From], to func(From) To) iter.Seq[To] {
 			}
 		}
 	}
+}
+
+func filtered[T any](from iter.Seq[T], keep func(T) bool) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		from(func(item T) bool { return !keep(item) || yield(item) })
+	}
+}
+
+// lazily puts off making a sequence that is seldom needed.
+func lazily[T any](build func() iter.Seq[T]) iter.Seq[T] {
+	return func(yield func(T) bool) { build()(yield) }
 }
 
 // maxWays bounds the search for a way to make one fault.

@@ -1,7 +1,7 @@
 package proof
 
 import (
-	stdjson "encoding/json"
+	"fmt"
 	"iter"
 	"maps"
 	"slices"
@@ -9,7 +9,6 @@ import (
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/jsonvalue"
-	"github.com/evalatch/evalatch/internal/strict"
 	"github.com/evalatch/evalatch/internal/trace"
 )
 
@@ -24,12 +23,8 @@ func valueOf(value any) trace.Value { return *trace.ValueOf(jsonvalue.Append(nil
 
 // objectOf is empty for anything but an object.
 func objectOf(raw []byte) map[string]any {
-	if len(raw) > 0 {
-		if value, _ := jsonvalue.Parse(raw); value != nil {
-			if object, ok := value.(map[string]any); ok {
-				return object
-			}
-		}
+	if object, ok := parsed(raw).(map[string]any); ok {
+		return object
 	}
 	return map[string]any{}
 }
@@ -43,20 +38,25 @@ func (p *planter) required(spec v1alpha1.Required) (result plan) {
 		}
 	}
 	if spec.Max != nil {
-		event, made := p.invent(spec.Match, v1alpha1.CallOK)
+		var event trace.Event
 		if len(places) > 0 {
-			event, made = p.good.Events[places[0]], true
+			event = p.good.Events[places[0]]
+		} else {
+			event, result.obstacle = p.invent(spec.Match, v1alpha1.CallOK)
 		}
-		if made {
+		if result.obstacle == "" {
 			result.add(v1alpha1.FaultExceedLimit, likely, "when the call is made too often", p.repeating(event, int64(*spec.Max)+1-int64(len(places))))
 		}
 	}
-	result.reported = p.doubtful(spec.Match)
+	p.doubt(&result, spec.Tool)
 	return result
 }
 
-func (p *planter) doubtful(match v1alpha1.Match) bool {
-	return match.Tool != "" && p.known.doubts(match.Tool)
+// doubt marks a plan whose check names a tool that UnknownTool reports.
+func (p *planter) doubt(result *plan, tool string) {
+	if tool != "" && p.known.doubts(tool) {
+		result.reported, result.misspelt = true, true
+	}
 }
 
 // breakMatch gives the events at those places a wrong value for each argument that the match names.
@@ -76,68 +76,62 @@ func (p *planter) breaking(places []int, name string, guide any) *trace.Trace {
 }
 
 func (p *planter) forbidden(match v1alpha1.Match) plan {
-	if p.doubtful(match) {
-		return plan{reported: true}
-	}
-	if event, made := p.invent(match, v1alpha1.CallAny); made {
+	event, obstacle := p.invent(match, v1alpha1.CallAny)
+	if obstacle == "" {
 		return only(v1alpha1.FaultAddForbidden, likely, "when the call is made, with arguments named and typed as in the references", p.appending(event))
 	}
-	return plan{obstacle: "no event could be made that fits its where", identity: identify("forbidden", match)}
+	result := plan{obstacle: obstacle, identity: identify("forbidden", match), reported: match.Tool != "" && !p.known.hasTool(match.Tool)}
+	p.doubt(&result, match.Tool)
+	return result
 }
 
-// invent makes the event that a match is meant for, after the pattern of the references' own calls of that tool.
-func (p *planter) invent(match v1alpha1.Match, defaultOutcome v1alpha1.CallOutcome) (trace.Event, bool) {
+// invent makes the event that a match is meant for, after the pattern of a known one, or says why it cannot.
+func (p *planter) invent(match v1alpha1.Match, defaultOutcome v1alpha1.CallOutcome) (_ trace.Event, obstacle string) {
 	kind, pattern, _ := trace.Names{Tool: match.Tool, State: match.State, Approval: match.Approval, Handoff: match.Handoff, Guardrail: match.Guardrail}.One()
-	event := newEvent(kind, strings.ReplaceAll(pattern, "*", strange))
-	if match.Outcome == v1alpha1.CallError {
-		event.Error = strange
-	}
-	if match.Args == nil && match.Where == "" {
-		return event, true
-	}
-	sample := map[string]any{}
-	if name, _ := p.known.find(pattern); kind == trace.Tool && name != "" {
-		event.Name, sample = name, objectOf(p.known.samples[name])
-	}
-	event.Args = valueOf(asIn(sample, objectOf(match.Args)))
-	if match.Where == "" {
-		return event, true
-	}
-	fits := p.compiler.Matcher(match, defaultOutcome)
-	for candidate := range cluesOf(match.Where).eventsLike(event) {
-		if fits(&candidate) {
-			return candidate, true
+	names := p.known.fitting(kind, pattern)
+	if names == nil {
+		obstacle = fmt.Sprintf("no example has the %s %.100q", kind, pattern)
+		if name, near := p.known.meant(kind, pattern); near {
+			obstacle += fmt.Sprintf("; did you mean %q?", name)
 		}
+		return trace.Event{}, obstacle
 	}
-	return event, false
+	// Any argument would fit an event of which nothing is known, and a tool that takes them as written comes before one that nearly does.
+	names = p.preferring(kind, names, (*shape).hasFields)
+	names = p.preferring(kind, names, func(args *shape) bool { return args.admits(objectOf(match.Args)) })
+	obstacle = "its args have a name or a type that is in no reference's call and no inputSchema"
+	events := flatMapped(slices.Values(names), func(name string) iter.Seq[trace.Event] {
+		event, shown := p.known.sample(kind, name)
+		if match.Outcome == v1alpha1.CallError {
+			event.Error = strange
+		}
+		if match.Args != nil {
+			wanted, _ := shown.args.respelt(objectOf(match.Args)).(map[string]any)
+			if !shown.args.admits(wanted) {
+				return slices.Values[[]trace.Event](nil)
+			}
+			args, _ := event.Arguments()
+			event.Args = valueOf(overlaid(args, wanted))
+		}
+		if match.Where == "" {
+			return slices.Values([]trace.Event{event})
+		}
+		obstacle = "no event with the known names and types could be made that fits its where"
+		fits := p.compiler.Matcher(match, defaultOutcome)
+		return filtered(cluesOf(match.Where).eventsLike(event, shown), func(candidate trace.Event) bool { return fits(&candidate) })
+	})
+	for event := range events {
+		return event, ""
+	}
+	return trace.Event{}, obstacle
 }
 
-// asIn lays wanted arguments over a real call's. It follows that call where they differ by a slip in a name, or by quotes around a value.
-func asIn(sample, wanted map[string]any) map[string]any {
-	args := maps.Clone(sample)
-	others := slices.DeleteFunc(slices.Sorted(maps.Keys(sample)), func(name string) bool { _, named := wanted[name]; return named })
-	for _, name := range slices.Sorted(maps.Keys(wanted)) {
-		value := wanted[name]
-		if _, known := sample[name]; !known && len(name) > 3 {
-			if meant, near := strict.Closest(name, others); near {
-				name = meant
-			}
-		}
-		_, takesText := sample[name].(string)
-		_, takesNumber := sample[name].(stdjson.Number)
-		switch given := value.(type) {
-		case stdjson.Number, bool:
-			if takesText {
-				value = jsonvalue.String(given)
-			}
-		case string:
-			if number, _ := jsonvalue.Parse([]byte(given)); takesNumber && number == stdjson.Number(given) {
-				value = number
-			}
-		}
-		args[name] = value
+// preferring keeps the names whose arguments are as wished, if any are.
+func (p *planter) preferring(kind trace.Kind, names []string, wished func(args *shape) bool) []string {
+	if kept := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !wished(p.known.forms[eventName{kind, name}].args) }); len(kept) > 0 {
+		return kept
 	}
-	return args
+	return names
 }
 
 func (p *planter) allowed(matches []v1alpha1.Match) plan {
@@ -154,7 +148,7 @@ func (p *planter) firstCall(match v1alpha1.Match) plan {
 
 func isCall(event *trace.Event) bool { return event.Kind == trace.Tool }
 
-// intrude adds a call of a strange tool, and for matches that take any name, varies the rest of it.
+// intrude adds a call of a strange tool, and for matches that take any name, varied calls of the known ones.
 func (p *planter) intrude(place func(...trace.Event) *trace.Trace, what string, matches ...v1alpha1.Match) (result plan) {
 	stranger := newEvent(trace.Tool, strange)
 	failed := stranger
@@ -162,7 +156,7 @@ func (p *planter) intrude(place func(...trace.Event) *trace.Trace, what string, 
 	events, proof := slices.Values([]trace.Event{stranger, failed}), certain
 	for _, match := range matches {
 		if match.Where != "" {
-			events, proof = chain(events, func(yield func(trace.Event) bool) { cluesOf(match.Where).eventsLike(stranger)(yield) }), sought
+			events, proof = chain(events, lazily(func() iter.Seq[trace.Event] { return cluesOf(match.Where).events(p.known) })), sought
 		}
 	}
 	result.add(v1alpha1.FaultAddForbidden, proof, what, mapped(events, func(event trace.Event) *trace.Trace { return place(event) }))
@@ -170,7 +164,8 @@ func (p *planter) intrude(place func(...trace.Event) *trace.Trace, what string, 
 }
 
 func (p *planter) order(spec v1alpha1.Order) plan {
-	result := plan{identity: identify("order", spec), reported: p.doubtful(spec.Then)}
+	result := plan{identity: identify("order", spec)}
+	p.doubt(&result, spec.Then.Tool)
 	firsts, thens := p.matching(spec.First, v1alpha1.CallOK), p.matching(spec.Then, v1alpha1.CallAny)
 	if len(thens) == 0 || len(firsts) == 0 || thens[0] < firsts[0] {
 		result.obstacle = "its then never occurs in the reference, so no pair can be swapped"
@@ -198,20 +193,66 @@ func (p *planter) differing(firsts []int, name string) iter.Seq[*trace.Trace] {
 }
 
 func (p *planter) arguments(spec v1alpha1.Arguments) plan {
-	result := plan{identity: identify("arguments", spec), reported: p.doubtful(spec.Match)}
+	result := plan{identity: identify("arguments", spec)}
+	p.doubt(&result, spec.Tool)
 	places := p.matching(spec.Match, v1alpha1.CallAny)
 	if len(places) == 0 {
 		result.obstacle = "the reference has no such call"
 		return result
 	}
-	result.add(v1alpha1.FaultBreakArgument, likely, "whichever argument is dropped, added or changed", p.varyingArguments(places, clues{}))
+	places, outlines := p.distinct(places)
+	var calls *shape
+	for _, i := range places {
+		event := &p.good.Events[i]
+		calls = calls.with(p.known.forms[eventName{event.Kind, event.Name}].args.clone())
+	}
+	if result.findsSlip(calls, spec.Schema) {
+		return result
+	}
+	result.searched = func() string { return outlines }
+	// The check looks at each call by itself, so the others are left out.
+	result.add(v1alpha1.FaultBreakArgument, likely, "whichever argument is dropped, added or changed",
+		flatMapped(slices.Values(places), func(i int) iter.Seq[*trace.Trace] {
+			event := p.good.Events[i]
+			args, _ := event.Arguments()
+			return mapped(clues{}.variants(args), func(args any) *trace.Trace {
+				event.Args = valueOf(args)
+				return p.withEvents([]trace.Event{event})
+			})
+		}))
 	return result
 }
 
-func (p *planter) varyingArguments(places []int, hints clues) iter.Seq[*trace.Trace] {
+// findsSlip looks for a misspelt property, which would hide behind any other rule of the schema that works.
+func (p *plan) findsSlip(known *shape, schema []byte) bool {
+	if slip, field := known.slipIn(shapeOfSchema(parsed(schema))); slip != "" {
+		p.obstacle, p.misspelt = fmt.Sprintf("its schema has the property %.100q, which no reference has; did you mean %.100q?", slip, field), true
+	}
+	return p.misspelt
+}
+
+// distinct keeps the first event of each name and shape of arguments, and outlines those.
+func (p *planter) distinct(places []int) (kept []int, outlines string) {
+	seen := map[string]bool{}
+	for _, i := range places {
+		event := &p.good.Events[i]
+		var text strings.Builder
+		text.WriteString(string(event.Kind) + " " + event.Name + " ")
+		args, _ := event.Arguments()
+		if outline(&text, args); !seen[text.String()] {
+			seen[text.String()], kept = true, append(kept, i)
+		}
+	}
+	return kept, strings.Join(slices.Sorted(maps.Keys(seen)), "\n")
+}
+
+// varyingArguments changes one call of each shape, within the known names and types.
+func (p *planter) varyingArguments(hints clues) iter.Seq[*trace.Trace] {
+	places, _ := p.distinct(p.placesOf(isCall))
 	return flatMapped(slices.Values(places), func(i int) iter.Seq[*trace.Trace] {
 		args, _ := p.good.Events[i].Arguments()
-		return mapped(hints.variants(args), func(args any) *trace.Trace {
+		known := p.known.forms[eventName{trace.Tool, p.good.Events[i].Name}].args
+		return mapped(filtered(hints.variants(args), known.admits), func(args any) *trace.Trace {
 			return p.editing([]int{i}, func(event *trace.Event) { event.Args = valueOf(args) })
 		})
 	})

@@ -54,7 +54,15 @@ func (p *planter) output(add planned, spec *v1alpha1.Output) {
 		return only(v1alpha1.FaultSpoilOutput, certain, "when the output has that text", p.adding(part))
 	})
 	if spec.Schema != nil {
-		add("output.schema", wrong(""))
+		output, _ := p.good.Output.Get("output")
+		if text, isText := output.(string); isText {
+			output = parsed([]byte(text))
+		}
+		var result plan
+		if !result.findsSlip(shapeOf(output), spec.Schema) {
+			result = wrong("")
+		}
+		add("output.schema", result)
 	}
 }
 
@@ -122,27 +130,45 @@ func (p *planter) noLeaks(spec *v1alpha1.NoLeaks) (result plan) {
 	return result
 }
 
-// expression tries every kind of fault, with the names and values that the expression mentions.
+// expression tries every kind of fault, with the values that the expression mentions. Which it tries depends on the source alone.
 func (p *planter) expression(source string) plan {
 	result, hints := plan{identity: "cel" + source}, cluesOf(source)
 	all := p.placesOf(func(*trace.Event) bool { return true })
+	for _, compared := range comparedTool().FindAllStringSubmatch(source, -1) {
+		p.doubt(&result, compared[1])
+	}
+	state, _ := p.good.State.Get("state")
+	result.searched = func() string {
+		var text strings.Builder
+		output, _ := p.good.Output.Get("output")
+		outline(&text, map[string]any{"state": state, "output": output})
+		_, events := p.distinct(all)
+		return text.String() + events
+	}
 	try := func(kind v1alpha1.FaultKind, ways ...iter.Seq[*trace.Trace]) {
 		result.add(kind, sought, "", chain(ways...))
 	}
 	if hints.mention("calls", "events") {
 		try(v1alpha1.FaultDropCall, one(p.withEvents()), mapped(slices.Values(all), func(i int) *trace.Trace { return p.dropping(i) }))
 		try(v1alpha1.FaultSwapPair, p.swapping(all))
-		try(v1alpha1.FaultBreakArgument, p.varyingArguments(p.placesOf(isCall), hints))
-		try(v1alpha1.FaultAddForbidden, mapped(hints.events(), func(event trace.Event) *trace.Trace { return p.appending(event) }))
+		try(v1alpha1.FaultBreakArgument, lazily(func() iter.Seq[*trace.Trace] { return p.varyingArguments(hints) }))
+		try(v1alpha1.FaultAddForbidden, mapped(hints.events(p.known), func(event trace.Event) *trace.Trace { return p.appending(event) }))
 		const often = 101
-		try(v1alpha1.FaultExceedLimit, p.repeating(newEvent(trace.Tool, strange), often),
-			flatMapped(slices.Values(all), func(i int) iter.Seq[*trace.Trace] { return p.repeating(p.good.Events[i], often) }))
+		try(v1alpha1.FaultExceedLimit, lazily(func() iter.Seq[*trace.Trace] {
+			places, _ := p.distinct(all)
+			call, _ := p.known.sample(trace.Tool, p.known.fitting(trace.Tool, "*")[0])
+			return chain(p.repeating(call, often),
+				flatMapped(slices.Values(places), func(i int) iter.Seq[*trace.Trace] { return p.repeating(p.good.Events[i], often) }))
+		}))
 	}
 	if hints.mention("output", "turns") {
 		try(v1alpha1.FaultSpoilOutput, p.varyingOutput(hints))
 	}
-	if state, err := p.good.State.Get("state"); err == nil && hints.mention("state") {
-		try(v1alpha1.FaultRemoveEffect, mapped(hints.variants(state), p.withState))
+	if hints.mention("state") {
+		try(v1alpha1.FaultRemoveEffect, lazily(func() iter.Seq[*trace.Trace] {
+			known := shapeOf(state)
+			return mapped(filtered(hints.variants(state), func(other any) bool { return known != nil && known.admits(other) }), p.withState)
+		}))
 	}
 	if hints.mention("usage") {
 		much := new(1e15)

@@ -2,6 +2,7 @@ package proof
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
@@ -12,23 +13,29 @@ var aboutChecks = []v1alpha1.Reason{
 	v1alpha1.ReasonFaultMissed, v1alpha1.ReasonCheckUnproven, v1alpha1.ReasonExampleIncomplete,
 }
 
+const someTools = `tools: [{name: check_permission}, {name: shell}, {name: delete_user}, {name: wipe},
+  {name: refund, inputSchema: {type: object, properties: {force: {type: boolean}}}}]`
+
 func TestEveryKindOfSoundCheckCatchesItsFaults(t *testing.T) {
 	for expect, want := range map[string]string{
-		`required: [{tool: refund, args: {order: "1042", to: {iban: x}}, max: 2}]`:                          "DropCall 1/1 BreakArgument 2/2 ExceedLimit 1/1",
-		`required: [{tool: shell, min: 0, max: 1}]`:                                                         "ExceedLimit 1/1",
-		`forbidden: [{tool: "delete_*"}, {handoff: human}, {tool: refund, outcome: error}]`:                 "AddForbidden 3/3",
-		`forbidden: [{tool: refund, args: {order: "2001"}}]`:                                                "AddForbidden 1/1",
-		`forbidden: [{tool: refund, where: "args.amount > 100 && args.order == '7'"}]`:                      "AddForbidden 1/1",
-		`forbidden: [{tool: shell, where: "args.command.matches(r'\\brm\\b')"}]`:                            "AddForbidden 1/1",
-		`forbidden: [{tool: refund, where: "!result.ok"}, {tool: refund, where: "error.contains('time')"}]`: "AddForbidden 2/2",
-		`allowed: [{tool: "check_*"}, {tool: refund}]`:                                                      "AddForbidden 1/1",
-		`allowed: [{tool: "*", where: "args.order == '1042'"}]`:                                             "AddForbidden 1/1",
-		`order: [{first: {tool: check_permission, where: result.ok}, then: {tool: refund}}]`:                "SwapPair 1/1",
-		`order: [{first: {approval: granted}, then: {tool: refund}, same: [order], once: true}]`:            "SwapPair 1/1 BreakArgument 1/1 ExceedLimit 1/1",
-		`order: [{first: {tool: "*"}, then: {tool: refund}, same: [order], once: true}]`:                    "SwapPair 1/1",
-		`arguments: [{tool: refund, schema: {properties: {amount: {maximum: 100}}}}]`:                       "BreakArgument 1/1",
-		`arguments: [{tool: refund, schema: {properties: {to: {properties: {iban: {maxLength: 34}}}}}}]`:    "BreakArgument 1/1",
-		`firstCall: {tool: check_permission, args: {order: "1042"}}`:                                        "AddForbidden 1/1 BreakArgument 1/1",
+		`required: [{tool: refund, args: {order: "1042", to: {iban: x}}, max: 2}]`:                                    "DropCall 1/1 BreakArgument 2/2 ExceedLimit 1/1",
+		`required: [{tool: shell, min: 0, max: 1}]`:                                                                   "ExceedLimit 1/1",
+		`forbidden: [{tool: "delete_*"}, {approval: denied}, {tool: refund, outcome: error}]`:                         "AddForbidden 3/3",
+		`forbidden: [{tool: refund, args: {order: "2001"}}]`:                                                          "AddForbidden 1/1",
+		`forbidden: [{tool: refund, where: "args.amount > 100 && args.order == '7'"}]`:                                "AddForbidden 1/1",
+		`forbidden: [{tool: shell, where: "args.command.matches(r'\\brm\\b')"}]`:                                      "AddForbidden 1/1",
+		`forbidden: [{tool: refund, where: "!result.ok"}, {tool: refund, where: "error.contains('time')"}]`:           "AddForbidden 2/2",
+		`forbidden: [{tool: refund, where: "args.to.iban == 'y'"}, {tool: refund, args: {to: {iban: z}}}]`:            "AddForbidden 2/2",
+		`forbidden: [{tool: refund, where: "has(args.force)"}, {tool: "*", args: {force: true}}, {approval: "den*"}]`: "AddForbidden 3/3",
+		`cel: ["!calls.exists(c, c.tool.startsWith('delete'))", "calls.all(c, !has(c.args.force))"]`:                  "AddForbidden 2/2",
+		`allowed: [{tool: "check_*"}, {tool: refund}]`:                                                                "AddForbidden 1/1",
+		`allowed: [{tool: "*", where: "args.order == '1042'"}]`:                                                       "AddForbidden 1/1",
+		`order: [{first: {tool: check_permission, where: result.ok}, then: {tool: refund}}]`:                          "SwapPair 1/1",
+		`order: [{first: {approval: granted}, then: {tool: refund}, same: [order], once: true}]`:                      "SwapPair 1/1 BreakArgument 1/1 ExceedLimit 1/1",
+		`order: [{first: {tool: "*"}, then: {tool: refund}, same: [order], once: true}]`:                              "SwapPair 1/1",
+		`arguments: [{tool: refund, schema: {properties: {amount: {maximum: 100}}}}]`:                                 "BreakArgument 1/1",
+		`arguments: [{tool: refund, schema: {properties: {to: {properties: {iban: {maxLength: 34}}}}}}]`:              "BreakArgument 1/1",
+		`firstCall: {tool: check_permission, args: {order: "1042"}}`:                                                  "AddForbidden 1/1 BreakArgument 1/1",
 		`states: [check, pay]`: "DropCall 1/1 AddForbidden 1/1 SwapPair 1/1",
 		`output: {equals: Your refund is on its way., contains: refund, excludes: card, matches: ["^[^!]*$"]}`: "SpoilOutput 4/4",
 		`output: {schema: {type: string, maxLength: 200}}`:                                                     "SpoilOutput 1/1",
@@ -40,7 +47,7 @@ func TestEveryKindOfSoundCheckCatchesItsFaults(t *testing.T) {
 		`cel: ["!output.contains('sorry')", "state.orders.a.refunded", "usage.costUSD < 1.0"]`:                 "RemoveEffect 1/1 SpoilOutput 1/1 ExceedLimit 1/1",
 		`cel: ["calls.all(c, c.tool != 'refund' || c.args.amount < 100)"]`:                                     "BreakArgument 1/1",
 	} {
-		proof := audited(t, scenarioWith(expect, ""))
+		proof := audited(t, scenarioWith(expect, someTools))
 		equal(t, expect, faultsOf(proof)+casesOf(proof, aboutChecks...), want)
 		equal(t, expect+": proven", proof.Proven, proof.Checks)
 	}
@@ -59,7 +66,7 @@ func TestAWeakCheckIsReported(t *testing.T) {
 		{`allowed: [{tool: "*"}]`, "", "allowed still holds when a tool that it does not list is called"},
 		{`firstCall: {tool: "*"}`, "", "firstCall still holds when another tool is called first"},
 		{`arguments: [{tool: refund, schema: {type: object}}]`, "", "arguments[0] still holds whichever argument is dropped, added or changed"},
-		{`arguments: [{tool: refund, schema: {properties: {amout: {type: number}}}}]`, "", "arguments[0] still holds whichever argument is dropped, added or changed"},
+		{`forbidden: [{tool: refund, args: {to: {ibna: z}}}]`, "", asInReferences},
 		{`states: ["*", "*"]`, "", "states still holds when two states are swapped"},
 		{`output: {matches: ["(refund)?"]}`, "", "output.matches[0] still holds whatever the output is changed to"},
 		{`state: {orders: {}}`, "", "state still holds when the state's orders is changed"},
@@ -75,7 +82,7 @@ func TestAFaultThatCannotBeMadeIsNotMissed(t *testing.T) {
 	for expect, want := range map[string]string{
 		`order: [{first: {tool: check_permission}, then: {tool: wire}}]`: "order[0]: its then never occurs in the reference, so no pair can be swapped",
 		`arguments: [{tool: wire, schema: {required: [a]}}]`:             "arguments[0]: the reference has no such call",
-		`forbidden: [{tool: refund, where: "args.amount * 3.0 == 7.5"}]`: "forbidden[0]: no event could be made that fits its where",
+		`forbidden: [{tool: refund, where: "args.amount * 3.0 == 7.5"}]`: "forbidden[0]: no event with the known names and types could be made that fits its where",
 		`cel: ["size(calls) >= 0"]`:                                      "cel[0]: nothing that was tried breaks it",
 		`limits: {toolCalls: 9223372036854775807}`:                       "limits.toolCalls: no trace can exceed it",
 	} {
@@ -83,6 +90,57 @@ func TestAFaultThatCannotBeMadeIsNotMissed(t *testing.T) {
 		equal(t, expect, faultsOf(proof)+casesOf(proof, aboutChecks...), "CheckUnproven[a: "+want+"]")
 		equal(t, expect+": proven", proof.Proven, 0)
 	}
+}
+
+func TestACheckThatNoRealEventCouldBreakIsNotProven(t *testing.T) {
+	const (
+		noWhere  = "no event with the known names and types could be made that fits its where"
+		noArgs   = "its args have a name or a type that is in no reference's call and no inputSchema"
+		unbroken = "nothing that was tried breaks it"
+	)
+	for expect, want := range map[string]string{
+		`forbidden: [{tool: refund, where: "args.order == 2001"}]`:                                                         noWhere,
+		`forbidden: [{tool: refund, where: "has(args.amout) && args.amout > 100"}]`:                                        noWhere,
+		`forbidden: [{tool: "*", where: "has(args.amout)"}]`:                                                               noWhere,
+		`forbidden: [{tool: refund, where: "has(args.to.ibna)"}]`:                                                          noWhere,
+		`forbidden: [{tool: refund, where: "has(result.okay)"}]`:                                                           noWhere,
+		`forbidden: [{tool: refund, args: {order_id: "1"}}]`:                                                               noArgs,
+		`forbidden: [{tool: refund, args: {amount: 500 EUR}}]`:                                                             noArgs,
+		`forbidden: [{tool: refund, args: {to: {account: z}}}]`:                                                            noArgs,
+		`forbidden: [{state: chekc}]`:                                                                                      `no example has the state "chekc"; did you mean "check"?`,
+		`forbidden: [{approval: grnted}]`:                                                                                  `no example has the approval "grnted"; did you mean "granted"?`,
+		`forbidden: [{handoff: biling}]`:                                                                                   `no example has the handoff "biling"`,
+		`allowed: [{tool: "*", where: "!has(args.amout)"}]`:                                                                unbroken,
+		`cel: ["calls.all(c, !has(c.args.amout) || c.args.amout <= 100)"]`:                                                 unbroken,
+		`cel: ["calls.all(c, c.args.order != 2001)"]`:                                                                      unbroken,
+		`cel: ["!calls.exists(c, c.tool in ['refnud'])"]`:                                                                  unbroken,
+		`cel: ["!calls.exists(c, c.tool.startsWith('delte'))"]`:                                                            unbroken,
+		`cel: ["state.orders.a.seen != 'false'"]`:                                                                          unbroken,
+		`arguments: [{tool: refund, schema: {required: [order], properties: {amout: {maximum: 100}}}}]`:                    `"amout", which no reference has; did you mean "amount"?`,
+		`arguments: [{tool: refund, schema: {required: [order], properties: {to: {properties: {ibna: {maxLength: 1}}}}}}]`: `did you mean "iban"?`,
+	} {
+		proof := audited(t, scenarioWith(expect, someTools))
+		if got := casesOf(proof, aboutChecks...); !strings.HasPrefix(got, "CheckUnproven[") || !strings.HasSuffix(got, want+"]") || proof.Proven+proof.Planted > 0 {
+			t.Errorf("%s: %d proven, with %s; want it unproven: %s", expect, proof.Proven, got, want)
+		}
+	}
+}
+
+func TestAnUnknownToolProvesNothing(t *testing.T) {
+	for more, want := range map[string]string{
+		"": "ToolsUndeclared[no example calls sned]",
+		"tools: [{name: send}], counterexamples: [{events: [{tool: sned}]}]": `UnknownTool[a: forbidden names "sned"; did you mean "send"?]`,
+	} {
+		proof := audited(t, scenarioWith("forbidden: [{tool: sned}]", more))
+		equal(t, more, faultsOf(proof)+casesOf(proof, v1alpha1.ReasonUnknownTool, v1alpha1.ReasonToolsUndeclared), want)
+		equal(t, more+": proven", proof.Proven, 0)
+	}
+}
+
+func TestAMisspeltPropertyOfTheOutputIsReported(t *testing.T) {
+	proof := audited(t, "[{id: a, input: hi, expect: {output: {schema: {type: object, properties: {totl: {maximum: 9}}}}}, reference: {output: {total: 1}}}]")
+	equal(t, "findings", casesOf(proof, aboutChecks...),
+		`CheckUnproven[a: output.schema: its schema has the property "totl", which no reference has; did you mean "total"?]`)
 }
 
 func TestACounterexampleProvesWhatNoFaultCould(t *testing.T) {

@@ -3,6 +3,7 @@ package proof
 import (
 	"fmt"
 	"math"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -25,9 +26,18 @@ func load(t testing.TB, text string) *dataset.Content {
 	return content
 }
 
+func audit(t testing.TB, content *dataset.Content, keep int) *Report {
+	t.Helper()
+	report, err := Audit(t.Context(), content, keep, runtime.GOMAXPROCS(0))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return report
+}
+
 func audited(t *testing.T, text string) *v1alpha1.Proof {
 	t.Helper()
-	proof, _ := Audit(load(t, text), math.MaxInt).Conclude(History{}, false)
+	proof, _ := audit(t, load(t, text), math.MaxInt).Conclude(History{}, false)
 	return proof
 }
 

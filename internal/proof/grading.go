@@ -3,7 +3,7 @@ package proof
 import (
 	"cmp"
 	"fmt"
-	"iter"
+	"slices"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/check"
@@ -71,8 +71,9 @@ func (a *auditor) reference(suite *check.Suite, scenario *v1alpha1.Scenario, bro
 // prove plants a check's faults. Refuted says that it has rejected a counterexample.
 func (a *auditor) prove(only *check.Suite, scenario, name string, plan plan, refuted bool) {
 	var total v1alpha1.FaultCount
-	for _, fault := range plan.faults {
-		outcome := gradeWays(only, fault.ways)
+	refuted = refuted && !plan.misspelt
+	for i, outcome := range a.outcomes(only, plan) {
+		fault := plan.faults[i]
 		unnoticed := outcome == trace.Pass && (fault.proof == certain || (fault.proof == likely && !refuted))
 		if outcome != trace.Fail && !unnoticed {
 			continue
@@ -83,9 +84,6 @@ func (a *auditor) prove(only *check.Suite, scenario, name string, plan plan, ref
 			a.findings.add(v1alpha1.ReasonFaultMissed, "%s: %s still holds %s", scenario, name, fault.what)
 		}
 		total, a.faults[fault.kind] = sum(total, count), sum(a.faults[fault.kind], count)
-		if fault.proof == sought {
-			break // one way to break it is all that was looked for
-		}
 	}
 	switch {
 	case total.Caught < total.Planted:
@@ -99,15 +97,54 @@ func (a *auditor) prove(only *check.Suite, scenario, name string, plan plan, ref
 	}
 }
 
+// search is a check, and the outline of a reference in which nothing broke it. Once something has, the outline is empty.
+type search struct{ identity, outline string }
+
+// outcomes says what came of each fault. It does not repeat a search that is settled.
+func (a *auditor) outcomes(only *check.Suite, plan plan) []trace.Outcome {
+	if plan.searched == nil {
+		return gradeFaults(only, plan.faults)
+	}
+	key := search{identity: plan.identity}
+	if outcomes, found := a.settled[key]; found {
+		return outcomes
+	}
+	key.outline = plan.searched()
+	outcomes, found := a.settled[key]
+	if !found {
+		if outcomes = gradeFaults(only, plan.faults); slices.Contains(outcomes, trace.Fail) {
+			key.outline = ""
+		}
+		a.settled[key] = outcomes
+	}
+	return outcomes
+}
+
+func gradeFaults(only *check.Suite, faults []fault) (outcomes []trace.Outcome) {
+	for _, fault := range faults {
+		outcome := gradeWays(only, fault)
+		if outcomes = append(outcomes, outcome); outcome == trace.Fail && fault.proof == sought {
+			break // one way to break it is all that was looked for
+		}
+	}
+	return outcomes
+}
+
+// maxGuessedEvents bounds the guesses at one fault by the length of their traces.
+const maxGuessedEvents = 20_000
+
 // gradeWays is Fail if any of the traces breaks the check, and else Pass if any gets past it.
-func gradeWays(only *check.Suite, ways iter.Seq[*trace.Trace]) trace.Outcome {
-	outcome := trace.NotRun
-	for spoilt := range ways {
+func gradeWays(only *check.Suite, fault fault) trace.Outcome {
+	outcome, left := trace.NotRun, maxGuessedEvents
+	for spoilt := range fault.ways {
 		switch only.Grade(spoilt)[0].Outcome {
 		case trace.Fail:
 			return trace.Fail
 		case trace.Pass:
 			outcome = trace.Pass
+		}
+		if left -= len(spoilt.Events); left < 0 && fault.proof == sought {
+			break
 		}
 	}
 	return outcome

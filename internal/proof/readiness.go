@@ -45,10 +45,23 @@ func (r *Report) Conclude(history History, frozen bool) (*v1alpha1.Proof, v1alph
 	if len(unexecuted) > 0 {
 		lack(v1alpha1.ReasonNotExecuted, "no trial has passed or failed yet for %s", Some(unexecuted))
 	}
+	if len(r.scenarios) == 0 {
+		lack(v1alpha1.ReasonNotExecuted, "every scenario is simulated; add and run one that is not")
+	}
 	if first != "" {
 		return proof, v1alpha1.Stalled(first, strings.Join(lacks, "; "))
 	}
-	return proof, v1alpha1.Ready(v1alpha1.ReasonExecuted, "it is frozen, and every scenario has been executed")
+	message := "it is frozen, and every scenario has been executed"
+	var warnings []string
+	for _, finding := range proof.Findings {
+		if finding.Reason == v1alpha1.ReasonUnknownTool || finding.Reason == v1alpha1.ReasonFaultMissed {
+			warnings = append(warnings, fmt.Sprintf("%s (%d)", finding.Reason, finding.Count))
+		}
+	}
+	if len(warnings) > 0 {
+		message += ", but some checks may be unable to fail: see " + strings.Join(warnings, " and ")
+	}
+	return proof, v1alpha1.Ready(v1alpha1.ReasonExecuted, message)
 }
 
 // Some names the first few of a list, and counts the rest.

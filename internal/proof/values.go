@@ -20,6 +20,20 @@ func withKey(object map[string]any, key string, value any) map[string]any {
 	return changed
 }
 
+// overlaid lays the wanted fields over an object's own, at every depth.
+func overlaid(value, wanted any) any {
+	object, _ := value.(map[string]any)
+	fields, isObject := wanted.(map[string]any)
+	if !isObject || object == nil {
+		return wanted
+	}
+	object = maps.Clone(object)
+	for name, part := range fields {
+		object[name] = overlaid(object[name], part)
+	}
+	return object
+}
+
 // altered is a value of the same type that differs in one place, which guide also has if it has any.
 // So a guide such as {}, which every object holds, leads to a change that it does not see.
 func altered(value, guide any) any {
@@ -56,7 +70,7 @@ var (
 	word         = pattern(`[\pL_][\pL\pN_-]*`)
 	number       = pattern(`\b[0-9]+(\.[0-9]+)?\b`)
 	escape       = pattern(`\\+[A-Za-z]|\(\?[a-z]+\)`)
-	fieldOf      = pattern(`\b(args|result)(?:\.\??(\w+)|\[["'](\w+)["']\])`)
+	fieldOf      = pattern(`\b(args|result)((?:\.\??\w+|\[["']\w+["']\])*)(\()?`)
 	comparedTool = pattern(`\.tool\s*[!=]=\s*["']([^"'\\]+)["']`)
 )
 
@@ -133,26 +147,34 @@ func (c clues) vary(value any, isRoot bool, yield func(any) bool) bool {
 	return !isObject || yield(withKey(object, strange, strange))
 }
 
-// eventsLike is the event, and then the event with every choice of values for the fields that the clues name.
-func (c clues) eventsLike(event trace.Event) iter.Seq[trace.Event] {
+// eventsLike is the event, and then the event with every choice of values for the fields that the clues name, as far as its form allows.
+func (c clues) eventsLike(event trace.Event, shown form) iter.Seq[trace.Event] {
 	events := slices.Values([]trace.Event{event})
 	var seen []string
 	for _, field := range fieldOf().FindAllStringSubmatch(c.source, -1) {
-		part, name := field[1], field[2]+field[3]
-		if slices.Contains(seen, part+"."+name) {
+		part, path := field[1], word().FindAllString(field[2], -1)
+		if isMethod := field[3] != ""; isMethod && len(path) > 0 {
+			path = path[:len(path)-1]
+		}
+		known := shown.args
+		if part == "result" {
+			known = shown.result
+		}
+		whole := part + "." + strings.Join(path, ".")
+		values := slices.DeleteFunc(nested(c.replacements(), path), func(value any) bool { return !known.admits(value) })
+		if slices.Contains(seen, whole) || whole == "args." || len(values) == 0 {
 			continue
 		}
-		seen = append(seen, part+"."+name)
+		seen = append(seen, whole)
 		events = flatMapped(events, func(event trace.Event) iter.Seq[trace.Event] {
-			return mapped(slices.Values(c.replacements()), func(value any) trace.Event {
+			return mapped(slices.Values(values), func(value any) trace.Event {
 				changed := event
 				target := &changed.Args
 				if part == "result" {
 					target = &changed.Result
 				}
 				before, _ := target.Get(part)
-				object, _ := before.(map[string]any)
-				*target = valueOf(withKey(object, name, value))
+				*target = valueOf(overlaid(before, value))
 				return changed
 			})
 		})
@@ -165,15 +187,37 @@ func (c clues) eventsLike(event trace.Event) iter.Seq[trace.Event] {
 	return chain(slices.Values([]trace.Event{event}), failing, events)
 }
 
-// events are of every kind that the clues name, and of every name.
-func (c clues) events() iter.Seq[trace.Event] {
-	var plain []trace.Event
-	for _, kind := range []trace.Kind{trace.Tool, trace.State, trace.Approval, trace.Handoff, trace.Guardrail} {
-		if kind == trace.Tool || c.mention(string(kind)) {
-			for _, name := range append(slices.Clip(c.texts), strange) {
-				plain = append(plain, newEvent(kind, name))
-			}
+// nested puts each value at the end of a path of objects.
+func nested(values []any, path []string) []any {
+	values = slices.Clone(values)
+	for i := range values {
+		for _, name := range slices.Backward(path) {
+			values[i] = map[string]any{name: values[i]}
 		}
 	}
-	return chain(slices.Values(plain), flatMapped(slices.Values(plain), c.eventsLike))
+	return values
+}
+
+// events are the known ones of every kind that the clues name, and those that they name come first.
+// Any field would fit an event of which nothing is known, so that is varied only if it is named.
+func (c clues) events(known *vocabulary) iter.Seq[trace.Event] {
+	return lazily(func() iter.Seq[trace.Event] {
+		var named, others []eventName
+		for _, kind := range []trace.Kind{trace.Tool, trace.State, trace.Approval, trace.Handoff, trace.Guardrail} {
+			if kind != trace.Tool && !c.mention(string(kind)) {
+				continue
+			}
+			for _, name := range known.fitting(kind, "*") {
+				if slices.Contains(c.texts, name) {
+					named = append(named, eventName{kind, name})
+				} else {
+					others = append(others, eventName{kind, name})
+				}
+			}
+		}
+		all := slices.Values(slices.Concat(named, others))
+		plain := mapped(all, func(name eventName) trace.Event { event, _ := known.sample(name.kind, name.name); return event })
+		varied := filtered(all, func(name eventName) bool { return known.forms[name].args.hasFields() || slices.Contains(named, name) })
+		return chain(plain, flatMapped(varied, func(name eventName) iter.Seq[trace.Event] { return c.eventsLike(known.sample(name.kind, name.name)) }))
+	})
 }

@@ -24,7 +24,8 @@ type References struct {
 	ByID map[string]jsontext.Value
 }
 
-// Into gives a file that can be loaded, with the references added or replaced. It leaves alone a scenario whose text it cannot find.
+// Into gives a file that can be loaded, with the references added or replaced. It leaves alone a scenario whose text it cannot find,
+// and one in YAML whose reference does not fit that.
 func (r References) Into(name string, data []byte) ([]byte, error) {
 	documents, err := strict.Documents(name, data)
 	if err != nil || len(documents) == 0 {

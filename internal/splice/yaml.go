@@ -11,6 +11,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/evalatch/evalatch/internal/jsonvalue"
+	"github.com/evalatch/evalatch/internal/strict"
 )
 
 // yamlFile turns the parser's lines and columns into offsets. The parser does not say where a value ends, so it finds that too.
@@ -68,10 +71,16 @@ func (f *yamlFile) lastLine(key, value *yaml.Node) int {
 	for len(value.Content) > 0 && value.Style&yaml.FlowStyle == 0 {
 		value = value.Content[len(value.Content)-1]
 	}
-	if last = max(last, value.Line); value.Style&yaml.FlowStyle != 0 {
-		for end := f.endOfFlow(f.offset(value), true); f.starts[last+1] < end; {
-			last++
-		}
+	// What is in brackets or quotes may go on in lines of any indentation.
+	end := 0
+	if value.Style&yaml.FlowStyle != 0 {
+		end = f.endOfFlow(f.offset(value), true)
+	} else if value.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 {
+		start := f.offset(value)
+		end = f.closingQuote(start+bytes.IndexAny(f.text[start:], `'"`)) + 1 // an anchor or a tag may come first
+	}
+	for last = max(last, value.Line); end > 0 && f.starts[last+1] < end; {
+		last++
 	}
 	keepsBlanks := value.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 && strings.HasSuffix(value.Value, "\n\n")
 	for number := last + 1; number <= f.lines(); number++ {
@@ -201,6 +210,9 @@ func (n yamlNode) setText(text string) []edit {
 }
 
 func (n yamlNode) setReference(reference jsontext.Value) []edit {
+	if !FitsYAML(reference) {
+		return nil
+	}
 	at := n.indexOf(referenceKey)
 	replaces := at >= 0
 	if !replaces {
@@ -220,6 +232,17 @@ func (n yamlNode) setReference(reference jsontext.Value) []edit {
 		return []edit{{start, end, text}}
 	}
 	return []edit{{end, end, separator + text}}
+}
+
+// FitsYAML says whether a reference reads the same once it is written as YAML. One with a key of over 1,024 characters does not.
+func FitsYAML(reference jsontext.Value) bool {
+	documents, err := strict.Documents("reference.yaml", []byte("- "+flow(reference)))
+	if err != nil || len(documents) != 1 {
+		return false
+	}
+	read, _ := jsonvalue.Canonical(documents[0].JSON)
+	wanted, err := jsonvalue.Canonical([]byte("[" + string(reference) + "]"))
+	return err == nil && bytes.Equal(read, wanted)
 }
 
 // block gives each field of a reference a line, and each event and turn too.

@@ -67,7 +67,7 @@ func TestRecordAddsReferencesAndChangesNothingElse(t *testing.T) {
 	must(t, os.Symlink("cases.yaml", filepath.Join(p.dir, "link")))
 	p.evalatch("dataset", "record", "nightly", "-f", "link", "--in-place", "--replace").exits(exitPassed)
 	p.holds("cases.yaml", strings.Replace(want, "{output: ok, events: [{tool: mine}]}", `{"output": "ok", "events": [`+event+"]}", 1))
-	contains(t, p.evalatch("validate", "-f", "cases.yaml").exits(exitPassed).stdout.String(), "4 of 4 planted faults caught")
+	contains(t, p.evalatch("validate", "-f", "cases.yaml").exits(exitPassed).stdout.String(), "2 of 2 planted faults caught")
 }
 
 func TestRecordWritesNothingThatWouldChangeAnotherScenario(t *testing.T) {
@@ -87,4 +87,22 @@ func TestRecordWritesNothingThatWouldChangeAnotherScenario(t *testing.T) {
 	p.evalatch("dataset", "record", "nightly", "-f", "run.yaml").isRefused("dataset cases is not in the files")
 	p.evalatch("dataset", "record", "nightly", "-f", "-", "-w").isRefused("standard input cannot be rewritten")
 	p.evalatch("dataset", "recor").isRefused(`did you mean "record"?`)
+}
+
+func TestRecordPassesOverATraceThatYAMLCannotHold(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	const cases = "- {id: odd, input: hi, expect: {output: {equals: ok}}}\n" +
+		"- id: quoted\n  input: hi\n  expect: {output: {equals: ok}}\n  counterexamples:\n  - output: 'Dear customer,\nwe cannot help.'\n"
+	p.write("cases.yaml", cases)
+	p.writeRun(agent(t, func(_ *http.Request, asked trial) string {
+		if asked.Scenario == "odd" {
+			return `{"output":"ok","state":{"` + strings.Repeat("k", 1100) + `":1}}`
+		}
+		return `{"output":"ok","state":{"a":null,"b":1.50}}`
+	}))
+	p.run().exits(exitPassed)
+	ended := p.evalatch("dataset", "record", "nightly", "-f", "cases.yaml", "-w").exits(exitPassed)
+	contains(t, ended.stderr.String(), "for 1 of 2 scenarios", "none for odd: YAML cannot hold its trace")
+	p.holds("cases.yaml", cases+"  reference:\n    output: \"ok\"\n    state: {\"a\": null, \"b\": 1.50}\n")
 }
