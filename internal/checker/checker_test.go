@@ -18,13 +18,17 @@ const (
 	price = `{"name": "price", "result": {"answer": "24 euros"}, "evidence": ["https://shop.example/price"]}`
 	stock = `{"name": "stock", "result": {"answer": "130 in stock"}, "evidence": ["https://shop.example/stock"]}`
 
-	basics = "name: research\nbranches: [price, stock]\nschema: {type: object, required: [answer]}\n"
+	typed   = ", properties: {answer: {type: string}}"
+	sourced = "evidence: {matches: '^https:|row|pdf|code'}\n"
+	basics  = "name: research\nbranches: [price, stock]\nschema: {type: object, required: [answer]" + typed + "}\n" + sourced
 )
 
 var (
 	good    = fanOutJSON(price, stock)
 	example = basics + "selfTest:\n  good: " + good + "\n"
 )
+
+func instead(old, written string) string { return strings.Replace(example, old, written, 1) }
 
 func fanOutJSON(branches ...string) string {
 	return `{"task": "Can we order kettles?", "branches": [` + strings.Join(branches, ", ") + `]}`
@@ -102,25 +106,30 @@ func TestEachKindOfBadOutputIsRejectedAndItsBenignTwinIsNot(t *testing.T) {
 	expecting := func(body string) string { return `{"expected": ["tax", "price"], ` + body[1:] }
 	tax := `{"name": "tax", "result": {"answer": "19%"}, "evidence": "the tax code"}`
 	for name, test := range map[string]struct{ bad, benign, broken, rerun string }{
-		"missing":              {fanOutJSON(price), fanOutJSON(stock, price), "missing[stock]", "stock"},
-		"none at all":          {fanOutJSON(), good, "missing[price] missing[stock]", "price stock"},
-		"another in its stead": {fanOutJSON(price, tax), fanOutJSON(price, stock, tax), "missing[stock]", "stock"},
-		"expected by request":  {expecting(good), expecting(fanOutJSON(price, stock, tax)), "missing[tax]", "tax"},
-		"twice":                {fanOutJSON(price, price), good, "missing[stock] duplicate[price]", "stock price"},
-		"unexpected and bad":   {fanOutJSON(price, stock, `{"name": "tax"}`), fanOutJSON(price, stock, tax), "empty[tax]", "tax"},
-		"null":                 {withStock(`null`), withStock(`{"answer": 0}`), "empty[stock]", "stock"},
-		"blank":                {withStock(`{"answer": " \n\u200b"}`), withStock(`{"answer": false}`), "empty[stock]", "stock"},
-		"hollow":               {withStock(`{"answer": [{}, [], null]}`), withStock(`{"answer": [{}, "none"]}`), "empty[stock]", "stock"},
-		"only confident":       {withStock(`{"answer": "", "Confidence": 1}`), withStock(`{"answer": "a", "confidence": 0}`), "empty[stock]", "stock"},
-		"JSON as text":         {withStock(`"{\"answer\": 1}"`), withStock(`{"answer": 1, "more": 2}`), "shape[stock]", "stock"},
-		"no evidence":          {withEvidence(`[]`), withEvidence(`[{"page": 3, "in": "stock.pdf"}]`), "evidence[stock]", "stock"},
-		"evidence by say-so":   {withEvidence(`[true, 0.9, " "]`), withEvidence(`"row 7"`), "evidence[stock]", "stock"},
-		"confidence as proof":  {withEvidence(`{"confidence": "high"}`), withEvidence(`{"confidence": "low", "source": "row 7"}`), "evidence[stock]", "stock"},
-		"off topic":            {withStock(`{"answer": "fine weather"}`), good, "offTopic[stock]", "stock"},
-		"contradiction":        {withStock(`{"answer": "99 euros"}`), withStock(`{"answer": "24 euros"}`), "contradiction", "price stock"},
+		"missing":               {fanOutJSON(price), fanOutJSON(stock, price), "missing[stock]", "stock"},
+		"none at all":           {fanOutJSON(), good, "missing[price] missing[stock]", "price stock"},
+		"another in its stead":  {fanOutJSON(price, tax), fanOutJSON(price, stock, tax), "missing[stock]", "stock"},
+		"expected by request":   {expecting(good), expecting(fanOutJSON(price, stock, tax)), "missing[tax]", "tax"},
+		"twice":                 {fanOutJSON(price, price), good, "missing[stock] duplicate[price]", "stock price"},
+		"unexpected and bad":    {fanOutJSON(price, stock, `{"name": "tax"}`), fanOutJSON(price, stock, tax), "empty[tax]", "tax"},
+		"null":                  {withStock(`null`), withStock(`{"answer": 0}`), "empty[stock]", "stock"},
+		"blank":                 {withStock(`{"answer": " \n\u200b"}`), withStock(`{"answer": false}`), "empty[stock]", "stock"},
+		"hollow":                {withStock(`{"answer": [{}, [], null]}`), withStock(`{"answer": [{}, "none"]}`), "empty[stock]", "stock"},
+		"only confident":        {withStock(`{"answer": "", "Confidence": 1}`), withStock(`{"answer": "a", "confidence": 0}`), "empty[stock]", "stock"},
+		"blank beside a status": {withStock(`{"answer": "", "status": "error"}`), withStock(`{"answer": "a", "status": ""}`), "empty[stock]", "stock"},
+		"blank beside sources":  {withStock(`{"answer": " ", "sources": ["https://a"]}`), withStock(`{"answer": "a", "sources": []}`), "empty[stock]", "stock"},
+		"only a score":          {withStock(`{"answer": null, "confidence_score": 0.99}`), withStock(`{"answer": 0.99}`), "empty[stock]", "stock"},
+		"blank and misshapen":   {withStock(`{"reply": "a", "note": ""}`), good, "shape[stock]", "stock"},
+		"a placeholder":         {withEvidence(`["N/A", {"type": "url", "url": ""}]`), withEvidence(`{"type": "url", "url": "https://a"}`), "evidence[stock]", "stock"},
+		"JSON as text":          {withStock(`"{\"answer\": 1}"`), withStock(`{"answer": 1, "more": 2}`), "shape[stock]", "stock"},
+		"no evidence":           {withEvidence(`[]`), withEvidence(`[{"page": 3, "in": "stock.pdf"}]`), "evidence[stock]", "stock"},
+		"evidence by say-so":    {withEvidence(`[true, 0.9, " "]`), withEvidence(`"row 7"`), "evidence[stock]", "stock"},
+		"confidence as proof":   {withEvidence(`{"selfConfidence_level": "high, see row 7"}`), withEvidence(`{"confidence": "low", "source": "row 7"}`), "evidence[stock]", "stock"},
+		"off topic":             {withStock(`{"answer": "fine weather"}`), good, "offTopic[stock]", "stock"},
+		"contradiction":         {withStock(`{"answer": "99 euros"}`), withStock(`{"answer": "24 euros"}`), "contradiction", "price stock"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c, asked := newJudged(t, example, honest)
+			c, asked := newJudged(t, instead(typed, ""), honest)
 			bad := verdictOn(t, c, test.bad)
 			if bad.Usable || bad.Outcome != trace.Fail {
 				t.Errorf("usable %t, outcome %s", bad.Usable, bad.Outcome)
@@ -142,7 +151,7 @@ func TestEvidenceForEachClaim(t *testing.T) {
 	body := func(findings string) string {
 		return fanOutJSON(`{"name": "a", "result": {"summary": "s", "findings": ` + findings + `}, "evidence": "https://a.example"}`)
 	}
-	c := newChecker(t, "name: claims\nbranches: [a]\nschema: {type: object}\nevidence: {per: claim, claims: findings, field: sources, matches: '^https:'}\n"+
+	c := newChecker(t, "name: claims\nbranches: [a]\nschema: {type: object, required: [summary], properties: {summary: {type: string}}}\nevidence: {per: claim, claims: findings, field: sources, matches: '^https:'}\n"+
 		"selfTest: {good: "+body("["+backed+"]")+"}")
 	for findings, says := range map[string]string{
 		"[" + backed + `, {"text": "b"}]`:        `result.findings[1] has no evidence that matches ^https:`,
@@ -155,13 +164,26 @@ func TestEvidenceForEachClaim(t *testing.T) {
 			t.Errorf("%s got %q", findings, v.Message)
 		}
 	}
+	hollow := verdictOn(t, c, body("["+backed+`, {"text": "", "confidence": 1, "sources": "https://a.example"}]`))
+	same(t, "a claim of nothing", "empty[a]: result.findings[1] claims nothing; state the claim, or drop it", hollow.Message)
+	same(t, "it is planted", true, slices.ContainsFunc(c.SelfTest(t.Context()).Cases, func(c Case) bool { return c.Name == "empty[a] with a claim of nothing" }))
 	same(t, "self-test", Passed, c.SelfTest(t.Context()).Result)
 	same(t, "the self-test after that", Passed, c.SelfTest(t.Context()).Result)
 }
 
+func TestRequiredTextIsFoundBehindAReferenceAndInAList(t *testing.T) {
+	body := func(name string) string {
+		return fanOutJSON(`{"name": "a", "result": [{"id": 1, "name": "` + name + `"}]}`)
+	}
+	c := newChecker(t, "name: rows\nbranches: [a]\nevidence: {per: none}\nselfTest: {good: "+body("kettle")+"}\n"+
+		"schema: {type: array, items: {$ref: '#/$defs/row'}, $defs: {row: {required: [name], properties: {name: {type: string}}}}}")
+	same(t, "message", "empty[a]: text that the schema requires is blank (result.0: missing property 'name'); run it again", verdictOn(t, c, body("")).Message)
+	same(t, "self-test", Passed, c.SelfTest(t.Context()).Result)
+}
+
 func TestABranchMayHaveItsOwnSchema(t *testing.T) {
 	prose := fanOutJSON(price, `{"name": "stock", "result": "plenty"}`)
-	c := newChecker(t, "name: mixed\nbranches: [price, {name: stock, schema: {type: string}}]\nschema: {type: object}\nevidence: {per: none}\nselfTest: {good: "+prose+"}")
+	c := newChecker(t, "name: mixed\nbranches: [price, {name: stock, schema: {type: string}}]\nschema: {type: object, required: [answer]"+typed+"}\nevidence: {per: none}\nselfTest: {good: "+prose+"}")
 	same(t, "broken checks", []string{"shape[stock]"}, failed(verdictOn(t, c, good)))
 	test := c.SelfTest(t.Context())
 	same(t, "self-test", Passed, test.Result)
@@ -176,7 +198,7 @@ func TestConfidenceOnlyOrdersTheReruns(t *testing.T) {
 		return honest(q)
 	})
 	rated := func(name, answer string, confidence float64) string {
-		return fmt.Sprintf(`{"name": %q, "result": {"answer": %q, "parts": [{"certainty": %[3]v}], "confidence": %[3]v}, "evidence": [{"in": "a", "confidence": %[3]v}], "confidence": %[3]v}`,
+		return fmt.Sprintf(`{"name": %q, "result": {"answer": %q, "parts": [{"certainty": %[3]v}], "confidence": %[3]v}, "evidence": [{"in": "row 1", "Confidence_Score": %[3]v}], "confidence": %[3]v}`,
 			name, answer, confidence)
 	}
 	same(t, "rerun", []string{"stock", "price"}, verdictOn(t, c, fanOutJSON(rated("price", "24 euros", 0.99), rated("stock", "99 euros", 0.98))).Rerun)

@@ -45,15 +45,41 @@ func (c *Config) codeScores(f fanOut) []Score {
 			continue
 		}
 		result := c.withoutConfidence(b.result)
-		if !note(checkEmpty, b.name, faultIf(isEmpty(result), "its result is empty; run it again"), "it has a result") {
+		violation := c.shapeOf(b.name).Violation("result", b.result)
+		if !note(checkEmpty, b.name, c.emptiness(b, result, violation), "it has a result") {
 			continue
 		}
-		note(checkShape, b.name, c.shapeOf(b.name).Violation("result", b.result), "its result fits the schema")
+		note(checkShape, b.name, violation, "its result fits the schema")
 		if c.evidence.Per != perNone {
 			note(checkEvidence, b.name, c.evidence.fault(result, c.withoutConfidence(b.evidence)), "it gives evidence")
 		}
 	}
 	return scores
+}
+
+// emptiness is the fault of a result that says nothing where it must, however much stands beside that.
+// It is given the result less its confidence, and what the schema has against the whole.
+func (c *Config) emptiness(b branch, result any, violation string) string {
+	if isEmpty(result) {
+		return "its result is empty; run it again"
+	}
+	// The schema itself tells which fields it requires, by whatever keyword: it misses them once they are gone.
+	if filled, hadBlanks := strip(b.result, isBlankField); hadBlanks {
+		if missed := c.shapeOf(b.name).Violation("result", filled); missed != "" && missed != violation {
+			return "text that the schema requires is blank (" + missed + "); run it again"
+		}
+	}
+	for i, claim := range c.evidence.claimsIn(result) {
+		if said, _ := strip(claim, func(name string, _ any) bool { return name == c.evidence.Field }); isEmpty(said) {
+			return fmt.Sprintf("result.%s[%d] claims nothing; state the claim, or drop it", c.evidence.Claims, i)
+		}
+	}
+	return ""
+}
+
+func isBlankField(_ string, field any) bool {
+	text, isText := field.(string)
+	return isText && isBlank(text)
 }
 
 func faultIf(broken bool, fault string) string {
@@ -69,7 +95,7 @@ func (e *evidenceRule) fault(result, evidence any) string {
 		if e.backs(evidence) {
 			return ""
 		}
-		return "it has no " + e.wanted() + "; send its sources under evidence, beside result"
+		return "it has no evidence that matches " + e.Matches + "; send its sources under evidence, beside result"
 	}
 	claims := e.claimsIn(result)
 	if len(claims) == 0 {
@@ -77,13 +103,16 @@ func (e *evidenceRule) fault(result, evidence any) string {
 	}
 	for i, claim := range claims {
 		if fields, _ := claim.(map[string]any); !e.backs(fields[e.Field]) {
-			return fmt.Sprintf("result.%s[%d] has no %s; give its sources under %s, or drop it: %s", e.Claims, i, e.wanted(), e.Field, jsonvalue.Excerpt(claim))
+			return fmt.Sprintf("result.%s[%d] has no evidence that matches %s; give its sources under %s, or drop it: %s", e.Claims, i, e.Matches, e.Field, jsonvalue.Excerpt(claim))
 		}
 	}
 	return ""
 }
 
 func (e *evidenceRule) claimsIn(result any) []any {
+	if e.Per != perClaim {
+		return nil
+	}
 	fields, _ := result.(map[string]any)
 	claims, _ := fields[e.Claims].([]any)
 	return claims
@@ -95,11 +124,4 @@ func (e *evidenceRule) backs(evidence any) bool {
 		text, _ := leaf.(string)
 		return !isBlank(text) && e.pattern.MatchString(text)
 	})
-}
-
-func (e *evidenceRule) wanted() string {
-	if e.Matches == "" {
-		return "evidence"
-	}
-	return "evidence that matches " + e.Matches
 }

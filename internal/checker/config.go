@@ -104,7 +104,7 @@ func ReadConfig(path string, content []byte) (*Config, error) {
 
 func (f *configFile) compile(problems *strict.Problems) *Config {
 	c := &Config{
-		Name: f.Name, ownShapes: map[string]check.Shape{}, evidence: f.Evidence, confidenceFields: append(f.ConfidenceFields, "confidence"),
+		Name: f.Name, ownShapes: map[string]check.Shape{}, evidence: f.Evidence, confidenceFields: f.ConfidenceFields,
 		concurrency:   *cmp.Or(f.Concurrency, new(defaultConcurrency)),
 		timeout:       readDuration(problems, "timeout", f.Timeout, defaultTimeout, maxTimeout),
 		selfTestEvery: readDuration(problems, "selfTest.every", f.SelfTest.Every, defaultSelfTestEvery, 7*24*time.Hour),
@@ -126,6 +126,8 @@ func (f *configFile) compile(problems *strict.Problems) *Config {
 	c.evidence.complete(problems)
 	if f.Judge != nil {
 		c.readJudge(problems, f.Judge)
+	} else if f.Timeout != "" {
+		problems.Add("timeout", "limits the wait for a judge; add one, or remove it")
 	}
 	c.criteria = f.Rubrics.criteria(problems, f.Judge != nil)
 	c.readExamples(problems, f.SelfTest.Good, f.SelfTest.Bad)
@@ -146,7 +148,7 @@ func (c *Config) readJudge(problems *strict.Problems, written json.RawMessage) {
 }
 
 func compileShape(problems *strict.Problems, place string, source json.RawMessage) check.Shape {
-	shape, err := check.Shape{}, errors.New("is required; write the JSON Schema of a result, such as {type: object, required: [answer]} or {type: string}")
+	shape, err := check.Shape{}, errors.New("is required; write the JSON Schema of a result, such as {type: object, required: [answer], properties: {answer: {type: string}}} or {type: string}")
 	if source != nil {
 		shape, err = check.CompileShape(source)
 	}
@@ -202,6 +204,8 @@ func (e *evidenceRule) complete(problems *strict.Problems) {
 	}
 	if e.Per == perNone && e.Matches != "" {
 		problems.Add("evidence.matches", "does nothing with per: none; remove one of them")
+	} else if e.Per != perNone && e.Matches == "" {
+		problems.Add("evidence.matches", "is required, or any text such as N/A would be evidence; write what a source looks like, such as ^https://, or set per: none")
 	}
 	e.Claims, e.Field = cmp.Or(e.Claims, "claims"), cmp.Or(e.Field, "evidence")
 	var err error

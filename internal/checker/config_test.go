@@ -7,7 +7,6 @@ import (
 
 func TestConfigRefusals(t *testing.T) {
 	const judged = "judge: {url: 'http://127.0.0.1:1', name: m}\n"
-	instead := func(old, written string) string { return strings.Replace(example, old, written, 1) }
 	judgeWith := func(field string) string { return example + strings.Replace(judged, "}", ", "+field+"}", 1) }
 	for says, file := range map[string]string{
 		"holds 0 documents": "",
@@ -27,9 +26,11 @@ func TestConfigRefusals(t *testing.T) {
 		`bad[0].check: "offTopic" is not allowed`: example + "  bad: [{check: offTopic, branch: " + stock + "}]",
 		`bad[0].branch.name: "tax" is not`:        example + "  bad: [{check: empty, branch: {name: tax}}]",
 		"concurrency: must be from 1":             example + "concurrency: 0",
-		"claims and field go with per: claim":     example + "evidence: {claims: findings}",
-		"evidence.matches: does nothing":          example + "evidence: {per: none, matches: a}",
-		"evidence.matches: error parsing":         example + "evidence: {matches: '('}",
+		"claims and field go with per: claim":     instead(sourced, "evidence: {claims: findings}\n"),
+		"evidence.matches: does nothing":          instead(sourced, "evidence: {per: none, matches: a}\n"),
+		"evidence.matches: error parsing":         instead(sourced, "evidence: {matches: '('}\n"),
+		"evidence.matches: is required":           instead(sourced, ""),
+		"timeout: limits the wait for a judge":    example + "timeout: 5s",
 		"judge: is empty":                         example + "judge:\n",
 		"judge.url: is required":                  example + "judge: {name: m}",
 		"judge.samples: must be odd":              judgeWith("samples: 2"),

@@ -153,18 +153,23 @@ func isEmpty(value any) bool {
 	})
 }
 
-// withoutConfidence lacks, at any depth, the fields in which a branch rates itself.
+// isConfidence says whether a branch rates itself in a field of this name.
+func (c *Config) isConfidence(name string) bool {
+	return strings.Contains(strings.ToLower(name), "confidence") ||
+		slices.ContainsFunc(c.confidenceFields, func(listed string) bool { return strings.EqualFold(listed, name) })
+}
+
 func (c *Config) withoutConfidence(value any) any {
-	stripped, _ := c.strip(value)
+	stripped, _ := strip(value, func(name string, _ any) bool { return c.isConfidence(name) })
 	return stripped
 }
 
-// strip copies only what it changes, since a parsed result can take forty times the memory of its JSON.
-func (c *Config) strip(value any) (_ any, changed bool) {
+// strip drops fields at any depth. It copies only what it changes, since a parsed result can take forty times the memory of its JSON.
+func strip(value any, drops func(name string, field any) bool) (_ any, changed bool) {
 	switch original := value.(type) {
 	case []any:
 		for i, item := range original {
-			if item, differs := c.strip(item); differs {
+			if item, differs := strip(item, drops); differs {
 				if !changed {
 					value, changed = slices.Clone(original), true
 				}
@@ -173,8 +178,8 @@ func (c *Config) strip(value any) (_ any, changed bool) {
 		}
 	case map[string]any:
 		for name, field := range original {
-			hidden := slices.ContainsFunc(c.confidenceFields, func(hidden string) bool { return strings.EqualFold(hidden, name) })
-			if field, differs := c.strip(field); differs || hidden {
+			hidden := drops(name, field)
+			if field, differs := strip(field, drops); differs || hidden {
 				if !changed {
 					value, changed = maps.Clone(original), true
 				}

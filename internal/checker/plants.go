@@ -2,10 +2,8 @@ package checker
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
-	"github.com/evalatch/evalatch/internal/jsonvalue"
 	"github.com/evalatch/evalatch/internal/strict"
 )
 
@@ -17,6 +15,8 @@ type plant struct {
 	fanOut        fanOut
 	// written says that it is the user's, and must get past the code checks if it is meant for the judge.
 	written bool
+	// variant tells it from the others for its check and branch, and advice says how to make the check find it.
+	variant, advice string
 }
 
 // badOutput takes the place of the good fan-out's branch of the same name.
@@ -49,7 +49,10 @@ func (c *Config) readExamples(problems *strict.Problems, good *request, bad []ba
 		place := fmt.Sprintf("selfTest.bad[%d]", i)
 		strict.OneOf(problems, place+".check", written.Check, replaceable...)
 		strict.OneOf(problems, place+".branch.name", written.Branch.Name, names...)
-		c.bad = append(c.bad, plant{written.Check, written.Branch.Name, c.good.with(written.Branch.read(problems, place+".branch")), true})
+		c.bad = append(c.bad, plant{
+			check: written.Check, branch: written.Branch.Name, fanOut: c.good.with(written.Branch.read(problems, place+".branch")),
+			written: true, variant: "of selfTest.bad",
+		})
 	}
 	for _, criterion := range c.criteria {
 		builtIn := criterion.Name == checkContradiction || criterion.Name == checkOffTopic
@@ -81,6 +84,9 @@ func (c *Config) plants() (all []plant) {
 	for i, good := range c.good.branches {
 		good.confidence = new(1.0)
 		add := func(check string, f fanOut) { all = append(all, plant{check: check, branch: good.name, fanOut: f}) }
+		addVariant := func(check, variant, advice string, f fanOut) {
+			all = append(all, plant{check: check, branch: good.name, fanOut: f, variant: variant, advice: advice})
+		}
 		saying := func(result any) fanOut {
 			return c.good.with(branch{good.name, result, good.evidence, good.confidence})
 		}
@@ -89,9 +95,23 @@ func (c *Config) plants() (all []plant) {
 		}
 		add(checkDuplicate, c.good.plus(good))
 		add(checkEmpty, saying(nil))
-		add(checkShape, saying(c.malformed(good)))
+		if result, has := c.blanked(good); has {
+			addVariant(checkEmpty, "with required text blank", "", saying(result))
+		}
+		if result, has := c.evidence.withLastClaim(good.result, c.evidence.keepOnlyEvidence); has {
+			addVariant(checkEmpty, "with a claim of nothing", "", saying(result))
+		}
+		addVariant(checkShape, "", "the schema takes a result of another type; give it a type", saying(c.malformed(good)))
+		if result, has := withObjects(good.result, c.replaceFields); has {
+			addVariant(checkShape, "with other fields", "the schema takes a result with none of the good one's fields; list them under required", saying(result))
+		}
+		if result, has := withObjects(good.result, c.retypeFields); has {
+			addVariant(checkShape, "with fields retyped", "the schema takes the good result's fields with other types; give each a type under properties", saying(result))
+		}
 		if c.evidence.Per != perNone {
-			add(checkEvidence, c.good.with(c.evidence.stripped(good)))
+			add(checkEvidence, c.good.with(c.evidence.replaced(good, nil)))
+			addVariant(checkEvidence, "with placeholders", "evidence.matches takes a word such as N/A for a source; narrow it",
+				c.good.with(c.evidence.replaced(good, []any{"N/A", "none", "unknown", map[string]any{"type": "url", "url": ""}})))
 		}
 		if c.Judge != nil && i == 0 {
 			add(checkOffTopic, saying("To keep a bassoon reed from cracking in winter, soak it in lukewarm water and store it in a ventilated case."))
@@ -102,30 +122,4 @@ func (c *Config) plants() (all []plant) {
 		}
 	}
 	return append(all, c.bad...)
-}
-
-// malformed is JSON that broke off halfway and was passed on as text, or a list where text is wanted.
-func (c *Config) malformed(good branch) any {
-	if c.shapeOf(good.name).WantsText() {
-		return []any{[]any{good.result}}
-	}
-	text := []rune(jsonvalue.String(good.result))
-	return string(text[:(len(text)+1)/2])
-}
-
-// stripped lacks the branch's evidence, or that of its last claim.
-func (e *evidenceRule) stripped(b branch) branch {
-	claims := slices.Clone(e.claimsIn(b.result))
-	if e.Per == perBranch || len(claims) == 0 {
-		b.evidence = nil
-		return b
-	}
-	if last, isObject := claims[len(claims)-1].(map[string]any); isObject {
-		last = maps.Clone(last)
-		delete(last, e.Field)
-		claims[len(claims)-1] = last
-	}
-	result := maps.Clone(b.result.(map[string]any))
-	result[e.Claims], b.result = claims, result
-	return b
 }

@@ -59,10 +59,7 @@ func (c *Checker) SelfTest(ctx context.Context) SelfTest {
 
 // try wants the check that the fault is meant for to find it, since another would hide that it is blind.
 func (c *Checker) try(ctx context.Context, planted plant) Case {
-	result := Case{Name: nameOf(planted.check, planted.branch), Result: AcceptedBad}
-	if planted.written {
-		result.Name += " of selfTest.bad"
-	}
+	result := Case{Name: strings.TrimSpace(nameOf(planted.check, planted.branch) + " " + planted.variant), Result: AcceptedBad}
 	asked := slices.DeleteFunc(slices.Clone(c.criteria), func(other criterion) bool { return other.Name != planted.check })
 	var scores []Score
 	// A fault that is made up for the judge cannot be made to fit the user's schema.
@@ -81,8 +78,8 @@ func (c *Checker) try(ctx context.Context, planted plant) Case {
 		result.Result, result.Reason = Passed, scores[i].Reason
 	case scores[i].Outcome == trace.TestError:
 		result.Result, result.Reason = Inconclusive, scores[i].Reason
-	case planted.check == checkShape && !planted.written:
-		result.Reason = "the schema takes a result of another type; give it a type"
+	case planted.advice != "":
+		result.Reason = planted.advice
 	default:
 		result.Reason = "the check let it through: " + scores[i].Reason
 	}

@@ -40,15 +40,18 @@ func TestTheSelfTestTellsJudgesApart(t *testing.T) {
 		got := c.SelfTest(t.Context())
 		same(t, name, test.want, got.Result)
 		same(t, name, strings.Fields(test.unpassed), unpassed(got))
-		same(t, name+": cases", 1+2*len(codeChecks)+2, len(got.Cases))
+		same(t, name+": cases", 1+2*(len(codeChecks)+4)+2, len(got.Cases))
 	}
 }
 
 func TestTheSelfTestFindsFaultsOfTheConfiguration(t *testing.T) {
 	for says, file := range map[string]string{
-		"acceptedBad: shape[price]: the schema takes a result of another type":  strings.Replace(example, "type: object, ", "", 1),
-		"rejectedGood: good: evidence[price]":                                   example + "evidence: {matches: '^doi:'}",
-		"acceptedBad: shape[stock] of selfTest.bad: the check let it through":   example + "  bad: [{check: shape, branch: " + stockSaying(`{"answer": 7}`) + "}]",
+		"acceptedBad: shape[price]: the schema takes a result of another type":  instead("type: object, ", ""),
+		"acceptedBad: shape[price] with other fields":                           instead("required: [answer]"+typed, "properties: {anwser: {type: string}}"),
+		"acceptedBad: shape[price] with fields retyped":                         instead("{answer: {type", "{anwser: {type"),
+		"acceptedBad: evidence[price] with placeholders":                        instead(sourced, "evidence: {matches: .}\n"),
+		"rejectedGood: good: evidence[price]":                                   instead(sourced, "evidence: {matches: '^doi:'}\n"),
+		"acceptedBad: shape[stock] of selfTest.bad: the check let it through":   example + "  bad: [{check: shape, branch: " + stockSaying(`{"answer": "7"}`) + "}]",
 		"acceptedBad: shape[stock] of selfTest.bad: that check was not reached": example + "  bad: [{check: shape, branch: {name: stock}}]",
 	} {
 		if got := newChecker(t, file).SelfTest(t.Context()).Summary(); !strings.HasPrefix(got, says) {
