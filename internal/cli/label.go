@@ -17,7 +17,8 @@ func newLabelCommand() *cobra.Command {
 	var archive archiveFlags
 	cmd := &cobra.Command{Use: "label", Short: "Say what stored traces deserve, one at a time or in a spreadsheet", RunE: needsCommand}
 	archive.bind(cmd)
-	cmd.AddCommand(newLabelAddCommand(&archive), newLabelExportCommand(&archive), newLabelImportCommand(&archive), newLabelListCommand(&archive))
+	cmd.AddCommand(newLabelAddCommand(&archive), newLabelExportCommand(&archive), newLabelImportCommand(&archive), newLabelListCommand(&archive),
+		newLabelRemoveCommand(&archive))
 	return cmd
 }
 
@@ -68,7 +69,7 @@ func newLabelAddCommand(archive *archiveFlags) *cobra.Command {
 	var a labelAdder
 	cmd := &cobra.Command{
 		Use:   "add TRACE",
-		Short: "Label one trace, in place of your earlier label of it",
+		Short: "Label one trace, or amend your earlier label of it",
 		Example: "  evalatch label add 4bf92f3577b34da6a3ce929d0e0e4736 --verdict wrong --fail polite --cause instruction_missing\n" +
 			"  evalatch label add 4bf92f3577b34da6a3ce929d0e0e4736 -n shop --expert --pass dosage",
 		Args: exactlyOne("trace"),

@@ -71,11 +71,19 @@ func (i *labelImporter) add(cmd *cobra.Command, archive *openArchive, path strin
 	if err != nil {
 		return err
 	}
-	labels := make([]label.Label, len(written))
+	labels, unpromoted := make([]label.Label, len(written)), 0
 	for n := range written {
 		w := &written[n]
-		if w.User, w.Expert = cmp.Or(w.User, name), w.Expert || i.expert; archive.cluster != nil && w.User != name {
+		switch w.User = cmp.Or(w.User, name); {
+		case archive.cluster != nil && w.User != name:
 			w.Problem = fmt.Sprintf("user: on a cluster you label as %s; let %.60q import this row, or empty the cell", name, w.User)
+		case !i.expert || w.Expert:
+		case w.User != name:
+			unpromoted++
+		case w.NotExpert:
+			w.Problem = cmp.Or(w.Problem, "expert: the row says no, and --expert says yes; empty the cell, or leave the flag out")
+		default:
+			w.Expert = true
 		}
 		// A row with a problem goes as an empty label, which is always refused, so that one try names every bad row.
 		if w.Problem == "" {
@@ -87,6 +95,9 @@ func (i *labelImporter) add(cmd *cobra.Command, archive *openArchive, path strin
 		return refusedRows(path, written, refusals)
 	} else if err != nil {
 		return err
+	}
+	if unpromoted > 0 {
+		cmd.PrintErrf("warning: --expert is for the rows of %s, and was not applied to %s of other people; for those, write yes under expert\n", name, counted(unpromoted, "row"))
 	}
 	_, err = fmt.Fprintf(cmd.OutOrStdout(), "stored %s\n", counted(len(labels), "label"))
 	return err

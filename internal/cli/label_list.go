@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"maps"
@@ -29,11 +30,11 @@ func newLabelListCommand(archive *archiveFlags) *cobra.Command {
 				return fmt.Errorf("-o %s is not known; use json or csv", output)
 			}
 			return archive.use(cmd, func(open *openArchive) error {
-				labels, err := open.Labels(cmd.Context())
+				labels, err := labelsOf(cmd.Context(), open, traces)
 				if err != nil {
 					return err
 				}
-				return printLabels(cmd.OutOrStdout(), output, labelsOf(labels, traces))
+				return printLabels(cmd.OutOrStdout(), output, labels)
 			})
 		},
 	}
@@ -41,15 +42,23 @@ func newLabelListCommand(archive *archiveFlags) *cobra.Command {
 	return cmd
 }
 
-func labelsOf(labels []label.Label, traces []string) (chosen []label.Label) {
-	if len(traces) == 0 {
-		return labels
+// labelsOf tells a trace that has no label from one that does not exist.
+func labelsOf(ctx context.Context, archive *openArchive, traces []string) (chosen []label.Label, err error) {
+	labels, err := archive.Labels(ctx)
+	if err != nil || len(traces) == 0 {
+		return labels, err
 	}
 	byTrace := label.ByTrace(labels)
-	for _, id := range traces {
-		chosen = append(chosen, byTrace[label.ParseTraceID(id)]...)
+	for _, typed := range traces {
+		id := label.ParseTraceID(typed)
+		if byTrace[id] == nil {
+			if _, err := archive.Subject(ctx, id); err != nil {
+				return nil, err
+			}
+		}
+		chosen = append(chosen, byTrace[id]...)
 	}
-	return chosen
+	return chosen, nil
 }
 
 func printLabels(w io.Writer, output string, labels []label.Label) error {

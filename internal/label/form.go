@@ -27,7 +27,8 @@ const (
 
 	// Excel holds 32,767 characters in a cell.
 	maxCellBytes = 30_000
-	maxPartBytes = 300
+	// minPartBytes holds even if the cell must then be cut short.
+	minPartBytes = 40
 )
 
 var (
@@ -115,21 +116,42 @@ func calls(events []trace.ReplyEvent) string {
 	if events == nil {
 		return "(not captured)"
 	}
-	lines := make([]string, len(events))
+	// Each call has two parts that may be cut: its arguments, and its result or error.
+	leads, joints, parts := make([]string, len(events)), make([]string, len(events)), make([]string, 0, 2*len(events))
+	room := maxCellBytes
 	for i, event := range events {
 		kind, name, _ := event.One() // the trace was read before it was stored
-		line := name + "(" + v1alpha1.Truncate(string(event.Args), maxPartBytes) + ")"
 		if kind != trace.Tool {
-			line = string(kind) + " " + strings.TrimSuffix(line, "()")
+			name = string(kind) + " " + name
 		}
+		if leads[i] = v1alpha1.Printable(name); kind == trace.Tool || len(event.Args) > 0 {
+			leads[i], joints[i] = leads[i]+"(", ")"
+		}
+		answer := plain(event.Result)
 		if failure := plain(event.Error); failure != "" && failure != "false" {
-			line += " failed: " + v1alpha1.Truncate(failure, maxPartBytes)
-		} else if result := plain(event.Result); result != "" {
-			line += " → " + v1alpha1.Truncate(result, maxPartBytes)
+			joints[i], answer = joints[i]+" failed: ", failure
+		} else if answer != "" {
+			joints[i] += " → "
 		}
-		lines[i] = v1alpha1.Printable(line)
+		parts = append(parts, v1alpha1.Printable(string(event.Args)), v1alpha1.Printable(answer))
+		room -= len(leads[i]) + len(joints[i]) + len("\n")
+	}
+	lines, limit := make([]string, len(events)), fairShare(parts, room)
+	for i := range lines {
+		lines[i] = leads[i] + v1alpha1.Truncate(parts[2*i], limit) + joints[i] + v1alpha1.Truncate(parts[2*i+1], limit)
 	}
 	return strings.Join(lines, "\n")
+}
+
+// fairShare is the length to cut the longest parts to so that all fit. What a short one leaves goes to the others.
+func fairShare(parts []string, room int) int {
+	for i, part := range slices.SortedFunc(slices.Values(parts), func(a, b string) int { return len(a) - len(b) }) {
+		if share := room / (len(parts) - i); len(part) > share {
+			return max(share, minPartBytes)
+		}
+		room -= len(part)
+	}
+	return maxCellBytes
 }
 
 // plain is a text without its quotes, and any other value as JSON.

@@ -64,9 +64,18 @@ func TestAFormShowsTheTraceAndItsQuestionsAndNoGrade(t *testing.T) {
 
 	// An assertion is read back by its name, so that it keeps its label if a regrade moves it.
 	written, _, err := readBack(t, strings.Replace(asFile(Form(rows)), `,,"n/a",,,`, `,PASS,"n/a",Partly correct,Context missing,`, 1))
-	want := []Written{{Row: 2, Label: Label{Trace: "123e45", Verdict: PartlyCorrect, Cause: "context_missing", Criteria: outcomes{greets: trace.Pass}}}}
+	want := []Written{{Row: 2, Label: Label{Trace: "123e45", Scenario: "a", Verdict: PartlyCorrect, Cause: "context_missing", Criteria: outcomes{greets: trace.Pass}}}}
 	if diff := cmp.Diff(want, written); err != nil || diff != "" {
 		t.Errorf("%v; -want +got:\n%s", err, diff)
+	}
+}
+
+func TestCallsShareTheirCell(t *testing.T) {
+	args, huge := `{"note":"`+strings.Repeat("x", 5000)+`","amount":9000}`, strings.Repeat(`é\u0001`, maxCellBytes)
+	native := `{"events":[{"tool":"read","result":"` + huge + `"},{"tool":"refund","args":` + args + `,"error":"` + huge + `"},{"tool":"last"}]}`
+	shown := formRow(t, "1", `{"id":"a"}`, native, "").shown[slices.Index(shownColumns, "calls")]
+	if !strings.Contains(shown, "…\nrefund("+args+") failed: é") || !strings.HasSuffix(shown, "…\nlast()") || len(shown) > maxCellBytes || len(shown) < maxCellBytes-10 {
+		t.Errorf("got %d bytes: %.100s", len(shown), shown)
 	}
 }
 
@@ -76,7 +85,7 @@ func TestListedLabelsReadBack(t *testing.T) {
 		{Trace: "2", User: "bo", Criteria: outcomes{"polite": trace.Pass}},
 	}
 	written, ignored, err := readBack(t, asFile(Table(labels)))
-	if diff := cmp.Diff([]Written{{Row: 2, Label: labels[0]}, {Row: 3, Label: labels[1]}}, written); err != nil || ignored != nil || diff != "" {
+	if diff := cmp.Diff([]Written{{Row: 2, Label: labels[0]}, {Row: 3, NotExpert: true, Label: labels[1]}}, written); err != nil || ignored != nil || diff != "" {
 		t.Errorf("%v, %v; -want +got:\n%s", err, ignored, diff)
 	}
 }
@@ -85,13 +94,16 @@ func TestAColumnOfLabelsIsNeverPassedOver(t *testing.T) {
 	for file, want := range map[string]string{
 		"trace,verdict,coment\n1,wrong,hm": `did you mean "comment"?`,
 		"trace,polite\n1,fail":             `"criterion: polite"`,
+		"trace,polite\n1,Yes\n2,maybe":     "would be lost",
+		"trace,polite\n1,FALSE":            "would be lost",
+		"trace,polite\n1,1\n2,\n3,0":       "would be lost",
 		"trace,grade\n1,Correct":           "name it verdict",
 	} {
 		if _, _, err := readBack(t, file); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %v, want %s", file, err, want)
 		}
 	}
-	if written, ignored, err := readBack(t, "trace,verdict,ticket\n1,wrong,T-7"); err != nil || len(written) != 1 || !slices.Equal(ignored, []string{"ticket"}) {
+	if written, ignored, err := readBack(t, "trace,verdict,ticket\n1,wrong,1\n2,,2"); err != nil || len(written) != 1 || !slices.Equal(ignored, []string{"ticket"}) {
 		t.Errorf("got %v, %v, %v", written, ignored, err)
 	}
 }

@@ -23,10 +23,13 @@ const (
 	Wrong         Verdict = "wrong"
 )
 
-// Label is what one person says of one trace. That person's later label replaces it, except that only an expert's replaces an expert's.
+// Label is what one person says of one trace. That person's later label amends it.
+// What they say as an expert is a label of its own, since it takes another right.
 type Label struct {
 	Trace string `json:"trace"`
-	User  string `json:"user"`
+	// Scenario, if given, must be the trace's. It is not stored.
+	Scenario string `json:"scenario,omitzero"`
+	User     string `json:"user"`
 	// Account is who the operator authenticated. User is only what that account said.
 	Account string `json:"account,omitzero"`
 	// Expert says that it is given as a domain expert.
@@ -52,6 +55,16 @@ func (l *Label) Set(criterion string, outcome trace.Outcome) (problem string) {
 	}
 	l.Criteria[criterion] = outcome
 	return ""
+}
+
+// Removal withdraws a person's label of a trace, with its earlier forms.
+type Removal struct {
+	Trace string `json:"trace"`
+	User  string `json:"user,omitzero"`
+	// Expert selects the label that was given as an expert, in place of the other.
+	Expert bool `json:"expert,omitzero"`
+	// Everyone selects, in place of User's, all the labels that are no expert's, and with Expert those too.
+	Everyone bool `json:"everyone,omitzero"`
 }
 
 // Subject is a trace that can be labelled. It is copied when it is labelled, and so outlives its run.

@@ -12,11 +12,14 @@ import (
 // MaxBatch is the most labels, judgments or scores that one call takes.
 const MaxBatch = 20000
 
+// WholeBatch is the index of a refusal that is about no one item.
+const WholeBatch = -1
+
 const maxNameBytes = 256
 
 // Refusal is one thing wrong with one item of a batch.
 type Refusal struct {
-	// Index is the item's place in the batch.
+	// Index is the item's place in the batch, or WholeBatch.
 	Index   int    `json:"index"`
 	Trace   string `json:"trace,omitzero"`
 	Message string `json:"message"`
@@ -46,6 +49,8 @@ func (r Refusals) Error() string {
 		place := fmt.Sprintf("item %d", refusal.Index)
 		if refusal.Trace != "" {
 			place = "trace " + v1alpha1.Printable(refusal.Trace)
+		} else if refusal.Index == WholeBatch {
+			place = ""
 		}
 		problems.Add(place, "%s", refusal.Message)
 	}

@@ -3,6 +3,7 @@ package label
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -28,13 +29,18 @@ func (s *Subject) Rubrics() []rubric.Rubric {
 }
 
 // Resolve validates a label of a subject, and returns it as it is stored: criteria by their rubrics' names, and Implied worked out.
-func Resolve(given Label, subject *Subject) (Label, strict.Problems) {
+// It keeps what it leaves blank of the earlier label that it amends, which is nil if there is none.
+func Resolve(given Label, earlier *Label, subject *Subject) (Label, strict.Problems) {
 	var problems strict.Problems
+	if given.Scenario != "" && !sameID(given.Scenario, subject.ScenarioID) {
+		problems.Add("scenario", "is %.100q, but this trace is of %q; if the columns were sorted apart, export again, and if a spreadsheet rewrote the ids, delete the column",
+			given.Scenario, subject.ScenarioID)
+	}
 	validateName(&problems, "user", given.User)
 	validateText(&problems, "comment", given.Comment, maxCommentBytes)
 	if given.Verdict != "" {
 		strict.OneOf(&problems, "verdict", given.Verdict, Verdicts...)
-	} else if len(given.Criteria) == 0 {
+	} else if len(given.Criteria) == 0 && (earlier == nil || given.Cause == "" && given.Comment == "") {
 		problems.Add("", "the label decides nothing; give a verdict, or pass or fail a criterion")
 	}
 	if given.Cause != "" {
@@ -46,7 +52,7 @@ func Resolve(given Label, subject *Subject) (Label, strict.Problems) {
 	}
 
 	rubrics, resolved := subject.Rubrics(), given
-	resolved.Criteria = nil
+	resolved.Criteria, resolved.Scenario = nil, ""
 	for _, written := range slices.Sorted(maps.Keys(given.Criteria)) {
 		name, outcome := criterionName(&problems, written, rubrics), given.Criteria[written]
 		if name == "" {
@@ -59,8 +65,21 @@ func Resolve(given Label, subject *Subject) (Label, strict.Problems) {
 			problems.Add(name, "fails, yet the verdict is correct; make the verdict partly-correct or wrong")
 		}
 	}
-	resolved.Implied, resolved.About = implied(&resolved, rubrics, subject.Scores), about(subject, rubrics)
+	resolved.About = about(subject, rubrics)
+	if earlier != nil && len(problems) == 0 {
+		resolved.amend(&problems, earlier)
+	}
+	if given.Verdict != "" || earlier == nil {
+		resolved.Implied = implied(&resolved, rubrics, subject.Scores)
+	}
 	return resolved, problems
+}
+
+// sameID allows for a spreadsheet, which saves 007 as 7 and true as TRUE.
+func sameID(written, id string) bool {
+	a, errA := strconv.ParseFloat(written, 64)
+	b, errB := strconv.ParseFloat(id, 64)
+	return strings.EqualFold(written, id) || (errA == nil && errB == nil && a == b)
 }
 
 // criterionName is empty for one that is refused. A misspelt name would be stored and calibrate nothing.
@@ -94,12 +113,16 @@ func criterionName(problems *strict.Problems, written string, rubrics []rubric.R
 	return ""
 }
 
+func (l *Label) failsACriterion() bool {
+	return slices.Contains(slices.Collect(maps.Values(l.Criteria)), trace.Fail)
+}
+
 // implied blames a rubric for a bad verdict only if nothing else can be to blame.
 func implied(l *Label, rubrics []rubric.Rubric, scores []trace.Score) map[string]trace.Outcome {
 	outcome := trace.Pass
 	if l.Verdict != Correct {
 		codeFailed := slices.ContainsFunc(scores, func(s trace.Score) bool { return s.Source == trace.CodeCheck && s.Outcome == trace.Fail })
-		if l.Verdict == "" || len(rubrics) != 1 || codeFailed || slices.Contains(slices.Collect(maps.Values(l.Criteria)), trace.Fail) {
+		if l.Verdict == "" || len(rubrics) != 1 || codeFailed || l.failsACriterion() {
 			return nil
 		}
 		outcome = trace.Fail

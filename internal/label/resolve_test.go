@@ -42,7 +42,7 @@ func TestResolve(t *testing.T) {
 		"in another case":                    {twoRubrics, Label{Criteria: outcomes{"POLITE": trace.Pass}}, outcomes{"polite": trace.Pass}, nil},
 	} {
 		c.label.User = "ana"
-		got, problems := Resolve(c.label, c.subject)
+		got, problems := Resolve(c.label, nil, c.subject)
 		if problems != nil || fmt.Sprint(got.Criteria, got.Implied) != fmt.Sprint(c.criteria, c.implied) {
 			t.Errorf("%s: got %v and %v (%v), want %v and %v", name, got.Criteria, got.Implied, problems, c.criteria, c.implied)
 		}
@@ -64,7 +64,7 @@ func TestResolveRefuses(t *testing.T) {
 		"user: must be one line":          {User: "ana\x1b[2J", Verdict: Wrong},
 		"name: must be one line":          {User: "ana", Criteria: outcomes{"": trace.Pass}},
 	} {
-		if _, problems := Resolve(given, twoRubrics); len(problems) != 1 || !strings.Contains(problems.Error(), want) {
+		if _, problems := Resolve(given, nil, twoRubrics); len(problems) != 1 || !strings.Contains(problems.Error(), want) {
 			t.Errorf("got %q, want %q", problems, want)
 		}
 	}

@@ -47,6 +47,8 @@ func Table(labels []Label) (columns []string, cells iter.Seq[[]string]) {
 type Written struct {
 	Label
 	Row int
+	// NotExpert says that the row denies it, where an empty cell leaves it open.
+	NotExpert bool
 	// Problem is set if the row makes no label. Resolve finds what else is wrong.
 	Problem string
 }
@@ -59,18 +61,14 @@ func FromTable(table *sheet.Table) (written []Written, ignored []string, err err
 	for i, column := range table.Columns {
 		lead, name, _ := strings.Cut(column, ":")
 		meant, slip := strict.Closest(column, known)
-		decides := func(row sheet.Row) bool {
-			outcome := parseOutcome(row.Cell(i))
-			return outcome == trace.Pass || outcome == trace.Fail || slices.Contains(Verdicts, ParseVerdict(row.Cell(i)))
-		}
 		switch place := fmt.Sprintf("column %.60q", column); {
 		case strings.EqualFold(strings.TrimSpace(lead)+":", criterionPrefix):
 			criteria[i] = strings.TrimSpace(name)
 		case column == "" || strings.EqualFold(meant, column):
 		case slip && !slices.Contains(shownColumns, meant) && table.Column(meant) < 0:
 			problems.Add(place, "is not known; did you mean %q?", meant)
-		case slices.ContainsFunc(table.Rows, decides):
-			problems.Add(place, "is not known, and its labels would be lost; name it verdict or %q, or remove it", criterionPrefix+" "+column)
+		case holdsLabels(table.Rows, i):
+			problems.Add(place, "is not known, and its labels would be lost; name it verdict, or %q with pass or fail in it, or remove it", criterionPrefix+" "+column)
 		default:
 			ignored = append(ignored, column)
 		}
@@ -83,16 +81,38 @@ func FromTable(table *sheet.Table) (written []Written, ignored []string, err err
 	return written, ignored, problems.Err()
 }
 
+// holdsLabels takes 1 and 0 for labels only in a column that has nothing else, unlike a count or a row number.
+func holdsLabels(rows []sheet.Row, column int) bool {
+	var bits, others bool
+	for _, row := range rows {
+		switch value := strings.ToLower(row.Cell(column)); value {
+		case "", notApplicable:
+		case "0", "1":
+			bits = true
+		case "yes", "no", "y", "n", "true", "false":
+			return true
+		default:
+			if outcome := parseOutcome(value); outcome == trace.Pass || outcome == trace.Fail || slices.Contains(Verdicts, ParseVerdict(value)) {
+				return true
+			}
+			others = true
+		}
+	}
+	return bits && !others
+}
+
 func fromRow(table *sheet.Table, row *sheet.Row, criteria map[int]string) Written {
 	get := func(column string) string { return row.Cell(table.Column(column)) }
 	w := Written{Row: row.Number, Problem: row.Problem, Label: Label{
 		Trace: ParseTraceID(get(TraceColumn)), User: get("user"), Verdict: ParseVerdict(get("verdict")), Cause: ParseCause(get("cause")),
-		Comment: get("comment"),
+		Comment: get("comment"), Scenario: get("scenario"),
 	}}
 	switch expert := get("expert"); strings.ToLower(expert) {
 	case "true", "yes":
 		w.Expert = true
-	case "", "false", "no":
+	case "false", "no":
+		w.NotExpert = true
+	case "":
 	default:
 		w.Problem = cmp.Or(w.Problem, fmt.Sprintf("expert: %.40q is not allowed; use yes or no", expert))
 	}

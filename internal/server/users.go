@@ -24,6 +24,7 @@ const (
 	TokenHeader = "Evalatch-Token"
 
 	digestHeader = "Evalatch-Digest"
+	removePath   = "remove"
 )
 
 func namespacePath(namespace string) string { return "/api/v1/namespaces/" + namespace }
@@ -59,7 +60,7 @@ type Authorizer interface {
 type UserAPI struct {
 	Archive    func(namespace string) store.Archive
 	Authorizer Authorizer
-	// OnChange, unless nil, is called after labels or judgments are committed. The reply waits for it.
+	// OnChange, unless nil, is called after labels or judgments are committed or removed. The reply waits for it.
 	OnChange func(namespace string)
 	Log      *slog.Logger
 }
@@ -90,6 +91,10 @@ func (api *UserAPI) Handler(next http.Handler) http.Handler {
 		CreateLabels: api.addLabels(false), CreateExpertLabels: api.addLabels(true), CreateJudgments: api.addJudgments, CreateScores: addScores,
 	} {
 		mux.Handle("POST "+namespacePath("{namespace}")+"/"+right.Resource, api.guard(right, write))
+	}
+	// Whoever can give a label can already overturn one, so withdrawing it takes no further right.
+	for right, remove := range map[Right]func(*userCall) error{CreateLabels: api.removeLabels(false), CreateExpertLabels: api.removeLabels(true)} {
+		mux.Handle("POST "+namespacePath("{namespace}")+"/"+right.Resource+"/"+removePath, api.guard(right, remove))
 	}
 	return mux
 }

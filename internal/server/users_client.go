@@ -141,7 +141,7 @@ func (c *ArchiveClient) fetchContent(ctx context.Context, query url.Values, path
 	return dataset.Decode(reply, v1alpha1.Digest(header.Get(digestHeader)))
 }
 
-func send[T any](ctx context.Context, c *ArchiveClient, right Right, items []T) error {
+func send[T any](ctx context.Context, c *ArchiveClient, right Right, items []T, subpath ...string) error {
 	if err := label.CheckBatch(len(items)); err != nil {
 		return err
 	}
@@ -149,7 +149,7 @@ func send[T any](ctx context.Context, c *ArchiveClient, right Right, items []T) 
 	if err != nil {
 		return err
 	}
-	reply, _, err := c.exchange(ctx, right, nil, body, right.Resource)
+	reply, _, err := c.exchange(ctx, right, nil, body, append([]string{right.Resource}, subpath...)...)
 	var receipt stored
 	if err == nil && (json.Unmarshal(reply, &receipt) != nil || receipt.Stored == nil || *receipt.Stored != len(items)) {
 		return errors.New("the reply does not say that the operator stored them")
@@ -202,6 +202,14 @@ func (c *ArchiveClient) AddLabels(ctx context.Context, labels []label.Label) err
 		return send(ctx, c, CreateExpertLabels, labels)
 	}
 	return send(ctx, c, CreateLabels, labels)
+}
+
+// RemoveLabels implements store.Archive.
+func (c *ArchiveClient) RemoveLabels(ctx context.Context, removals []label.Removal) error {
+	if slices.ContainsFunc(removals, func(r label.Removal) bool { return r.Expert }) {
+		return send(ctx, c, CreateExpertLabels, removals, removePath)
+	}
+	return send(ctx, c, CreateLabels, removals, removePath)
 }
 
 // Judgments implements store.Archive.

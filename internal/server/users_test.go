@@ -133,6 +133,22 @@ func TestTheAPIGivesWhatTheStoreDoes(t *testing.T) {
 	}
 }
 
+func TestRemovingALabelTakesTheRightThatGaveItAndWakesTheGates(t *testing.T) {
+	o, ctx := withUserAPI(t), t.Context()
+	must(t, o.AddLabels(ctx, []label.Label{{Trace: "t1", Verdict: label.Wrong}, {Trace: "t1", Verdict: label.Wrong, Expert: true}}))
+	var rights []Right
+	o.Token = func(_ context.Context, right Right) (string, error) {
+		rights = append(rights, right)
+		return "token", nil
+	}
+	must(t, o.RemoveLabels(ctx, []label.Removal{{Trace: "t1"}}))
+	must(t, o.RemoveLabels(ctx, []label.Removal{{Trace: "t1", Expert: true}}))
+	left, err := o.store.Labels(ctx, "shop")
+	if err != nil || len(left) > 0 || o.changes.Load() != 3 || !cmp.Equal(rights, []Right{CreateLabels, CreateExpertLabels}) {
+		t.Errorf("left %v, %v, after %d changes with %v", left, err, o.changes.Load(), rights)
+	}
+}
+
 func TestARunsUIDOpensNothingFromAnotherNamespace(t *testing.T) {
 	o, ctx := withUserAPI(t), t.Context()
 	run, err := o.Run(ctx, "nightly")
@@ -178,6 +194,8 @@ func TestTheAPIRefusesBadRequests(t *testing.T) {
 		{"POST /labels", "t", "[" + good + "][]", 400, "something follows"},
 		{"POST /labels", "t", `[{"trace":"t1","verdict":"correct","opinion":{}}]`, 400, "opinion"},
 		{"POST /labels", "t", `[{"trace":"t1","verdict":"correct","expert":true}]`, 403, "expertlabels"},
+		{"POST /labels/remove", "t", `[{"trace":"t1","everyone":true,"expert":true}]`, 403, "expertlabels"},
+		{"POST /labels/remove", "t", `[{"trace":"t4"}]`, 422, "has no label by"},
 		{"POST /labels", "t", "[" + good + `,{"trace":"t5","verdict":"wrong"}]`, 422, `"index":1`},
 		{"POST /labels", "t", "[" + strings.Repeat("{},", label.MaxBatch) + "{}]", 413, "20000 items"},
 		{"POST /scores", "t", `[{"id":"` + strings.Repeat("x", MaxScoresBytes) + `"}]`, 413, "4 MiB"},

@@ -19,6 +19,8 @@ const (
 	MaxScoresBytes = 4 << 20
 )
 
+var errNotExpert = fmt.Errorf("%w: an expert's label goes to expertlabels, which takes a right of its own", ErrForbidden)
+
 // stored is the answer to a batch. Nothing else is an acknowledgement.
 type stored struct {
 	Stored *int `json:"stored"`
@@ -76,11 +78,37 @@ func (api *UserAPI) addLabels(mayBeExpert bool) func(*userCall) error {
 		for i := range labels {
 			l := &labels[i]
 			if l.Expert && !mayBeExpert {
-				return fmt.Errorf("%w: an expert's label goes to expertlabels, which takes a right of its own", ErrForbidden)
+				return errNotExpert
 			}
 			l.Account, l.User = c.account, cmp.Or(l.User, c.account)
 		}
 		return api.changed(c, len(labels), c.archive.AddLabels(c.Context(), labels))
+	}
+}
+
+func (api *UserAPI) removeLabels(mayBeExpert bool) func(*userCall) error {
+	return func(c *userCall) error {
+		removals, err := readBatch[label.Removal](c, maxLabelsBytes)
+		if err != nil {
+			return err
+		}
+		for i := range removals {
+			r := &removals[i]
+			if r.Expert && !mayBeExpert {
+				return errNotExpert
+			}
+			if !r.Everyone {
+				r.User = cmp.Or(r.User, c.account)
+			}
+		}
+		if err := c.archive.RemoveLabels(c.Context(), removals); err != nil {
+			return err
+		}
+		// The store keeps nothing of them.
+		for _, r := range removals {
+			api.Log.Info("a label was removed", "namespace", c.namespace, "account", c.account, "trace", r.Trace, "user", r.User, "expert", r.Expert, "everyone", r.Everyone)
+		}
+		return api.changed(c, len(removals), nil)
 	}
 }
 

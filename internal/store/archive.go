@@ -29,6 +29,7 @@ type Archive interface {
 
 	Labels(ctx context.Context) ([]label.Label, error)
 	AddLabels(ctx context.Context, labels []label.Label) error
+	RemoveLabels(ctx context.Context, removals []label.Removal) error
 	Judgments(ctx context.Context, judge v1alpha1.Digest) ([]label.Judgment, error)
 	AddJudgments(ctx context.Context, judgments []label.Judgment) error
 	Scores(ctx context.Context, filter ScoreFilter) (Page[label.OutsideScore], error)
@@ -168,6 +169,10 @@ func (a archive) Labels(ctx context.Context) ([]label.Label, error) {
 
 func (a archive) AddLabels(ctx context.Context, labels []label.Label) error {
 	return a.store.AddLabels(ctx, a.namespace, labels)
+}
+
+func (a archive) RemoveLabels(ctx context.Context, removals []label.Removal) error {
+	return a.store.RemoveLabels(ctx, a.namespace, removals)
 }
 
 func (a archive) Judgments(ctx context.Context, judge v1alpha1.Digest) ([]label.Judgment, error) {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,10 +19,20 @@ type labelling struct {
 	fresh     []*attemptRow
 	judgments []label.Judgment
 	attempts  map[string][]*attemptRow
+	standing  map[labelKey]*label.Label
+	// numbers has the next for each trace and person. It is read with the labels that are amended,
+	// so the second of two that amend one at once breaks the primary key, and overwrites nothing.
+	numbers map[[2]string]int64
+}
+
+// labelKey is what at most one standing label has.
+type labelKey struct {
+	trace, person string
+	expert        bool
 }
 
 // AddLabels stores all the labels or none, with a copy of each trace and of what judges said of it.
-// Bad labels are reported as label.Refusals.
+// Each amends its person's earlier one. Bad labels are reported as label.Refusals.
 func (s *Store) AddLabels(ctx context.Context, namespace string, labels []label.Label) error {
 	if err := label.CheckBatch(len(labels)); err != nil || len(labels) == 0 {
 		return err
@@ -30,7 +41,7 @@ func (s *Store) AddLabels(ctx context.Context, namespace string, labels []label.
 	if err != nil {
 		return err
 	}
-	resolved, err := resolveLabels(labels, found.subjects)
+	resolved, err := resolveLabels(labels, found)
 	if err != nil {
 		return err
 	}
@@ -58,14 +69,19 @@ func (s *Store) AddLabels(ctx context.Context, namespace string, labels []label.
 			}
 		}
 		for i := range resolved {
-			if err := insertLabel(ctx, tx, namespace, &resolved[i]); err != nil {
+			person := [2]string{resolved[i].Trace, resolved[i].User}
+			if err := insertLabel(ctx, tx, namespace, &resolved[i], found.numbers[person]); err != nil {
 				return err
 			}
+			found.numbers[person]++
 		}
 		for _, change := range failures {
 			if err := insertCriticalFailures(ctx, tx.tx, change); err != nil {
 				return err
 			}
+		}
+		if err := cmp.Or(labelQuota.check(ctx, tx, namespace, len(resolved)), subjectQuota.check(ctx, tx, namespace, len(found.fresh))); err != nil {
+			return err
 		}
 		return insertJudgments(ctx, tx, namespace, found.judgments)
 	})
@@ -80,9 +96,12 @@ func (s *Store) findSubjects(ctx context.Context, namespace string, labels []lab
 	if err != nil {
 		return nil, err
 	}
-	found := &labelling{subjects: map[string]*label.Subject{}, attempts: attempts}
+	found := &labelling{subjects: map[string]*label.Subject{}, attempts: attempts, standing: map[labelKey]*label.Label{}, numbers: map[[2]string]int64{}}
 	for id := range ids {
 		subject, runStarted, err := s.labelledSubject(ctx, namespace, id)
+		if err == nil {
+			err = s.findEarlier(ctx, namespace, id, found)
+		}
 		if err != nil && !errors.Is(err, ErrNotFound) {
 			return nil, err
 		}
@@ -98,17 +117,31 @@ func (s *Store) findSubjects(ctx context.Context, namespace string, labels []lab
 	return found, s.setScenarios(ctx, found.fresh...)
 }
 
-func resolveLabels(labels []label.Label, subjects map[string]*label.Subject) ([]label.Label, error) {
+func (s *Store) findEarlier(ctx context.Context, namespace, traceID string, found *labelling) error {
+	var number int64
+	var encoded []byte
+	// A person's newest label is never replaced, so these hold the highest number.
+	return s.eachRow(ctx, `SELECT number, label FROM labels WHERE namespace = $1 AND trace_id = $2 AND NOT replaced ORDER BY number`,
+		[]any{namespace, traceID}, []any{&number, &encoded}, func() error {
+			var earlier label.Label
+			err := json.Unmarshal(encoded, &earlier)
+			found.standing[labelKey{traceID, earlier.User, earlier.Expert}], found.numbers[[2]string{traceID, earlier.User}] = &earlier, number+1
+			return err
+		})
+}
+
+func resolveLabels(labels []label.Label, found *labelling) ([]label.Label, error) {
 	var refusals label.Refusals
-	resolved, seen, now := make([]label.Label, len(labels)), map[[2]string]bool{}, time.Now().UTC()
+	resolved, seen, now := make([]label.Label, len(labels)), map[labelKey]bool{}, time.Now().UTC()
 	for i, given := range labels {
 		var problems strict.Problems
-		if subject := subjects[given.Trace]; subject == nil {
+		key := labelKey{given.Trace, given.User, given.Expert}
+		if subject := found.subjects[given.Trace]; subject == nil {
 			problems.Add("", "no trace with this id is stored here; check the id, and the store or namespace. A trial that got no reply has no trace")
-		} else if resolved[i], problems = label.Resolve(given, subject); seen[[2]string{given.Trace, given.User}] {
+		} else if resolved[i], problems = label.Resolve(given, found.standing[key], subject); seen[key] {
 			problems.Add("", "one person labels this trace twice; keep one")
 		}
-		resolved[i].Time, seen[[2]string{given.Trace, given.User}] = now, true
+		resolved[i].Time, seen[key] = now, true
 		refusals.Add(i, given.Trace, problems)
 	}
 	return resolved, refusals.Err()
@@ -129,19 +162,21 @@ func copySubject(ctx context.Context, tx *batch, namespace string, row *attemptR
 		append(row.key(), namespace, row.runStarted, string(encoded), scenario)...)
 }
 
-// insertLabel lets only an expert replace an expert's label, since anyone who may label can give any name.
-func insertLabel(ctx context.Context, tx *batch, namespace string, l *label.Label) error {
+// insertLabel keeps an expert's label apart from the other, since anyone who may label can give any name.
+func insertLabel(ctx context.Context, tx *batch, namespace string, l *label.Label, number int64) error {
 	encoded, err := json.Marshal(l)
 	if err != nil {
 		return err
 	}
-	const samePerson = `namespace = $1 AND trace_id = $2 AND person = $3`
-	err = tx.exec(ctx, `UPDATE labels SET replaced = TRUE WHERE `+samePerson+` AND ($4 OR NOT expert)`, namespace, l.Trace, l.User, l.Expert)
+	err = tx.exec(ctx, `UPDATE labels SET replaced = TRUE WHERE namespace = $1 AND trace_id = $2 AND person = $3 AND expert = $4 AND NOT replaced`,
+		namespace, l.Trace, l.User, l.Expert)
 	if err != nil {
 		return err
 	}
+	// If the trace's copy was removed a moment ago its id is NULL, which the table refuses.
 	return tx.exec(ctx, `INSERT INTO labels (namespace, trace_id, person, number, expert, replaced, label)
-		VALUES ($1, $2, $3, (SELECT count(*) FROM labels WHERE `+samePerson+`), $4, FALSE, $5)`, namespace, l.Trace, l.User, l.Expert, string(encoded))
+		VALUES ($1, (SELECT trace_id FROM subjects WHERE namespace = $1 AND trace_id = $2), $3, $4, $5, FALSE, $6)`,
+		namespace, l.Trace, l.User, number, l.Expert, string(encoded))
 }
 
 // Labels returns a namespace's labels that have not been replaced, by trace and person.

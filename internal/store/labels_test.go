@@ -108,7 +108,7 @@ func TestLabelsAreStoredAllOrNotAtAll(t *testing.T) {
 	}
 }
 
-func TestALaterLabelReplacesThatPersonsEarlierOne(t *testing.T) {
+func TestALaterLabelAmendsThatPersonsEarlierOne(t *testing.T) {
 	s := newStore(t)
 	judgedRun(t, s, "shop", "nightly", "polite").record(judged(t, "t1", "j", trace.Pass))
 	for _, l := range []label.Label{
@@ -124,6 +124,64 @@ func TestALaterLabelReplacesThatPersonsEarlierOne(t *testing.T) {
 	var rows int
 	must(t, s.reader.QueryRow(`SELECT count(*) FROM labels`).Scan(&rows))
 	equal(t, "rows", 5, rows)
+
+	must(t, s.AddLabels(t.Context(), "shop", []label.Label{
+		{Trace: "t1", User: "ana", Comment: "fine"}, {Trace: "t1", User: "ana", Expert: true, Criteria: map[string]trace.Outcome{"dosage": trace.Pass}},
+	}))
+	equal(t, "the verdict stays, and does not become an expert's", []string{"t1 ana false correct map[polite:Pass]", "t1 ana true  map[]"}, said(t, s, "shop")[:2])
+}
+
+func TestATracesCopyAndJudgmentsGoWithItsLastLabel(t *testing.T) {
+	s, ctx := newStore(t), t.Context()
+	for _, namespace := range []string{"shop", "bank"} {
+		judgedRun(t, s, namespace, "nightly", "polite").record(judged(t, "t1", "j", trace.Pass), judged(t, "t2", "j", trace.Pass))
+		for range 2 {
+			must(t, s.AddLabels(ctx, namespace, []label.Label{
+				{Trace: "t1", User: "ana", Verdict: label.Wrong}, {Trace: "t1", User: "ana", Verdict: label.Wrong, Expert: true},
+				{Trace: "t1", User: "bo", Verdict: label.Wrong}, {Trace: "t2", User: "ana", Verdict: label.Wrong},
+			}))
+		}
+	}
+	must(t, s.Sweep(ctx, Census{Taken: time.Now().Add(time.Hour)}))
+	equal(t, "refused", []int{1, 2, 3}, refused(t, s.RemoveLabels(ctx, "shop", []label.Removal{
+		{Trace: "t1", User: "ana"}, {Trace: "t1", User: "bo", Expert: true}, {Trace: "t3", Everyone: true}, {Trace: "t2", User: "bo", Everyone: true},
+	})))
+	for i, removal := range []label.Removal{{User: "ana"}, {Everyone: true}, {Everyone: true, Expert: true}} {
+		equal(t, "labels", 4-i, len(said(t, s, "shop")))
+		equal(t, "judgments", 2, len(judgedBy(t, s, "shop", "j")))
+		removal.Trace = "t1"
+		must(t, s.RemoveLabels(ctx, "shop", []label.Removal{removal}))
+	}
+	equal(t, "labels left", []string{"t2 ana false wrong map[polite:Fail]"}, said(t, s, "shop"))
+	equal(t, "judgments left", []string{"t2 false Pass"}, judgedBy(t, s, "shop", "j"))
+	if _, err := s.Subject(ctx, "shop", "t1"); !errors.Is(err, ErrNotFound) {
+		t.Errorf("the copy is still there: %v", err)
+	}
+	equal(t, "elsewhere", []int{4, 2}, []int{len(said(t, s, "bank")), len(judgedBy(t, s, "bank", "j"))})
+}
+
+func TestANamespaceOverAQuotaIsRefusedUntilItMakesRoom(t *testing.T) {
+	for q, column := range map[*quota]string{&labelQuota: "label", &subjectQuota: "subject", &judgmentQuota: "judgment"} {
+		s, ctx, usual := newStore(t), t.Context(), q.mebibytes
+		q.mebibytes = 1
+		t.Cleanup(func() { q.mebibytes = usual })
+		add := func(namespace, id string) error {
+			return s.AddLabels(ctx, namespace, []label.Label{{Trace: id, User: "ana", Verdict: label.Wrong}})
+		}
+		for _, namespace := range []string{"shop", "bank"} {
+			judgedRun(t, s, namespace, "nightly", "polite").record(judged(t, "t1", "j", trace.Pass), judged(t, "t2", "j", trace.Pass))
+		}
+		must(t, add("shop", "t1"))
+		_, err := s.writer.Exec(`UPDATE `+q.table+` SET `+column+` = `+column+` || $1`, strings.Repeat(" ", 1<<20))
+		must(t, err)
+		err = add("shop", "t2")
+		equal(t, q.holds, []int{label.WholeBatch}, refused(t, err))
+		equal(t, err.Error(), true, strings.HasPrefix(err.Error(), "this would take the namespace's "+q.holds+" over the limit of 1 MiB"))
+		equal(t, "labels", 1, len(said(t, s, "shop")))
+		must(t, add("bank", "t2"))
+		must(t, s.RemoveLabels(ctx, "shop", []label.Removal{{Trace: "t1", User: "ana"}}))
+		must(t, add("shop", "t2"))
+	}
 }
 
 func TestALabelledTraceOutlivesItsRunsWithWhatTheirJudgesSaid(t *testing.T) {

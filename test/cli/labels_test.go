@@ -49,7 +49,7 @@ func TestLabelsFromTheCommandLine(t *testing.T) {
 	add(strings.TrimPrefix(ids[1], "trace-"), "--pass", "dosage").exits(exitPassed)
 
 	contains(t, p.evalatch("label", "list").exits(exitPassed).stdout.String(),
-		"ana (expert)  wrong    dosage=fail  context_missing  too much\n", "2 labels of 2 traces\nverdicts: 1 wrong\ncauses: 1 context_missing\n")
+		"ana (expert)  wrong    dosage=fail  context_missing  too much\n", "3 labels of 2 traces\nverdicts: 1 correct, 1 wrong\ncauses: 1 context_missing\n")
 	contains(t, p.evalatch("label", "list", ids[1]).exits(exitPassed).stdout.String(), "1 label of 1 trace\n")
 	if pending := p.evalatch("label", "export", "nightly", "--pending").exits(exitPassed).stdout.String(); strings.Contains(pending, ids[0]) {
 		t.Errorf("an expert has settled %s:\n%s", ids[0], pending)
@@ -58,10 +58,36 @@ func TestLabelsFromTheCommandLine(t *testing.T) {
 	}
 	contains(t, p.evalatch("label", "export", "nightly", "--sample", "2").exits(exitPassed).stderr.String(), "2 traces")
 
+	before := p.evalatch("label", "list").exits(exitPassed).stdout.String()
 	p.stdin = p.evalatch("label", "list", "-o", "csv").exits(exitPassed).stdout.String()
-	contains(t, p.evalatch("label", "import", "-").exits(exitPassed).stdout.String(), "stored 2 labels")
-	if labels := p.labels(); len(labels) != 2 || labels[0].User != "ana" || labels[0].Expert == labels[1].Expert {
+	contains(t, p.evalatch("label", "import", "-").exits(exitPassed).stdout.String(), "stored 3 labels")
+	if labels := p.labels(); len(labels) != 3 || p.evalatch("label", "list").exits(exitPassed).stdout.String() != before {
 		t.Errorf("a listing should import as it was: %+v", labels)
+	}
+
+	p.stdin = ""
+	p.evalatch("label", "list", "deadbeef").isRefused(`trace "deadbeef"`)
+	contains(t, p.evalatch("label", "list", ids[2]).exits(exitPassed).stdout.String(), "0 labels")
+	p.evalatch("label", "remove", ids[0], ids[2], "--user", "ana").isRefused(`has no label by "ana"`)
+	contains(t, p.evalatch("label", "remove", ids[0], ids[1], ids[0], "--user", "ana").exits(exitPassed).stdout.String(), "removed the label of ana from 2 traces")
+	p.evalatch("label", "remove", ids[0], "--everyone").isRefused("--expert")
+	p.evalatch("label", "remove", ids[0], "--everyone", "--expert").exits(exitPassed)
+	contains(t, p.evalatch("label", "export", "nightly", "--pending").exits(exitPassed).stdout.String(), ids...)
+}
+
+func TestTheExpertFlagIsForTheImportersOwnOpenRows(t *testing.T) {
+	t.Parallel()
+	p, _, ids := awaitingLabels(t)
+	importing := func(rows string) *process {
+		p.write("a.csv", "trace,scenario,user,expert,criterion: dosage\n"+rows)
+		return p.evalatch("label", "import", "a.csv", "--user", "ana", "--expert")
+	}
+	importing(ids[0]+",dose,,no,pass\n"+ids[1]+",other,,,pass\n").isRefused("row 2: expert: the row says no", `row 3: scenario: is "other"`)
+	contains(t, importing(ids[0]+",dose,,,pass\n"+ids[1]+",,bo,,pass\n"+ids[2]+",,cy,no,pass\n").exits(exitPassed).stderr.String(), "not applied to 2 rows")
+	for _, l := range p.labels() {
+		if l.Expert != (l.User == "ana") {
+			t.Errorf("got %+v", l)
+		}
 	}
 }
 
@@ -103,6 +129,7 @@ func TestLabelCommandsRefuseBadUsage(t *testing.T) {
 		"label ad":                       `did you mean "add"?`,
 		"score lst":                      `did you mean "list"?`,
 		"label add":                      "name one trace",
+		"label remove":                   "name a trace",
 		"label list":                     "there is no store",
 		"label list -o xml":              "use json or csv",
 		"label list --store a.db -n x":   "one or the other",

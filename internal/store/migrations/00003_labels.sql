@@ -13,7 +13,7 @@ CREATE TABLE subjects (
     PRIMARY KEY (namespace, trace_id)
 );
 
--- Every label ever given, as JSON. number counts one person's labels of one trace.
+-- Every label that was given and not removed, as JSON. number counts one person's labels of one trace.
 CREATE TABLE labels (
     namespace TEXT NOT NULL,
     trace_id  TEXT NOT NULL,

@@ -1,0 +1,37 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/evalatch/evalatch/internal/label"
+)
+
+// quota bounds what a namespace keeps in a table that no sweep empties.
+type quota struct {
+	holds, table string
+	// size is that of a row, in SQL.
+	size      string
+	mebibytes int64
+}
+
+var (
+	// Labels, and one judge's judgments, are read into memory whole.
+	labelQuota    = quota{"labels", "labels", "octet_length(label)", 64}
+	judgmentQuota = quota{"judgments", "judgments", "octet_length(judgment)", 256}
+	subjectQuota  = quota{"labelled traces", "subjects", "octet_length(subject) + octet_length(scenario) + octet_length(trace)", 1024}
+)
+
+// check refuses a transaction that has added rows and is over the limit.
+func (q *quota) check(ctx context.Context, tx *batch, namespace string, added int) error {
+	if added == 0 {
+		return nil
+	}
+	var size int64
+	err := tx.tx.QueryRowContext(ctx, `SELECT coalesce(sum(`+q.size+`), 0) FROM `+q.table+` WHERE namespace = $1`, namespace).Scan(&size)
+	if err == nil && size > q.mebibytes<<20 {
+		return label.Refusals{{Index: label.WholeBatch, Message: fmt.Sprintf(
+			"this would take the namespace's %s over the limit of %d MiB, so nothing was stored; make room with evalatch label remove --everyone", q.holds, q.mebibytes)}}
+	}
+	return err
+}
