@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -62,6 +63,13 @@ func TestAnExpertsFailureSticks(t *testing.T) {
 	w, _, labelAll := expertGate(t)
 	labelAll(trace.Fail)
 	gate := w.GateSays("support", v1alpha1.VerdictFailed, v1alpha1.ReasonCriticalFailure, `labelled by "bo"`)
+	given, err := archiveWith(w.Namespace, accountToken(w.Namespace, "evalatch-reader", server.UserAudience)).Labels(t.Context())
+	w.Must(err)
+	removal := []label.Removal{{Trace: given[0].Trace, Everyone: true, Expert: true}}
+	if err := archiveWith(w.Namespace, accountToken(w.Namespace, "evalatch-writer", server.UserAudience)).RemoveLabels(t.Context(), removal); !errors.Is(err, server.ErrForbidden) {
+		t.Errorf("removing an expert's label without the right gave %v", err)
+	}
+	w.Must(archiveWith(w.Namespace, accountToken(w.Namespace, "evalatch-expert", server.UserAudience)).RemoveLabels(t.Context(), removal))
 	w.Patch(gate, `{"spec": {"run": {"trialTimeout": "1m"}}}`)
 	w.GateSays("support", v1alpha1.VerdictFailed, v1alpha1.ReasonCriticalFailure, "no second roll")
 }
