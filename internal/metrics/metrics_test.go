@@ -7,9 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -20,6 +18,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/test/shipped"
 )
 
 // regressed is a gate whose last revision failed, with everything that a status can hold. Its times are seconds after the epoch.
@@ -45,9 +44,6 @@ gates:
     - {verdict: Passed, runVerdict: Failed, reason: Overridden, revision: a, candidate: a, run: support-a, dataset: {name: cases}}
     - {verdict: Failed, runVerdict: Failed, reason: BudgetExceeded, revision: a, candidate: a, run: support-a, dataset: {name: cases}}
 runs:
-- metadata: {namespace: shop, name: regraded}
-  spec: {dataset: {name: cases}, target: {regrade: {run: support-b}}}
-  status: {verdict: Passed, completionTime: "1971-01-01T00:00:00Z"}
 - metadata: {namespace: shop, name: support-b}
   spec: {dataset: {name: cases}, target: {candidate: {digest: b}}}
   status:
@@ -63,6 +59,9 @@ runs:
     usage: {totalCostUSD: 1.5, p50LatencySeconds: 2, p95LatencySeconds: 7}
     findings: [{reason: ScenarioRegressed}, {reason: BaselineNotComparable}, {reason: BaselineNotComparable}]
 - metadata: {namespace: shop, name: unfinished}
+- metadata: {namespace: shop, name: regraded}
+  spec: {dataset: {name: cases}, target: {regrade: {run: support-b}}}
+  status: {verdict: Passed, completionTime: "1971-01-01T00:00:00Z"}
 `
 
 func fixture(t *testing.T) *Objects {
@@ -261,24 +260,6 @@ func TestNamesFollowTheConventions(t *testing.T) {
 	}
 }
 
-func namesIn(text string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(regexp.MustCompile(`evalatch_\w+`).FindAllString(text, -1))))
-}
-
 func TestWhatIsShippedNamesOnlyMetricsThatExist(t *testing.T) {
-	served := namesIn(get(t, fixture(t), nil).Body.String())
-	for path, namesAll := range map[string]bool{
-		"config/prometheus/rules.yaml": false, "config/prometheus/rules_test.yaml": false, "config/prometheus/dashboard.json": false,
-		"docs/monitoring.md": true,
-	} {
-		text, err := os.ReadFile("../../" + path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		named := namesIn(string(text))
-		want := slices.DeleteFunc(slices.Clone(served), func(name string) bool { return !namesAll && !slices.Contains(named, name) })
-		if diff := cmp.Diff(want, named); diff != "" || len(named) == 0 {
-			t.Errorf("%s (-served +named):\n%s", path, diff)
-		}
-	}
+	shipped.NameOnly(t, get(t, fixture(t), nil).Body.String(), false)
 }
