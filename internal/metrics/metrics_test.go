@@ -7,9 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -20,6 +18,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/test/shipped"
 )
 
 // regressed is a gate whose last revision failed, with everything that a status can hold. Its times are seconds after the epoch.
@@ -261,24 +260,6 @@ func TestNamesFollowTheConventions(t *testing.T) {
 	}
 }
 
-func namesIn(text string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(regexp.MustCompile(`evalatch_\w+`).FindAllString(text, -1))))
-}
-
 func TestWhatIsShippedNamesOnlyMetricsThatExist(t *testing.T) {
-	served := namesIn(get(t, fixture(t), nil).Body.String())
-	for path, namesAll := range map[string]bool{
-		"config/prometheus/rules.yaml": false, "config/prometheus/rules_test.yaml": false, "config/prometheus/dashboard.json": false,
-		"docs/monitoring.md": true,
-	} {
-		text, err := os.ReadFile("../../" + path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		named := namesIn(string(text))
-		want := slices.DeleteFunc(slices.Clone(served), func(name string) bool { return !namesAll && !slices.Contains(named, name) })
-		if diff := cmp.Diff(want, named); diff != "" || len(named) == 0 {
-			t.Errorf("%s (-served +named):\n%s", path, diff)
-		}
-	}
+	shipped.NameOnly(t, get(t, fixture(t), nil).Body.String(), false)
 }
