@@ -17,14 +17,15 @@ const (
 
 // The warnings of a ReleaseGate. Each is present only while it is true, and none shuts the gate.
 const (
-	ConditionBypassed        = "Bypassed"
-	ConditionDrifted         = "Drifted"
-	ConditionDatasetStale    = "DatasetStale"
-	ConditionScheduleInvalid = "ScheduleInvalid"
+	ConditionBypassed          = "Bypassed"
+	ConditionDrifted           = "Drifted"
+	ConditionDatasetStale      = "DatasetStale"
+	ConditionScheduleInvalid   = "ScheduleInvalid"
+	ConditionProductionInvalid = "ProductionInvalid"
 )
 
 // GateWarnings lists those condition types.
-var GateWarnings = []string{ConditionBypassed, ConditionDrifted, ConditionDatasetStale, ConditionScheduleInvalid}
+var GateWarnings = []string{ConditionBypassed, ConditionDrifted, ConditionDatasetStale, ConditionScheduleInvalid, ConditionProductionInvalid}
 
 // Reason says in one word why a condition holds or which rule a finding is about.
 type Reason string
@@ -115,6 +116,7 @@ const (
 	ReasonWithdrawn        Reason = "Withdrawn"
 	ReasonNotCleared       Reason = "NotCleared"
 	ReasonNoNewScenarios   Reason = "NoNewScenarios"
+	ReasonBadEvaluator     Reason = "BadEvaluator"
 	ReasonBadSchedule      Reason = "BadSchedule"
 	ReasonNotDelivered     Reason = "NotificationNotDelivered"
 )

@@ -20,7 +20,7 @@ type EvalRunStatus struct {
 	// +optional
 	Revision Digest `json:"revision,omitempty"`
 
-	// regradeOf names the run whose stored traces were graded, if no agent was called.
+	// regradeOf names the run, or for production the gate, whose stored traces were graded, if no agent was called.
 	// +optional
 	RegradeOf ObjectName `json:"regradeOf,omitempty"`
 

@@ -53,10 +53,16 @@ type Target struct {
 }
 
 // Regrade names stored traces.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.run) != has(self.gate)",message="set run"
 type Regrade struct {
 	// run is the latest run of that name.
-	// +required
-	Run ObjectName `json:"run"`
+	// +optional
+	Run ObjectName `json:"run,omitempty"`
+
+	// gate stands for the production traces that wait for this ReleaseGate's judge. The gate sets it, and its evaluators take the dataset's place.
+	// +optional
+	Gate ObjectName `json:"gate,omitempty"`
 }
 
 // FixedURL is where the trials go, unless that depends on pods or a command.

@@ -38,6 +38,13 @@ monitoring:
 # How long an EvalRun and its traces are kept after it ends; 0s keeps all.
 retention: 720h
 
+# Production traces, but for those that a label or a scenario points to.
+traces:
+  # 0s sets no age.
+  retention: 720h
+  # Of all namespaces together. Keep it well under persistence.size.
+  maxSize: 2Gi
+
 # The volume of the store. It is kept when the chart is uninstalled.
 persistence:
   size: 10Gi

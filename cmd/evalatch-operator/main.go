@@ -3,6 +3,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"flag"
 	"fmt"
 	"log/slog"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/go-logr/logr"
 	_ "golang.org/x/crypto/x509roots/fallback" // webhooks need CA roots, and the image has none of its own
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 
@@ -38,6 +40,9 @@ func run(log *slog.Logger) error {
 	flag.StringVar(&options.ShardURL, "shard-url", "", "where shards call (default https://evalatch.NAMESPACE.svc:8443)")
 	flag.StringVar(&options.HealthAddress, "health-address", ":8081", "where /healthz and /readyz are served")
 	flag.DurationVar(&options.Retention, "retention", 30*24*time.Hour, "how long an EvalRun is kept after it ends; 0 keeps all")
+	flag.DurationVar(&options.Traces.Age, "trace-retention", 30*24*time.Hour, "how long a production trace is kept; 0 sets no age")
+	traceRoom := resource.QuantityValue{Quantity: resource.MustParse("2Gi")}
+	flag.Var(&traceRoom, "trace-size", "the most that the production traces of all namespaces take in the store")
 	shardAddress := flag.String("shard-address", ":8443", "where shards are served, with TLS")
 	otlpAddress := flag.String("otlp-address", ":4317", "where spans are received over HTTP and gRPC, with TLS")
 	gateAddress := flag.String("gate-address", ":8080", "where deployment tools are served, without TLS")
@@ -49,6 +54,9 @@ func run(log *slog.Logger) error {
 	flag.Parse()
 	if options.Retention < 0 {
 		return fmt.Errorf("--retention is %s; give 0 to keep all runs", options.Retention)
+	}
+	if options.Traces.Bytes = traceRoom.Value(); options.Traces.Age < 0 || options.Traces.Bytes <= 0 {
+		return errors.New("--trace-retention must not be negative, and --trace-size must be above 0")
 	}
 	options.ShardURL = cmp.Or(options.ShardURL, fmt.Sprintf("https://evalatch.%s.svc:8443", options.Namespace))
 

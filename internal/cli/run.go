@@ -142,6 +142,8 @@ func (o *runOptions) choose(bundle *manifest.Bundle) (chosen manifest.Placed[v1a
 		*target = v1alpha1.Target{URL: o.target, Connection: target.Connection}
 	}
 	switch {
+	case target.Regrade != nil && target.Regrade.Gate != "":
+		return chosen, fmt.Errorf("%s: spec.target.regrade.gate: a gate makes such runs by itself, on a cluster", chosen.Place)
 	case target.Regrade != nil && o.baselines != baselineFiles{}:
 		return chosen, fmt.Errorf("%s: a regrade runs no new trial, so it neither takes a baseline nor makes one", chosen.Place)
 	case target.Container != nil:

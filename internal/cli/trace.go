@@ -25,11 +25,10 @@ const maxExportBytes = 256 << 20
 func newTraceCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "trace",
-		Short: "Work with the traces of other tools",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Short: "Store and find production traces, and read those of other tools",
+		RunE:  needsCommand,
 	}
-	cmd.AddCommand(newTraceConvertCommand())
+	cmd.AddCommand(newTraceImportCommand(), newTraceListCommand(), newTraceGetCommand(), newTraceConvertCommand())
 	return cmd
 }
 

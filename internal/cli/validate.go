@@ -12,6 +12,7 @@ import (
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/dataset"
 	"github.com/evalatch/evalatch/internal/manifest"
+	"github.com/evalatch/evalatch/internal/production"
 	"github.com/evalatch/evalatch/internal/proof"
 	"github.com/evalatch/evalatch/internal/report"
 	"github.com/evalatch/evalatch/internal/stats"
@@ -88,6 +89,9 @@ func (v *validation) all(ctx context.Context) error {
 	}
 	for _, gate := range v.bundle.Gates {
 		v.target(gate.Place+": spec.run.", &gate.Object.Spec.Run.Target.Connection, gate.Object.Spec.Run.Target.Model)
+		if problems, refused := errors.AsType[strict.Problems](production.Validate(gate.Object)); refused {
+			v.problems.Include(gate.Place, problems)
+		}
 		v.run(ctx, gate.Place+": spec.run.", "ReleaseGate "+gate.Object.Name, gate.Object.Namespace, &gate.Object.Spec.Run.RunSettings, true)
 	}
 	for _, decision := range v.bundle.Decisions {

@@ -12,6 +12,7 @@ import (
 	"github.com/evalatch/evalatch/internal/engine"
 	"github.com/evalatch/evalatch/internal/gate"
 	"github.com/evalatch/evalatch/internal/store"
+	"github.com/evalatch/evalatch/internal/trace"
 	"github.com/evalatch/evalatch/internal/verdict"
 )
 
@@ -21,6 +22,8 @@ type Coordinators struct {
 	Datasets  *Datasets
 	Workloads *Workloads
 	Cached    client.Reader
+	// Evaluated counts an online evaluation that could not be put to the judge.
+	Evaluated func(namespace, gate, evaluator string, outcome trace.Outcome)
 	// Finished is told when a run has its verdict. It must not block.
 	Finished func(client.ObjectKey)
 
@@ -51,7 +54,7 @@ func (c *Coordinators) Resume(ctx context.Context, object *v1alpha1.EvalRun) (*e
 
 // Start takes the run's dataset and stores the run. It is Blocked while the dataset is.
 func (c *Coordinators) Start(ctx context.Context, object *v1alpha1.EvalRun) (*engine.Coordinator, error) {
-	id, content, err := c.Datasets.Load(ctx, object.Namespace, object.Spec.Dataset)
+	id, content, err := c.scenarios(ctx, object)
 	if err != nil {
 		return nil, err
 	}
@@ -70,6 +73,13 @@ func (c *Coordinators) Start(ctx context.Context, object *v1alpha1.EvalRun) (*en
 		return nil, err
 	}
 	return c.open(ctx, run, content)
+}
+
+func (c *Coordinators) scenarios(ctx context.Context, object *v1alpha1.EvalRun) (v1alpha1.DatasetIdentity, *dataset.Content, error) {
+	if regrade := object.Spec.Target.Regrade; regrade != nil && regrade.Gate != "" {
+		return c.questions(ctx, object)
+	}
+	return c.Datasets.Load(ctx, object.Namespace, object.Spec.Dataset)
 }
 
 // refuseOrWait is Blocked while the run has nothing to put to an agent, or no traces to take in its place.

@@ -13,6 +13,7 @@ import (
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/calibration"
 	"github.com/evalatch/evalatch/internal/gate"
+	"github.com/evalatch/evalatch/internal/production"
 	"github.com/evalatch/evalatch/internal/store"
 )
 
@@ -24,11 +25,13 @@ type Gates struct {
 	Workloads    *Workloads
 	// uses are the rubrics of each revision, which take the whole dataset to find.
 	uses memo[v1alpha1.Digest, []calibration.Use]
+	// evaluators has the problem, or none, of each generation of a gate.
+	evaluators memo[string, string]
 }
 
 // NewGates takes a reader that caches and one that does not.
 func NewGates(cached, live client.Reader, store *store.Store, datasets *Datasets, workloads *Workloads) *Gates {
-	return &Gates{cached, live, store, datasets, workloads, newMemo[v1alpha1.Digest, []calibration.Use](time.Hour)}
+	return &Gates{cached, live, store, datasets, workloads, newMemo[v1alpha1.Digest, []calibration.Use](time.Hour), newMemo[string, string](time.Hour)}
 }
 
 // gathering is one look at a gate through one reader.
@@ -42,7 +45,7 @@ type gathering struct {
 func (g *Gates) Gather(ctx context.Context, from client.Reader, object *v1alpha1.ReleaseGate) (*gate.Facts, error) {
 	look := gathering{g, &gate.Facts{Gate: object, Now: time.Now(), History: object.Status.History}, from}
 	// The dataset's obstacle comes first: a person can remove it while the pods are on their way.
-	for _, gather := range []func(context.Context) error{look.past, look.dataset, look.candidate, look.connection, look.evidence} {
+	for _, gather := range []func(context.Context) error{look.past, look.production, look.dataset, look.candidate, look.connection, look.evidence} {
 		err := gather(ctx)
 		if blocked, ok := errors.AsType[*Blocked](err); ok {
 			look.hinder(&blocked.State)
@@ -171,4 +174,16 @@ func (g gathering) calibration(ctx context.Context) ([]calibration.Report, error
 		g.uses.put(g.Revision, uses)
 	}
 	return store.Calibration(ctx, g.Store.Archive(g.Gate.Namespace), judge, uses)
+}
+
+func (g gathering) production(context.Context) error {
+	state := fmt.Sprint(g.Gate.UID, "/", g.Gate.Generation)
+	var known bool
+	if g.ProductionProblem, known = g.evaluators.get(state); !known {
+		if err := production.Validate(g.Gate); err != nil {
+			g.ProductionProblem = err.Error()
+		}
+		g.evaluators.put(state, g.ProductionProblem)
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -183,7 +184,7 @@ func (c *Coordinator) identify(status v1alpha1.EvalRunStatus) *v1alpha1.EvalRunS
 	run := c.config.Run
 	status.Dataset, status.Revision, status.Harness = new(run.Dataset), run.Revision, run.Harness.DeepCopy()
 	if regrade := run.Spec.Target.Regrade; regrade != nil {
-		status.RegradeOf = regrade.Run
+		status.RegradeOf = cmp.Or(regrade.Run, regrade.Gate)
 	}
 	status.StartTime = new(metav1.NewTime(run.StartTime).Rfc3339Copy())
 	return &status

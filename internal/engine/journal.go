@@ -19,7 +19,7 @@ type Run struct {
 	Dataset              v1alpha1.DatasetIdentity
 	// Revision is empty unless the target is a candidate.
 	Revision v1alpha1.Digest
-	// RegradeOf is the UID of the run whose traces stand in for the agent, if any do.
+	// RegradeOf is the UID of the run whose traces stand in for the agent, if any do, or gate/NAME for those of production.
 	RegradeOf string
 	Harness   v1alpha1.Harness
 	StartTime time.Time

@@ -45,6 +45,7 @@ func Decide(facts *Facts) Plan {
 	d.trackLive()
 	d.keepSchedule()
 	d.flagStaleDataset()
+	d.flagProduction()
 	return d.plan
 }
 

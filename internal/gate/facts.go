@@ -52,6 +52,8 @@ type Facts struct {
 	CandidateIsLive bool
 	// Serving is the template that does, for a gate that judges a container of its own.
 	Serving *corev1.PodSpec
+	// ProductionProblem says what is wrong with the online evaluators.
+	ProductionProblem string
 	// Scheduled is the latest scheduled run.
 	Scheduled *v1alpha1.EvalRun
 }

@@ -1,5 +1,5 @@
-// Package metrics shows the statuses of gates and runs to Prometheus. It keeps no state, so a series is
-// right after a restart and ends with its object.
+// Package metrics shows the statuses of gates and runs to Prometheus. But for the counters of production
+// traces it keeps no state, so a series is right after a restart and ends with its object.
 package metrics
 
 import (
@@ -17,9 +17,10 @@ import (
 
 // Objects are what one scrape describes. They are only read, so they may share memory with a cache.
 type Objects struct {
-	Datasets []v1alpha1.EvalDataset
-	Runs     []v1alpha1.EvalRun
-	Gates    []v1alpha1.ReleaseGate
+	Datasets   []v1alpha1.EvalDataset
+	Runs       []v1alpha1.EvalRun
+	Gates      []v1alpha1.ReleaseGate
+	Production *Production
 }
 
 // Handler serves /metrics: the objects that read returns, and what the process has registered.
@@ -53,6 +54,7 @@ func (collector) Describe(chan<- *prometheus.Desc) {}
 // Collect implements prometheus.Collector.
 func (c collector) Collect(out chan<- prometheus.Metric) {
 	series{out: out}.set(buildInfo, 1, version.String())
+	c.Production.collect(out, c.Gates)
 	runs := indexRuns(c.Runs)
 	for namespace, count := range runs.inProgress {
 		series{out: out}.set(runsInProgress, count, namespace)

@@ -22,6 +22,7 @@ import (
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/controllers"
 	"github.com/evalatch/evalatch/internal/cluster"
+	"github.com/evalatch/evalatch/internal/intake"
 	"github.com/evalatch/evalatch/internal/metrics"
 	"github.com/evalatch/evalatch/internal/notify"
 	"github.com/evalatch/evalatch/internal/otlp"
@@ -43,6 +44,8 @@ type Options struct {
 	// HealthAddress serves /healthz and /readyz, unless it is empty.
 	HealthAddress string
 	Retention     time.Duration
+	// Traces bounds the production traces that are kept.
+	Traces store.TraceRetention
 	// NotifyHosts are those that gates may send webhooks to.
 	NotifyHosts []string
 	Log         *slog.Logger
@@ -112,24 +115,30 @@ func wire(ctx context.Context, mgr ctrl.Manager, records *store.Store, options *
 
 	api := controllers.API{Client: cached, Events: mgr.GetEventRecorder("evalatch")}
 	datasets, workloads := cluster.NewDatasets(live, records), cluster.NewWorkloads(live, records)
-	coordinators := &cluster.Coordinators{Store: records, Datasets: datasets, Workloads: workloads, Cached: cached}
+	counters := metrics.NewProduction()
+	coordinators := &cluster.Coordinators{Evaluated: counters.Evaluated, Store: records, Datasets: datasets, Workloads: workloads, Cached: cached}
 	gates := cluster.NewGates(cached, live, records, datasets, workloads)
 	shards := &cluster.Shards{Client: cached, Live: live, Workloads: workloads, Template: template}
 	tokens, receiver := cluster.NewTokens(cached, live), otlp.NewReceiver()
 	shardRoutes := server.WithTraces(server.ShardHandler(tokens, coordinators, options.Log), tokens, receiver, options.Log)
 	gateReconciler := &controllers.ReleaseGateReconciler{API: api, Gates: gates, Shards: shards}
-	userAPI := &server.UserAPI{Archive: records.Archive, Authorizer: cluster.NewAccess(cached), Log: options.Log, OnChange: gateReconciler.LabelsChanged}
+	access := cluster.NewAccess(cached)
+	traces := &intake.Intake{Store: records, Pipeline: cluster.NewPipelines(cached).Of, Retention: options.Traces, Observer: counters, Log: options.Log}
+	receiver.TakeProduction(cluster.GuardedIntake{Intake: traces, Access: access})
+	userAPI := &server.UserAPI{Archive: records.Archive, Authorizer: access, Importer: traces, Log: options.Log, OnChange: gateReconciler.LabelsChanged}
 	return errors.Join(
 		(&controllers.EvalDatasetReconciler{API: api, Datasets: datasets}).SetupWithManager(ctx, mgr),
 		(&controllers.EvalRunReconciler{API: api, Coordinators: coordinators, Shards: shards, Retention: options.Retention}).SetupWithManager(ctx, mgr),
 		gateReconciler.SetupWithManager(ctx, mgr),
 		(&controllers.NotificationReconciler{API: api, Live: live, Store: records, Sender: notify.NewSender(hosts)}).SetupWithManager(mgr),
+		(&controllers.OnlineJudgeReconciler{API: api, Store: records, Evaluated: counters.Evaluated}).SetupWithManager(mgr),
+		mgr.Add(traces),
 		mgr.Add(serve(behindTLS(options.Shards, &certificate), userAPI.Handler(shardRoutes))),
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 			return otlp.Serve(ctx, behindTLS(options.OTLP, &certificate, "h2", "http/1.1"), receiver)
 		})),
 		mgr.Add(serve(options.Gates, server.GateHandler(gates, options.Log))),
-		mgr.Add(serve(options.Metrics, metrics.Handler(objectsIn(cached), ctrlmetrics.Registry, options.Log))),
+		mgr.Add(serve(options.Metrics, metrics.Handler(objectsIn(cached, counters), ctrlmetrics.Registry, options.Log))),
 		mgr.Add(sweeper{cached, records, options.Log}),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("started", started(mgr)),
@@ -137,7 +146,7 @@ func wire(ctx context.Context, mgr ctrl.Manager, records *store.Store, options *
 }
 
 // objectsIn shares the cache's memory, since a scrape would otherwise copy every retained run.
-func objectsIn(cached client.Reader) func(context.Context) (*metrics.Objects, error) {
+func objectsIn(cached client.Reader, counters *metrics.Production) func(context.Context) (*metrics.Objects, error) {
 	return func(ctx context.Context) (*metrics.Objects, error) {
 		datasets, runs, gates := &v1alpha1.EvalDatasetList{}, &v1alpha1.EvalRunList{}, &v1alpha1.ReleaseGateList{}
 		for _, list := range []client.ObjectList{datasets, gates, runs} {
@@ -145,7 +154,7 @@ func objectsIn(cached client.Reader) func(context.Context) (*metrics.Objects, er
 				return nil, err
 			}
 		}
-		return &metrics.Objects{Datasets: datasets.Items, Runs: runs.Items, Gates: gates.Items}, nil
+		return &metrics.Objects{Datasets: datasets.Items, Runs: runs.Items, Gates: gates.Items, Production: counters}, nil
 	}
 }
 

@@ -33,7 +33,7 @@ func (r *Receiver) serveGRPC(w http.ResponseWriter, request *http.Request) {
 	w.Header().Set("Content-Type", grpcType)
 	w.Header().Set("Grpc-Accept-Encoding", "gzip")
 	if refused != nil {
-		r.remember(refused)
+		r.remember(request, refused)
 		w.Header().Set("Grpc-Status", strconv.Itoa(grpcCode(refused.status)))
 		w.Header().Set("Grpc-Message", url.PathEscape(refused.String()))
 		return
@@ -71,13 +71,17 @@ func (m message) Read(p []byte) (int, error) {
 }
 
 func grpcCode(status int) int {
-	const invalidArgument, resourceExhausted, unimplemented, unavailable = 3, 8, 12, 14
+	const invalidArgument, permissionDenied, resourceExhausted, unimplemented, unavailable, unauthenticated = 3, 7, 8, 12, 14, 16
 	switch status {
 	case http.StatusBadRequest:
 		return invalidArgument
 	case http.StatusRequestEntityTooLarge:
 		return resourceExhausted
-	case http.StatusServiceUnavailable:
+	case http.StatusUnauthorized:
+		return unauthenticated
+	case http.StatusForbidden:
+		return permissionDenied
+	case http.StatusServiceUnavailable, http.StatusTooManyRequests: // exporters retry this code, and not resourceExhausted
 		return unavailable
 	default:
 		return unimplemented

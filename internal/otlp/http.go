@@ -65,7 +65,7 @@ func (r *Receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		refused = &refusal{status: http.StatusUnsupportedMediaType, message: "the content type must be " + protobufType + " or " + jsonType}
 	}
 	if refused != nil {
-		r.remember(refused)
+		r.remember(request, refused)
 	}
 	answer(w, format, refused)
 }

@@ -67,6 +67,9 @@ type batch struct {
 
 // take reads one export. If it is refused, the traces in it are spoiled: their other batches could look whole without it.
 func (r *Receiver) take(request *http.Request, body io.Reader, decode func([]byte) ([]spans.Span, error)) *refusal {
+	if isProduction(request) {
+		return r.production.take(request, body, decode)
+	}
 	b := batch{named: map[*expectation]bool{}}
 	defer func() { r.intake.bytes.Release(b.charged) }()
 	refused := r.read(&b, body)
@@ -158,7 +161,10 @@ func (r *Receiver) search(data []byte, named map[*expectation]bool) {
 }
 
 // remember keeps a refusal for the trials that then find no span.
-func (r *Receiver) remember(refused *refusal) {
+func (r *Receiver) remember(request *http.Request, refused *refusal) {
+	if isProduction(request) {
+		return
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.refusedAt, r.refusal = time.Now(), refused.message

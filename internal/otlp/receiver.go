@@ -2,7 +2,6 @@ package otlp
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -29,6 +28,8 @@ var errFull = fmt.Errorf("the spans of all trials in flight take more than %d Mi
 type Receiver struct {
 	Source
 	intake intake
+	// production is nil outside the operator.
+	production *productionDoor
 
 	mu     sync.Mutex
 	traces map[string]*expectation
@@ -180,7 +181,7 @@ func (r *Receiver) keep(trace *expectation, span *spans.Span, now time.Time) {
 	if known && reflect.DeepEqual(&trace.spans[i], span) {
 		return
 	}
-	switch size := sizeOf(span); {
+	switch size := span.Size(); {
 	// A second route may change a span's attributes. Both copies are kept, for spans.Below to choose from.
 	case known && (trace.spans[i].Name != span.Name || trace.spans[i].StartNanos != span.StartNanos):
 		trace.spoiled = fmt.Errorf("two different spans have the id %.16s; give the agent's tracer a random id generator", span.ID)
@@ -205,33 +206,4 @@ func (r *Receiver) keep(trace *expectation, span *spans.Span, now time.Time) {
 func (e *expectation) signal() {
 	close(e.changed)
 	e.changed = make(chan struct{})
-}
-
-// sizeOf estimates the memory that a span holds.
-func sizeOf(span *spans.Span) int {
-	size := 512 + len(span.Name) + len(span.Status.Message) + sizeOfValue(map[string]any(span.Attributes))
-	for _, event := range span.Events {
-		size += len(event.Name) + sizeOfValue(map[string]any(event.Attributes))
-	}
-	return size
-}
-
-func sizeOfValue(value any) int {
-	size := 32
-	switch value := value.(type) {
-	case string:
-		size += len(value)
-	case json.Number:
-		size += len(value)
-	case []any:
-		for _, item := range value {
-			size += sizeOfValue(item)
-		}
-	case map[string]any:
-		size += 256
-		for key, item := range value {
-			size += 32 + len(key) + sizeOfValue(item)
-		}
-	}
-	return size
 }

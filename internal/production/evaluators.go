@@ -22,6 +22,9 @@ import (
 	"github.com/evalatch/evalatch/internal/trace"
 )
 
+// DefaultJudgeEvery is that of spec.production.judgeEvery.
+const DefaultJudgeEvery v1alpha1.Duration = "10m"
+
 // Watcher is a gate's online evaluators. It is safe for concurrent use.
 type Watcher struct {
 	Gate       string
@@ -49,7 +52,15 @@ func Services(gate *v1alpha1.ReleaseGate) []string {
 	}
 }
 
-// NewWatcher takes a gate that has spec.production. Its error is a strict.Problems, with places below the spec. With one, the Watcher grades nothing.
+// Validate reports what is wrong with a gate's spec.production.
+func Validate(gate *v1alpha1.ReleaseGate) (err error) {
+	if gate.Spec.Production != nil {
+		_, err = NewWatcher(gate)
+	}
+	return err
+}
+
+// NewWatcher takes a gate that has spec.production. Its error is a strict.Problems. With one, the Watcher grades nothing.
 func NewWatcher(gate *v1alpha1.ReleaseGate) (*Watcher, error) {
 	w := &Watcher{Gate: gate.Name, services: Services(gate), compiler: check.NewCompiler()}
 	spec := gate.Spec.Production
@@ -72,7 +83,7 @@ func NewWatcher(gate *v1alpha1.ReleaseGate) (*Watcher, error) {
 		entry, _ := content.Find(given.Name)
 		e := evaluator{Evaluator: given, checks: entry.Scenario()}
 		e.expect, _ = json.Marshal(e.checks.Expect) // it was read from JSON
-		problems.Include(fmt.Sprintf("production.evaluators[%d]", i), w.validate(&e, gate.Spec.Run.Judge))
+		problems.Include(fmt.Sprintf("spec.production.evaluators[%d]", i), w.validate(&e, gate.Spec.Run.Judge))
 		all = append(all, e)
 	}
 	if problems == nil {
@@ -83,9 +94,9 @@ func NewWatcher(gate *v1alpha1.ReleaseGate) (*Watcher, error) {
 
 func asEvaluators(err error) (problems strict.Problems) {
 	found, _ := errors.AsType[strict.Problems](err)
-	places := strings.NewReplacer("spec.scenarios[", "production.evaluators[", "(scenario ", "(evaluator ", "spec.tools[", "production.tools[")
+	places := strings.NewReplacer("spec.scenarios[", "spec.production.evaluators[", "(scenario ", "(evaluator ", "spec.tools[", "spec.production.tools[")
 	for _, problem := range found {
-		problems.Add(cmp.Or(places.Replace(problem.Place), "production.evaluators"), "%s",
+		problems.Add(cmp.Or(places.Replace(problem.Place), "spec.production.evaluators"), "%s",
 			strings.Replace(strings.Replace(problem.Message, "spec.rubrics has no", "an evaluator has no named rubrics, such as", 1), "define it there, ", "", 1))
 	}
 	return problems
@@ -199,12 +210,14 @@ func (w *Watcher) scores(e *evaluator, t *Trace, seen *trace.Trace) []trace.Scor
 	return suite.Grade(seen)
 }
 
-// Settle adds the judge's scores to the evaluation that waited for them.
-func (t *Trace) Settle(gate, evaluator string, judged []trace.Score) {
+// Settle adds the judge's scores to the evaluation that waited for them, and returns its outcome. That is empty if none waited.
+func (t *Trace) Settle(gate, evaluator string, judged []trace.Score) trace.Outcome {
 	for i := range t.Evaluations {
 		if e := &t.Evaluations[i]; e.Gate == gate && e.Evaluator == evaluator && e.Outcome == trace.NotRun {
 			e.Scores = append(e.Scores, judged...)
 			e.Outcome, _ = trace.Conclude(e.Scores)
+			return e.Outcome
 		}
 	}
+	return ""
 }

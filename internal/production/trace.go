@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/label"
 	"github.com/evalatch/evalatch/internal/spans"
 	"github.com/evalatch/evalatch/internal/stats"
 	"github.com/evalatch/evalatch/internal/trace"
@@ -92,7 +93,7 @@ type Evaluation struct {
 func FromStory(story *spans.Story, origin Origin, now time.Time) *Trace {
 	t := &Trace{
 		Summary: Summary{
-			ID: story.TraceID, Origin: origin, Time: now.UTC().Truncate(time.Microsecond),
+			ID: label.ParseTraceID(story.TraceID), Origin: origin, Time: now.UTC().Truncate(time.Microsecond),
 			Thread: story.Thread, Service: story.Service, Version: story.Version, Feature: story.Feature, Feedback: story.Feedback,
 		},
 		Input: story.Input, Earlier: story.Earlier, Context: story.Context, Prompts: story.Prompts, Reply: *story.Reply,
@@ -166,4 +167,13 @@ func (t *Trace) Scenario(id string, expect v1alpha1.Expect) *v1alpha1.Scenario {
 		}
 	}
 	return scenario
+}
+
+// Covers says whether the trace has all the events of another reading of it, as when an exporter sends a batch twice.
+func (t *Trace) Covers(again *Trace) bool {
+	have := map[string]bool{}
+	for _, event := range t.Reply.Events {
+		have[event.SpanID] = true
+	}
+	return !slices.ContainsFunc(again.Reply.Events, func(event trace.ReplyEvent) bool { return !have[event.SpanID] })
 }

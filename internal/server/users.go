@@ -42,6 +42,7 @@ var (
 	CreateLabels       = Right{"create", "labels", "evalatch-writer"}
 	CreateExpertLabels = Right{"create", "expertlabels", "evalatch-expert"}
 	CreateJudgments    = Right{"create", "judgments", "evalatch-writer"}
+	CreateTraces       = Right{"create", "traces", "evalatch-writer"}
 	CreateScores       = Right{"create", "scores", "evalatch-writer"}
 )
 
@@ -60,6 +61,7 @@ type Authorizer interface {
 type UserAPI struct {
 	Archive    func(namespace string) store.Archive
 	Authorizer Authorizer
+	Importer   Importer
 	// OnChange, unless nil, is called after labels or judgments are committed or removed. The reply waits for it.
 	OnChange func(namespace string)
 	Log      *slog.Logger
@@ -97,6 +99,7 @@ func (api *UserAPI) Handler(next http.Handler) http.Handler {
 	for right, remove := range map[Right]func(*userCall) error{CreateLabels: api.removeLabels(false), CreateExpertLabels: api.removeLabels(true)} {
 		mux.Handle("POST "+namespacePath("{namespace}")+"/"+right.Resource+"/"+removePath, api.guard(right, remove))
 	}
+	mux.Handle("POST "+namespacePath("{namespace}")+"/production", api.guard(CreateTraces, api.importTraces))
 	return mux
 }
 

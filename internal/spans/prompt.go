@@ -143,6 +143,6 @@ func (story *Story) addTurn(messages []message) {
 		event.TurnIndex = int32(len(whole.Turns))
 		whole.Events = append(whole.Events, event)
 	}
-	story.Input, whole.Output = &messages[0].text, turn.Output
+	story.Input, whole.Output = new(messages[0].text), turn.Output
 	whole.Turns = append(whole.Turns, trace.Exchange{Input: messages[0].text, Output: turn.Output})
 }

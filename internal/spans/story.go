@@ -2,6 +2,7 @@ package spans
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -46,12 +47,12 @@ func (c *Converter) Story(all []Span) Story {
 		story.Agentic, story.EndNanos = story.Agentic || s.role != noRole, max(story.EndNanos, s.EndNanos)
 		fill(&story.Thread, a.text("gen_ai.conversation.id", "session.id", "gcp.vertex.agent.session_id", "langfuse.session.id", "traceloop.association.properties.thread_id"))
 		fill(&story.Feature, a.text("evalatch.feature"))
-		story.Feedback = cmp.Or(feedbackIn(s.Span), story.Feedback)
 		if context := a.first("evalatch.context"); context != nil && story.Context == nil {
 			story.Context = raw(parsed(context))
 		}
 	}
 	story.tell(t)
+	story.Feedback = FeedbackIn(all)
 	var err error
 	if story.Reply, err = c.reply(t); err != nil {
 		story.Reply, story.Incomplete = &trace.Reply{}, err
@@ -80,11 +81,22 @@ const (
 	FeedbackDown = "down"
 )
 
-func feedbackIn(span *Span) string {
-	if said := strings.ToLower(span.Attributes.text("evalatch.feedback")); said == FeedbackUp || said == FeedbackDown {
-		return said
+const feedbackKey = "evalatch.feedback"
+
+// FeedbackIn is the user's last word among the spans, or empty.
+func FeedbackIn(all []Span) (feedback string) {
+	var at int64
+	for i := range all {
+		if said := strings.ToLower(all[i].Attributes.text(feedbackKey)); (said == FeedbackUp || said == FeedbackDown) && all[i].EndNanos >= at {
+			feedback, at = said, all[i].EndNanos
+		}
 	}
-	return ""
+	return feedback
+}
+
+// FeedbackOnly says that the spans add feedback to a trace, and are no part of its work.
+func FeedbackOnly(all []Span) bool {
+	return !slices.ContainsFunc(all, func(span Span) bool { return span.Attributes[feedbackKey] == nil })
 }
 
 // tell takes the conversation from the outermost agent, or else from the first model call that no tool made.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"time"
 
 	"github.com/evalatch/evalatch/internal/label"
@@ -92,7 +93,7 @@ func (s *Store) findSubjects(ctx context.Context, namespace string, labels []lab
 	for i := range labels {
 		ids[labels[i].Trace] = true
 	}
-	attempts, err := s.findAttempts(ctx, namespace, ids)
+	attempts, err := s.findCopies(ctx, namespace, ids)
 	if err != nil {
 		return nil, err
 	}
@@ -115,6 +116,21 @@ func (s *Store) findSubjects(ctx context.Context, namespace string, labels []lab
 		found.subjects[id] = subject
 	}
 	return found, s.setScenarios(ctx, found.fresh...)
+}
+
+// findCopies looks among the runs only for those that are no production traces.
+func (s *Store) findCopies(ctx context.Context, namespace string, ids map[string]bool) (map[string][]*attemptRow, error) {
+	inProduction, others := map[string][]*attemptRow{}, map[string]bool{}
+	for id := range ids {
+		if row, err := s.productionSubject(ctx, namespace, id); err == nil {
+			inProduction[id] = []*attemptRow{row}
+		} else if others[id] = true; !errors.Is(err, ErrNotFound) {
+			return nil, err
+		}
+	}
+	copies, err := s.findAttempts(ctx, namespace, others)
+	maps.Copy(inProduction, copies)
+	return inProduction, err
 }
 
 func (s *Store) findEarlier(ctx context.Context, namespace, traceID string, found *labelling) error {
@@ -149,17 +165,17 @@ func resolveLabels(labels []label.Label, found *labelling) ([]label.Label, error
 
 func copySubject(ctx context.Context, tx *batch, namespace string, row *attemptRow, scenario []byte) error {
 	subject := row.Subject
-	subject.Scenario = nil
+	subject.Scenario, subject.Native = nil, nil
 	encoded, err := json.Marshal(subject)
 	if err != nil {
 		return err
 	}
 	// If the run was swept a moment ago the trace is NULL, which the table refuses.
 	return tx.exec(ctx, `INSERT INTO subjects (namespace, trace_id, run_started_at, subject, scenario, trace)
-		VALUES ($6, $4, $7, $8, $9, (SELECT trace FROM attempts WHERE `+oneAttempt+`))
+		VALUES ($6, $4, $7, $8, $9, coalesce($10, (SELECT trace FROM attempts WHERE `+oneAttempt+`)))
 		ON CONFLICT (namespace, trace_id) DO UPDATE
 		SET run_started_at = excluded.run_started_at, subject = excluded.subject, scenario = excluded.scenario, trace = excluded.trace`,
-		append(row.key(), namespace, row.runStarted, string(encoded), scenario)...)
+		append(row.key(), namespace, row.runStarted, string(encoded), scenario, row.packed)...)
 }
 
 // insertLabel keeps an expert's label apart from the other, since anyone who may label can give any name.

@@ -20,6 +20,10 @@ func (s *Store) FixRegrade(ctx context.Context, run *engine.Run) error {
 	if named == nil {
 		return nil
 	}
+	if named.Gate != "" {
+		run.RegradeOf = "gate/" + string(named.Gate)
+		return nil
+	}
 	if string(named.Run) == run.Name {
 		return fmt.Errorf("%w %s under its own name; give the regrade another", ErrCannotRegrade, named.Run)
 	}
@@ -44,6 +48,10 @@ func (s *Store) Recordings(ctx context.Context, run *engine.Run) (*engine.Record
 	recordings := &engine.Recordings{Content: &dataset.Content{}, Of: func(ctx context.Context, scenario string) (map[int32]*engine.Attempt, error) {
 		return s.decidingAttempts(ctx, run.RegradeOf, scenario)
 	}}
+	if run.Spec.Target.Regrade.Gate != "" {
+		recordings.Of = s.productionRecordings(run.Namespace)
+		return recordings, nil
+	}
 	source, err := s.Run(ctx, run.RegradeOf)
 	if err == nil {
 		recordings.Content, err = s.Content(ctx, source.Dataset.Digest)

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/dataset"
@@ -21,6 +22,8 @@ type attemptRow struct {
 	runUID     string
 	runStarted int64
 	content    v1alpha1.Digest
+	// packed is set for a production trace, which has no row among the attempts.
+	packed []byte
 }
 
 const oneAttempt = `run_uid = $1 AND scenario = $2 AND trial = $3 AND trace_id = $4 AND outcome = $5`
@@ -45,6 +48,9 @@ func (a *attemptRow) setScores(scores []byte) error {
 // every run, so it reads the keys of the namespace's attempts, once for all the traces.
 func (s *Store) findAttempts(ctx context.Context, namespace string, traceIDs map[string]bool) (map[string][]*attemptRow, error) {
 	ids := slices.Collect(maps.Keys(traceIDs))
+	if len(ids) == 0 {
+		return map[string][]*attemptRow{}, nil
+	}
 	var row attemptRow
 	var rows []attemptRow
 	err := s.eachRow(ctx, `SELECT r.uid, r.name, r.dataset_name, r.started_at, r.dataset_digest, a.scenario, a.trial, a.trace_id, a.outcome
@@ -90,6 +96,9 @@ func (s *Store) setScenarios(ctx context.Context, rows ...*attemptRow) (err erro
 	slices.SortFunc(rows, func(a, b *attemptRow) int { return cmp.Compare(a.content, b.content) })
 	var content *dataset.Content
 	for _, row := range rows {
+		if row.packed != nil {
+			continue
+		}
 		if content == nil || content.Digest != row.content {
 			if content, err = s.Content(ctx, row.content); err != nil {
 				return err
@@ -125,10 +134,16 @@ func (s *Store) labelledSubject(ctx context.Context, namespace, traceID string) 
 	return subject, runStarted, damaged(traceID, err)
 }
 
-// Subject returns a trace: the copy that its labels were given on, or else that of the newest run.
+// Subject returns a trace: the copy that its labels were given on, or else a production trace, or else that of the newest run.
 func (s *Store) Subject(ctx context.Context, namespace, traceID string) (*label.Subject, error) {
 	query, key := `SELECT trace FROM subjects WHERE namespace = $1 AND trace_id = $2`, []any{namespace, traceID}
 	subject, _, err := s.labelledSubject(ctx, namespace, traceID)
+	if errors.Is(err, ErrNotFound) {
+		var row *attemptRow
+		if row, err = s.productionSubject(ctx, namespace, traceID); err == nil {
+			return &row.Subject, nil
+		}
+	}
 	if errors.Is(err, ErrNotFound) {
 		var row *attemptRow
 		if row, err = s.newestAttempt(ctx, namespace, traceID); err == nil {
@@ -154,4 +169,17 @@ func (s *Store) newestAttempt(ctx context.Context, namespace, traceID string) (*
 	}
 	newest := copies[len(copies)-1]
 	return newest, s.setScenarios(ctx, newest)
+}
+
+// productionSubject counts as from a run that starts now, since the judge may have spoken since an earlier label.
+func (s *Store) productionSubject(ctx context.Context, namespace, traceID string) (*attemptRow, error) {
+	t, err := s.Trace(ctx, namespace, traceID)
+	if err != nil {
+		return nil, err
+	}
+	subject, err := t.Subject()
+	if err != nil {
+		return nil, damaged(traceID, err)
+	}
+	return &attemptRow{Subject: *subject, runStarted: time.Now().UnixMicro(), packed: compressAll(subject.Native)}, nil
 }

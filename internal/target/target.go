@@ -162,6 +162,12 @@ func (s Session) SpanID(turn int32) string {
 	return hex.EncodeToString(id[:])
 }
 
+// IsTurn says whether an id is the SpanID of one of the session's turns.
+func (s Session) IsTurn(spanID string) bool {
+	const shared = 14
+	return len(spanID) == 16 && spanID[:shared] == s.SpanID(0)[:shared]
+}
+
 func (s Session) traceparent(turn int32) string {
 	return "00-" + s.TraceID() + "-" + s.SpanID(turn) + "-01"
 }

@@ -14,7 +14,7 @@ metadata:
   name: evalatch-api-writer
 rules:
 - apiGroups: [evalatch.dev]
-  resources: [labels, judgments, scores]
+  resources: [traces, labels, judgments, scores]
   verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -33,6 +33,15 @@ metadata:
 rules:
 - apiGroups: [evalatch.dev]
   resources: [scores]
+  verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: evalatch-api-collector
+rules:
+- apiGroups: [evalatch.dev]
+  resources: [traces]
   verbs: [create]
 ---
 # For people, who call as the ServiceAccounts of config/access. Bind these in a namespace.

@@ -60,6 +60,8 @@ spec:
         imagePullPolicy: {{ .Values.image.pullPolicy }}
         args:
         - --retention={{ .Values.retention }}
+        - --trace-retention={{ .Values.traces.retention }}
+        - --trace-size={{ .Values.traces.maxSize }}
         - {{ printf "--notify-hosts=%s" (join "," .Values.notifications.allowedHosts) | quote }}
         env:
         - name: POD_NAME

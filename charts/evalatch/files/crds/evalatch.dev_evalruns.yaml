@@ -1515,14 +1515,22 @@ spec:
                     description: regrade takes an earlier run's stored traces in place
                       of an agent. No gate accepts the result.
                     properties:
+                      gate:
+                        description: gate stands for the production traces that wait
+                          for this ReleaseGate's judge. The gate sets it, and its
+                          evaluators take the dataset's place.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
                       run:
                         description: run is the latest run of that name.
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         type: string
-                    required:
-                    - run
                     type: object
+                    x-kubernetes-validations:
+                    - message: set run
+                      rule: has(self.run) != has(self.gate)
                   stream:
                     description: stream asks for the answer as server-sent events.
                     type: boolean
@@ -2700,8 +2708,8 @@ spec:
                 - wins
                 type: object
               regradeOf:
-                description: regradeOf names the run whose stored traces were graded,
-                  if no agent was called.
+                description: regradeOf names the run, or for production the gate,
+                  whose stored traces were graded, if no agent was called.
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
