@@ -3,6 +3,7 @@ package controllers
 import (
 	"context"
 	"fmt"
+	"time"
 
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -20,14 +21,20 @@ import (
 type EvalDatasetReconciler struct {
 	API
 	Datasets *cluster.Datasets
+
+	flux map[v1alpha1.FluxKind]*lateWatch
 }
 
 // SetupWithManager starts the watches.
 func (r *EvalDatasetReconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) error {
-	readers, err := indexDependents(ctx, mgr, &v1alpha1.EvalDataset{}, &v1alpha1.EvalDatasetList{}, "configMaps",
+	readers, err := indexDependents(ctx, mgr, &v1alpha1.EvalDataset{}, &v1alpha1.EvalDatasetList{}, "sources",
 		func(object *v1alpha1.EvalDataset) (names []string) {
 			for _, source := range object.Spec.Sources {
-				names = append(names, string(source.ConfigMap.Name))
+				if source.ConfigMap != nil {
+					names = append(names, string(source.ConfigMap.Name))
+				} else if source.Flux != nil {
+					names = append(names, fmt.Sprint(source.Flux.Kind, "/", source.Flux.Name))
+				}
 			}
 			return names
 		})
@@ -44,12 +51,18 @@ func (r *EvalDatasetReconciler) SetupWithManager(ctx context.Context, mgr ctrl.M
 	itsDataset := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, run client.Object) []ctrl.Request {
 		return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: run.GetNamespace(), Name: string(run.(*v1alpha1.EvalRun).Spec.Dataset.Name)}}}
 	})
-	return ctrl.NewControllerManagedBy(mgr).
+	datasets, err := ctrl.NewControllerManagedBy(mgr).
 		For(&v1alpha1.EvalDataset{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WatchesMetadata(cluster.ConfigMapMetadata(), readers.byName()).
 		Watches(&v1alpha1.EvalRun{}, itsDataset, builder.WithPredicates(ended)).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
-		Complete(r)
+		Build(r)
+	r.flux = map[v1alpha1.FluxKind]*lateWatch{}
+	for _, kind := range v1alpha1.FluxKinds {
+		itsReaders := readers.by(func(_ context.Context, changed client.Object) string { return fmt.Sprint(kind, "/", changed.GetName()) })
+		r.flux[kind] = &lateWatch{manager: mgr, controller: datasets, kind: cluster.FluxObject(kind), handler: itsReaders}
+	}
+	return err
 }
 
 // Reconcile implements reconcile.Reconciler. It says that a dataset can be run before it audits it, since runs wait for that.
@@ -57,6 +70,11 @@ func (r *EvalDatasetReconciler) Reconcile(ctx context.Context, request ctrl.Requ
 	object := &v1alpha1.EvalDataset{}
 	if err := r.Get(ctx, request.NamespacedName, object); err != nil {
 		return retry(err)
+	}
+	for _, source := range cluster.FluxSources(object) {
+		if _, err := r.flux[source.Flux.Kind].ensure(); err != nil {
+			return ctrl.Result{}, err
+		}
 	}
 	before := object.DeepCopy()
 	summary, err := r.describe(ctx, object)
@@ -71,8 +89,16 @@ func (r *EvalDatasetReconciler) Reconcile(ctx context.Context, request ctrl.Requ
 	switch {
 	case state.Reason == v1alpha1.ReasonSourcesSettling:
 		return ctrl.Result{RequeueAfter: cluster.SettleTime / 4}, nil
+	// No watch tells of an upload, of time that passes, of a host that is back or of a new CRD.
+	case state.Reason == v1alpha1.ReasonNotPushed:
+		return ctrl.Result{RequeueAfter: time.Second}, nil
+	case state.Reason == v1alpha1.ReasonSourceBehind || state.Reason == v1alpha1.ReasonSourceUnavailable:
+		return ctrl.Result{RequeueAfter: cluster.RefetchTime}, nil
 	case state.Phase == v1alpha1.PhaseReady:
-		return retry(r.prove(ctx, object, summary))
+		if err := r.prove(ctx, object, summary); err != nil || summary.Unchecked == "" {
+			return retry(err)
+		}
+		return ctrl.Result{RequeueAfter: cluster.RefetchTime}, nil
 	default:
 		return ctrl.Result{}, nil
 	}
@@ -91,6 +117,9 @@ func (r *EvalDatasetReconciler) describe(ctx context.Context, object *v1alpha1.E
 		state = new(v1alpha1.Ready(v1alpha1.ReasonDraft, "runs can use the scenarios of this draft that have an input and no todo"))
 	case summary.Version == "":
 		state = new(v1alpha1.Ready(v1alpha1.ReasonDraft, "runs can use this draft; set spec.version to freeze it for gates"))
+	case summary.Unchecked != "":
+		state = new(v1alpha1.Ready(v1alpha1.ReasonFrozen, fmt.Sprintf("version %s is frozen as %s, and cannot be compared with its source: %s",
+			summary.Version, summary.Digest.Short(), summary.Unchecked)))
 	default:
 		state = new(v1alpha1.Ready(v1alpha1.ReasonFrozen, fmt.Sprintf("version %s is frozen as %s", summary.Version, summary.Digest.Short())))
 	}

@@ -22,7 +22,7 @@ type ReleaseGateReconciler struct {
 	Gates  *cluster.Gates
 	Shards *cluster.Shards
 
-	rollouts rolloutWatch
+	rollouts lateWatch
 	labels   labelWatch
 }
 

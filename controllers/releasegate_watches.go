@@ -4,18 +4,15 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/cluster"
@@ -66,7 +63,7 @@ func (r *ReleaseGateReconciler) SetupWithManager(ctx context.Context, mgr ctrl.M
 		WatchesRawSource(r.labels.source(r)).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
 		Build(r)
-	r.rollouts = rolloutWatch{manager: mgr, gates: gates, handler: ofWorkload.byName()}
+	r.rollouts = lateWatch{manager: mgr, controller: gates, kind: &cluster.Rollout{}, handler: ofWorkload.byName()}
 	return err
 }
 
@@ -92,29 +89,4 @@ func (r *ReleaseGateReconciler) workloadOfPod(ctx context.Context, pod client.Ob
 	var replicaSet appsv1.ReplicaSet
 	_ = r.Get(ctx, client.ObjectKey{Namespace: pod.GetNamespace(), Name: controllerName(ctx, pod)}, &replicaSet)
 	return controllerName(ctx, &replicaSet)
-}
-
-// rolloutWatch starts once the cluster has Argo's CRDs. Any sooner, it would keep the operator from starting.
-type rolloutWatch struct {
-	manager ctrl.Manager
-	gates   controller.Controller
-	handler handler.EventHandler
-
-	mu      sync.Mutex
-	started bool
-}
-
-func (w *rolloutWatch) ensure() (started bool, err error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.started {
-		return true, nil
-	}
-	if _, err = w.manager.GetRESTMapper().RESTMapping(cluster.RolloutKind.GroupKind(), cluster.RolloutKind.Version); meta.IsNoMatchError(err) {
-		return false, nil
-	} else if err == nil {
-		err = w.gates.Watch(source.Kind[client.Object](w.manager.GetCache(), &cluster.Rollout{}, w.handler))
-	}
-	w.started = err == nil
-	return w.started, err
 }

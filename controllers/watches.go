@@ -2,12 +2,15 @@ package controllers
 
 import (
 	"context"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 )
 
 // dependents finds the objects of one kind that name another object, so that a change to it wakes them.
@@ -48,4 +51,30 @@ func (d dependents[T]) by(name func(context.Context, client.Object) string) hand
 	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, changed client.Object) []ctrl.Request {
 		return d.of(ctx, changed.GetNamespace(), name(ctx, changed))
 	})
+}
+
+// lateWatch starts once the cluster has another project's CRD. Any sooner, it would keep the operator from starting.
+type lateWatch struct {
+	manager    ctrl.Manager
+	controller controller.Controller
+	kind       client.Object
+	handler    handler.EventHandler
+
+	mu      sync.Mutex
+	started bool
+}
+
+func (w *lateWatch) ensure() (started bool, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.started {
+		return true, nil
+	}
+	if _, err = w.manager.GetClient().IsObjectNamespaced(w.kind); meta.IsNoMatchError(err) {
+		return false, nil
+	} else if err == nil {
+		err = w.controller.Watch(source.Kind(w.manager.GetCache(), w.kind, w.handler))
+	}
+	w.started = err == nil
+	return w.started, err
 }

@@ -31,13 +31,17 @@ type Reason string
 
 // Reasons of an EvalDataset, which a run or a gate repeats while it waits for one.
 const (
-	ReasonFrozen          Reason = "Frozen"
-	ReasonDraft           Reason = "Draft"
-	ReasonDatasetInvalid  Reason = "DatasetInvalid"
-	ReasonDatasetNotFound Reason = "DatasetNotFound"
-	ReasonSourceNotFound  Reason = "SourceNotFound"
-	ReasonSourcesSettling Reason = "SourcesSettling"
-	ReasonVersionFrozen   Reason = "VersionFrozen"
+	ReasonFrozen            Reason = "Frozen"
+	ReasonDraft             Reason = "Draft"
+	ReasonDatasetInvalid    Reason = "DatasetInvalid"
+	ReasonDatasetNotFound   Reason = "DatasetNotFound"
+	ReasonSourceNotFound    Reason = "SourceNotFound"
+	ReasonSourcesSettling   Reason = "SourcesSettling"
+	ReasonSourceUnavailable Reason = "SourceUnavailable"
+	ReasonSourceRefused     Reason = "SourceRefused"
+	ReasonSourceBehind      Reason = "SourceBehind"
+	ReasonNotPushed         Reason = "NotPushed"
+	ReasonVersionFrozen     Reason = "VersionFrozen"
 )
 
 // Reasons of an EvalRun in progress.

@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"fmt"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -47,11 +49,68 @@ type EvalDatasetSpec struct {
 }
 
 // Source is a place that holds scenarios.
+//
+// +kubebuilder:validation:XValidation:rule="(has(self.configMap) ? 1 : 0) + (has(self.flux) ? 1 : 0) + (has(self.pushed) ? 1 : 0) == 1",message="give exactly one of configMap, flux and pushed"
 type Source struct {
 	// configMap holds scenario files: JSON Lines or JSON under a key that ends in .jsonl, .ndjson
 	// or .json, YAML under any other.
+	// +optional
+	ConfigMap *ConfigMapSource `json:"configMap,omitempty"`
+
+	// flux is a file or a folder in a Flux source.
+	// +optional
+	Flux *FluxSource `json:"flux,omitempty"`
+
+	// pushed is what evalatch dataset push uploaded to this namespace.
+	// +optional
+	Pushed *PushedSource `json:"pushed,omitempty"`
+}
+
+// String names the source in a message.
+func (s Source) String() string {
+	switch {
+	case s.Flux != nil:
+		return fmt.Sprintf("%q in %s %s", s.Flux.Path, s.Flux.Kind, s.Flux.Name)
+	case s.Pushed != nil:
+		return "the upload " + s.Pushed.Digest.Short()
+	case s.ConfigMap != nil:
+		return fmt.Sprintf("ConfigMap %q", s.ConfigMap.Name)
+	}
+	return "an empty source"
+}
+
+// FluxKind is a kind of source.toolkit.fluxcd.io/v1.
+//
+// +kubebuilder:validation:Enum=GitRepository;OCIRepository;Bucket
+type FluxKind string
+
+// FluxKinds lists the kinds.
+var FluxKinds = []FluxKind{"GitRepository", "OCIRepository", "Bucket"}
+
+// FluxSource names scenario files in a Flux source of the dataset's namespace.
+type FluxSource struct {
+	// kind of the source.
 	// +required
-	ConfigMap ConfigMapSource `json:"configMap"`
+	Kind FluxKind `json:"kind"`
+
+	// name of the source.
+	// +required
+	Name ObjectName `json:"name"`
+
+	// path leads from the source's root to a file, or to a folder. Of a folder and those below it,
+	// the files that end in .yaml, .yml, .json, .jsonl or .ndjson are read.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=1024
+	// +kubebuilder:validation:XValidation:rule="!('/' + self + '/').contains('/../')",message="must not go up with ..; write it from the source's root"
+	Path string `json:"path"`
+}
+
+// PushedSource names an upload.
+type PushedSource struct {
+	// digest is the one that evalatch dataset push printed.
+	// +required
+	Digest Digest `json:"digest"`
 }
 
 // ConfigMapSource names scenario files in a ConfigMap of the dataset's namespace.

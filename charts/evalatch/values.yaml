@@ -27,6 +27,12 @@ notifications:
   # The hosts that gates may send webhooks to: NAME, NAME:PORT or *.DOMAIN.
   allowedHosts: [hooks.slack.com]
 
+flux:
+  # The hosts of source-controller, which alone are asked for a dataset's files: NAME or NAME:PORT, with no final dot.
+  sourceHosts: ["source-controller.flux-system.svc.cluster.local:80"]
+  # Flux's namespace, if Flux's own NetworkPolicies are there: the chart then adds one that lets the operator in.
+  networkPolicyNamespace: ""
+
 monitoring:
   # Installs a ServiceMonitor and a PrometheusRule. When null, it does so if the cluster has their CRDs.
   enabled: null

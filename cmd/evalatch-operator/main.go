@@ -16,6 +16,7 @@ import (
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 
+	"github.com/evalatch/evalatch/internal/artifact"
 	"github.com/evalatch/evalatch/internal/operator"
 	"github.com/evalatch/evalatch/internal/version"
 )
@@ -46,7 +47,9 @@ func run(log *slog.Logger) error {
 		options.NotifyHosts = strings.FieldsFunc(hosts, func(r rune) bool { return r == ',' })
 		return nil
 	})
+	sourceHosts := flag.String("source-hosts", artifact.DefaultHost, "the hosts of Flux's source-controller, separated by commas: NAME or NAME:PORT")
 	flag.Parse()
+	options.SourceHosts = strings.FieldsFunc(*sourceHosts, func(r rune) bool { return r == ',' })
 	if options.Retention < 0 {
 		return fmt.Errorf("--retention is %s; give 0 to keep all runs", options.Retention)
 	}

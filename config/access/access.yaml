@@ -39,3 +39,17 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: evalatch-api-expert}
 subjects:
 - {kind: ServiceAccount, name: evalatch-expert}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: evalatch-pusher
+automountServiceAccountToken: false
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: evalatch-api-pusher
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: evalatch-api-pusher}
+subjects:
+- {kind: ServiceAccount, name: evalatch-pusher}

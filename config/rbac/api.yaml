@@ -35,6 +35,15 @@ rules:
   resources: [scores]
   verbs: [create]
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: evalatch-api-pusher
+rules:
+- apiGroups: [evalatch.dev]
+  resources: [uploads]
+  verbs: [create]
+---
 # For people, who call as the ServiceAccounts of config/access. Bind these in a namespace.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -64,6 +73,16 @@ rules:
 - apiGroups: [""]
   resources: [serviceaccounts/token]
   resourceNames: [evalatch-reader, evalatch-writer, evalatch-expert]
+  verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: evalatch-pusher
+rules:
+- apiGroups: [""]
+  resources: [serviceaccounts/token]
+  resourceNames: [evalatch-pusher]
   verbs: [create]
 ---
 # People need this too. It leads to the operator's door, which opens to a token only.

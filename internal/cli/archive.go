@@ -24,6 +24,8 @@ type archiveFlags struct {
 	onCluster         bool
 	cluster           kubeapi.Options
 	operatorNamespace string
+	// creates says that the command may be the first to use a local store.
+	creates bool
 }
 
 // bind gives the flags to cmd and to the commands under it. A --store that cmd already has is shared.
@@ -59,10 +61,10 @@ func (f *archiveFlags) use(cmd *cobra.Command, work func(*openArchive) error) er
 	}
 	path := flags.Lookup("store").Value.String()
 	// Open would make an empty store of a mistyped path.
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && !f.creates {
 		return fmt.Errorf("there is no store at %s; make a run here first, name its store with --store, or use --cluster", path)
 	}
-	local, err := store.Open(cmd.Context(), path)
+	local, err := (&inputs{store: path}).openStore(cmd.Context())
 	if err != nil {
 		return err
 	}

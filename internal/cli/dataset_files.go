@@ -23,6 +23,7 @@ import (
 // editableFiles are loaded files whose text is kept.
 type editableFiles struct {
 	compiler *check.Compiler
+	outside  manifest.Outside
 	bundle   *manifest.Bundle
 	paths    []string
 	texts    map[string][]byte
@@ -31,15 +32,15 @@ type editableFiles struct {
 	converted bool
 }
 
-func loadEditable(paths []string, stdin io.Reader, compiler *check.Compiler) (files *editableFiles, err error) {
-	files = &editableFiles{compiler: compiler, texts: map[string][]byte{}}
+func loadEditable(paths []string, stdin io.Reader, outside manifest.Outside, compiler *check.Compiler) (files *editableFiles, err error) {
+	files = &editableFiles{compiler: compiler, outside: outside, texts: map[string][]byte{}}
 	read := manifest.Reader(stdin)
 	files.bundle, err = manifest.LoadFrom(paths, func(path string) (text []byte, err error) {
 		text, err = read(path)
 		files.paths, files.texts[path] = append(files.paths, path), text
 		files.converted = files.converted || !slices.Contains([]string{".jsonl", ".ndjson"}, strings.ToLower(filepath.Ext(path)))
 		return text, err
-	}, compiler)
+	}, outside, compiler)
 	return files, err
 }
 
@@ -70,7 +71,7 @@ func (f *editableFiles) addReferences(to *manifest.Dataset, byID map[string]json
 func (f *editableFiles) verify(to *manifest.Dataset, byID map[string]jsontext.Value) (unwritten []string, err error) {
 	edited := f.bundle
 	if len(f.changed) > 0 {
-		if edited, err = manifest.LoadFrom(f.paths, func(path string) ([]byte, error) { return f.texts[path], nil }, f.compiler); err != nil {
+		if edited, err = manifest.LoadFrom(f.paths, func(path string) ([]byte, error) { return f.texts[path], nil }, f.outside, f.compiler); err != nil {
 			return nil, err
 		}
 	}

@@ -43,7 +43,7 @@ func newRecordCommand() *cobra.Command {
 			if inPlace && slices.Contains(in.files, "-") {
 				return errors.New("standard input cannot be rewritten; leave out --in-place")
 			}
-			files, err := loadEditable(in.files, cmd.InOrStdin(), r.compiler)
+			files, err := loadEditable(in.files, cmd.InOrStdin(), in.outside(cmd.Context()), r.compiler)
 			if err != nil {
 				return err
 			}

@@ -26,13 +26,15 @@ const localNamespace = ""
 
 // inputs are the flags that say where the manifests and the store are.
 type inputs struct {
-	files []string
-	store string
+	files     []string
+	store     string
+	checkouts checkouts
 }
 
 func (in *inputs) bind(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVarP(&in.files, "filename", "f", nil, "manifests or bare scenario files; a folder, or - for standard input")
 	cmd.Flags().StringVar(&in.store, "store", defaultStore, "the SQLite file that keeps frozen versions, runs and traces")
+	in.checkouts.bind(cmd, "source", "the checkout that stands in for the Flux source of that name")
 }
 
 // load takes the arguments as more files, which is what a shell makes of -f *.yaml.
@@ -44,7 +46,7 @@ func (in *inputs) load(cmd *cobra.Command, args []string, compiler *check.Compil
 	// Loading sets the peak of memory, and most of what it allocates is garbage by the end.
 	defer debug.SetGCPercent(debug.SetGCPercent(50))
 	defer runtime.GC()
-	return manifest.Load(files, cmd.InOrStdin(), compiler)
+	return manifest.LoadFrom(files, manifest.Reader(cmd.InOrStdin()), in.outside(cmd.Context()), compiler)
 }
 
 func (in *inputs) openStore(ctx context.Context) (*store.Store, error) {

@@ -18,7 +18,15 @@ import (
 func TakeCensus(ctx context.Context, cached client.Reader) (store.Census, error) {
 	census := store.Census{Taken: time.Now(), Runs: map[string]bool{}, Pods: map[string]bool{}, Datasets: map[string]bool{}}
 	uid := func(object client.Object) string { return string(object.GetUID()) }
-	name := func(object client.Object) string { return client.ObjectKeyFromObject(object).String() }
+	census.Uploads = map[store.UploadKey]bool{}
+	nameAndUploads := func(object client.Object) string {
+		for _, source := range object.(*v1alpha1.EvalDataset).Spec.Sources {
+			if source.Pushed != nil {
+				census.Uploads[store.UploadKey{Namespace: object.GetNamespace(), Digest: source.Pushed.Digest}] = true
+			}
+		}
+		return client.ObjectKeyFromObject(object).String()
+	}
 	count := func(list client.ObjectList, into map[string]bool, key func(client.Object) string) error {
 		if err := cached.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
 			return err
@@ -31,6 +39,6 @@ func TakeCensus(ctx context.Context, cached client.Reader) (store.Census, error)
 	return census, errors.Join(
 		count(&v1alpha1.EvalRunList{}, census.Runs, uid),
 		count(&corev1.PodList{}, census.Pods, uid),
-		count(&v1alpha1.EvalDatasetList{}, census.Datasets, name),
+		count(&v1alpha1.EvalDatasetList{}, census.Datasets, nameAndUploads),
 	)
 }

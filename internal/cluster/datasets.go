@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,18 +9,18 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
-	corev1 "k8s.io/api/core/v1"
+	"golang.org/x/sync/singleflight"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/artifact"
 	"github.com/evalatch/evalatch/internal/dataset"
 	"github.com/evalatch/evalatch/internal/store"
-	"github.com/evalatch/evalatch/internal/trial"
 )
 
-// SettleTime is how long a dataset and its ConfigMaps must stay unchanged before a version is frozen.
+// SettleTime is how long a dataset and its sources must stay unchanged before a version is frozen.
 // They are applied one after the other, and in between the new version would name the old scenarios.
 const SettleTime = 2 * time.Second
 
@@ -27,14 +28,24 @@ const SettleTime = 2 * time.Second
 type Datasets struct {
 	live     client.Reader
 	store    *store.Store
+	fetcher  *artifact.Fetcher
 	readings memo[string, reading]
+	fetches  memo[artifactPath, fetched]
+	arrivals memo[string, arrival]
 	audits   memo[types.UID, audit]
 	auditing *semaphore.Weighted
+	// reads lets a dataset's reconciler, runs and gates share one reading, which may take hundreds of MiB.
+	reads singleflight.Group
 }
 
 // NewDatasets takes a reader that does not cache.
-func NewDatasets(live client.Reader, store *store.Store) *Datasets {
-	return &Datasets{live, store, newMemo[string, reading](24 * time.Hour), newMemo[types.UID, audit](24 * time.Hour), semaphore.NewWeighted(1)}
+func NewDatasets(live client.Reader, store *store.Store, fetcher *artifact.Fetcher) *Datasets {
+	const day = 24 * time.Hour
+	return &Datasets{
+		live: live, store: store, fetcher: fetcher, readings: newMemo[string, reading](day),
+		fetches: newMemo[artifactPath, fetched](day), arrivals: newMemo[string, arrival](day), audits: newMemo[types.UID, audit](day),
+		auditing: semaphore.NewWeighted(1),
+	}
 }
 
 // Summary describes a valid dataset.
@@ -43,103 +54,123 @@ type Summary struct {
 	Scenarios int32
 	// Unasked says that a scenario has no input yet.
 	Unasked bool
+	// Unchecked says why a frozen version could not be compared with its source.
+	Unchecked string
 }
 
-// reading is what came of one state of a dataset and its ConfigMaps.
+// reading is what came of one state of a dataset and its sources.
 type reading struct {
 	summary   Summary
-	blocked   error
+	invalid   error
 	firstSeen time.Time
-	settled   bool
+	frozen    bool
 }
 
 // Current reads a dataset as it stands, and freezes its version if that is new. It is Blocked if it cannot be run.
 func (d *Datasets) Current(ctx context.Context, from client.Reader, object *v1alpha1.EvalDataset) (Summary, error) {
-	state := fmt.Sprint(object.UID, "/", object.Generation)
-	for _, source := range object.Spec.Sources {
-		version, err := configMapVersion(ctx, from, sourceKey(object, source))
-		if err != nil {
-			return Summary{}, sourceError(source, err)
-		}
-		state += "/" + version
+	sources, err := d.locate(ctx, from, object)
+	if err != nil {
+		return d.withoutSource(ctx, object, err)
 	}
+	state := fmt.Sprint(object.UID, "/", object.Generation)
+	for _, source := range sources {
+		state += "/" + source.mark
+	}
+	if last, _ := d.readings.get(state); last.frozen {
+		return last.summary, nil
+	}
+	// One caller that gives up must not fail the others.
+	summary, err, _ := d.reads.Do(state, func() (any, error) { return d.read(context.WithoutCancel(ctx), object, sources, state) })
+	if summary.(Summary).Digest == "" {
+		return d.withoutSource(ctx, object, err)
+	}
+	return summary.(Summary), err
+}
+
+// withoutSource lets a frozen version outlast its Flux source, if this very spec was last seen to match it.
+func (d *Datasets) withoutSource(ctx context.Context, object *v1alpha1.EvalDataset, cause error) (Summary, error) {
+	reason, status := reasonOf(cause), &object.Status
+	if (reason != v1alpha1.ReasonSourceUnavailable && reason != v1alpha1.ReasonSourceRefused) || status.ObservedGeneration != object.Generation {
+		return Summary{}, cause
+	}
+	id := v1alpha1.DatasetIdentity{Name: v1alpha1.ObjectName(object.Name), Version: object.Spec.Version, Digest: status.Digest}
+	if stored, err := d.storedDigest(ctx, object); err != nil || stored == "" || stored != id.Digest {
+		return Summary{}, cmp.Or(err, cause)
+	}
+	return Summary{DatasetIdentity: id, Scenarios: status.Scenarios, Unchecked: cause.Error()}, nil
+}
+
+// storedDigest is empty unless the dataset's version is frozen.
+func (d *Datasets) storedDigest(ctx context.Context, object *v1alpha1.EvalDataset) (v1alpha1.Digest, error) {
+	digest, err := d.store.Version(ctx, object.Namespace, v1alpha1.DatasetReference{Name: v1alpha1.ObjectName(object.Name), Version: object.Spec.Version})
+	if errors.Is(err, store.ErrNotFound) {
+		return "", nil
+	}
+	return digest, err
+}
+
+// read builds the content once to judge it, and once more if its version could not be frozen at that time.
+func (d *Datasets) read(ctx context.Context, object *v1alpha1.EvalDataset, sources []located, state string) (_ Summary, err error) {
+	var content *dataset.Content
 	last, seen := d.readings.get(state)
 	if !seen {
 		last.firstSeen = time.Now()
-	}
-	settled := len(object.Spec.Sources) == 0 || time.Since(last.firstSeen) >= SettleTime
-	if seen && (last.settled || !settled) {
-		return last.summary, last.blocked
-	}
-
-	last.summary, last.blocked = d.read(ctx, object, settled)
-	blocked, isBlocked := errors.AsType[*Blocked](last.blocked)
-	if last.blocked == nil || isBlocked {
-		last.settled = !isBlocked || blocked.Reason != v1alpha1.ReasonSourcesSettling
+		if content, err = d.build(ctx, object, sources); reasonOf(err) == v1alpha1.ReasonDatasetInvalid {
+			last.invalid = err
+		} else if err != nil {
+			return Summary{}, err
+		} else {
+			id := v1alpha1.DatasetIdentity{Name: v1alpha1.ObjectName(object.Name), Version: object.Spec.Version, Digest: content.Digest}
+			last.summary = Summary{DatasetIdentity: id, Scenarios: int32(len(content.Scenarios)), Unasked: dataset.Unasked(content.Scenarios) != nil}
+		}
 		d.readings.put(state, last)
 	}
-	return last.summary, last.blocked
-}
-
-func (d *Datasets) read(ctx context.Context, object *v1alpha1.EvalDataset, settled bool) (Summary, error) {
-	content, err := d.build(ctx, object)
-	if err != nil {
-		return Summary{}, err
+	if last.invalid != nil || object.Spec.Version == "" {
+		return last.summary, last.invalid
 	}
-	id := v1alpha1.DatasetIdentity{Name: v1alpha1.ObjectName(object.Name), Version: object.Spec.Version, Digest: content.Digest}
-	if id.Version != "" {
-		err = d.freeze(ctx, object, id, content, settled)
-	}
+	err = d.freeze(ctx, object, sources, last, content)
 	if frozen, ok := errors.AsType[*store.FrozenError](err); ok {
 		err = stall(v1alpha1.ReasonVersionFrozen, frozen)
 	}
-	return Summary{id, int32(len(content.Scenarios)), dataset.Unasked(content.Scenarios) != nil}, err
+	if last.frozen = err == nil; last.frozen {
+		d.readings.put(state, last)
+	}
+	return last.summary, err
 }
 
-func (d *Datasets) freeze(ctx context.Context, object *v1alpha1.EvalDataset, id v1alpha1.DatasetIdentity, content *dataset.Content, settled bool) error {
-	stored, err := d.store.Version(ctx, object.Namespace, v1alpha1.DatasetReference{Name: id.Name, Version: id.Version})
+// freeze takes the content if it has only just been built. A long build is no time for settling, since nobody looked meanwhile.
+func (d *Datasets) freeze(ctx context.Context, object *v1alpha1.EvalDataset, sources []located, last reading, content *dataset.Content) error {
+	id := last.summary.DatasetIdentity
+	changeable := slices.ContainsFunc(sources, func(source located) bool { return source.Pushed == nil })
+	stored, err := d.storedDigest(ctx, object)
 	switch {
-	case err != nil && !errors.Is(err, store.ErrNotFound):
+	case err != nil || stored == id.Digest:
 		return err
-	case stored == id.Digest:
-		return nil
-	case !settled:
-		return waitFor(v1alpha1.ReasonSourcesSettling, "version %s is frozen once its ConfigMaps have been unchanged for %s", id.Version, SettleTime)
+	case changeable && (content != nil || time.Since(last.firstSeen) < SettleTime):
+		return settling(id)
+	case stored != "":
+		return &store.FrozenError{Version: id.Version, Frozen: stored, Now: id.Digest}
 	}
 	// The status remembers what a lost store does not.
-	for _, listed := range object.Status.Versions {
-		if listed.Version == id.Version && listed.Digest != id.Digest {
-			return &store.FrozenError{Version: id.Version, Frozen: listed.Digest, Now: id.Digest}
-		}
+	if i := slices.IndexFunc(object.Status.Versions, func(listed v1alpha1.FrozenVersion) bool { return listed.Version == id.Version }); i < 0 {
+		err = d.awaitFiles(ctx, object, sources, id.Digest)
+	} else if listed := object.Status.Versions[i].Digest; listed != id.Digest {
+		err = &store.FrozenError{Version: id.Version, Frozen: listed, Now: id.Digest}
+	}
+	if err == nil && content == nil {
+		content, err = d.build(ctx, object, sources)
+	}
+	if err != nil {
+		return err
+	}
+	if content.Digest != id.Digest { // a ConfigMap is ahead of the cache
+		return settling(id)
 	}
 	return d.store.Freeze(ctx, object.Namespace, id, content)
 }
 
-func (d *Datasets) build(ctx context.Context, object *v1alpha1.EvalDataset) (*dataset.Content, error) {
-	configMaps := map[v1alpha1.ObjectName]dataset.Files{}
-	for _, source := range object.Spec.Sources {
-		var configMap corev1.ConfigMap
-		if err := d.live.Get(ctx, sourceKey(object, source), &configMap); err != nil {
-			return nil, sourceError(source, err)
-		}
-		configMaps[source.ConfigMap.Name] = dataset.FilesOf(configMap.Data, configMap.BinaryData)
-	}
-	content, err := dataset.FromSpec(&object.Spec, configMaps, trial.NewCompiler())
-	if err != nil {
-		return nil, stall(v1alpha1.ReasonDatasetInvalid, err)
-	}
-	return content, nil
-}
-
-func sourceKey(object *v1alpha1.EvalDataset, source v1alpha1.Source) client.ObjectKey {
-	return client.ObjectKey{Namespace: object.Namespace, Name: string(source.ConfigMap.Name)}
-}
-
-func sourceError(source v1alpha1.Source, err error) error {
-	if apierrors.IsNotFound(err) {
-		return waitFor(v1alpha1.ReasonSourceNotFound, "create ConfigMap %s in this namespace, or remove it from spec.sources", source.ConfigMap.Name)
-	}
-	return err
+func settling(id v1alpha1.DatasetIdentity) error {
+	return waitFor(v1alpha1.ReasonSourcesSettling, "version %s is frozen once its sources have been unchanged for %s", id.Version, SettleTime)
 }
 
 // Versions lists a dataset's latest frozen versions: those of its status, and those that the store has gained since.
@@ -176,7 +207,11 @@ func (d *Datasets) content(ctx context.Context, object *v1alpha1.EvalDataset, id
 	if id.Version != "" {
 		return d.store.Content(ctx, id.Digest)
 	}
-	return d.build(ctx, object)
+	sources, err := d.locate(ctx, d.live, object)
+	if err != nil {
+		return nil, err
+	}
+	return d.build(ctx, object, sources)
 }
 
 func (d *Datasets) resolve(ctx context.Context, from client.Reader, namespace string, ref v1alpha1.DatasetReference) (id v1alpha1.DatasetIdentity, object *v1alpha1.EvalDataset, err error) {

@@ -3,7 +3,6 @@ package dataset
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"runtime"
 	"slices"
 	"sync"
@@ -23,22 +22,9 @@ type Validator interface {
 	Validate(*v1alpha1.Scenario) strict.Problems
 }
 
-// Files are the keys of a ConfigMap with their contents.
-type Files map[string][]byte
-
-// FilesOf joins the two parts of a ConfigMap. kubectl puts a file that is not UTF-8 in the second.
-func FilesOf(data map[string]string, binaryData map[string][]byte) Files {
-	files := Files{}
-	maps.Copy(files, binaryData)
-	for key, text := range data {
-		files[key] = []byte(text)
-	}
-	return files
-}
-
-// FromSpec builds an EvalDataset's content from its inline scenarios and its ConfigMaps, each with its tools and defaults.
-// Its error is always a strict.Problems.
-func FromSpec(spec *v1alpha1.EvalDatasetSpec, configMaps map[v1alpha1.ObjectName]Files, validator Validator) (*Content, error) {
+// FromSpec builds an EvalDataset's content from its inline scenarios and the files of its sources, each with its tools and defaults.
+// files has an item for each source, which is nil if that was not found. Its error is always a strict.Problems.
+func FromSpec(spec *v1alpha1.EvalDatasetSpec, files []Files, validator Validator) (*Content, error) {
 	shared, problems := readShared(spec, validator)
 	if len(problems) > 0 {
 		return nil, problems // the scenarios cannot be judged without them
@@ -48,7 +34,7 @@ func FromSpec(spec *v1alpha1.EvalDatasetSpec, configMaps map[v1alpha1.ObjectName
 		b.written = append(b.written, written{json: scenario.Raw, origin: "spec.scenarios", item: i, converted: true})
 	}
 	for i, source := range spec.Sources {
-		b.addConfigMap(fmt.Sprintf("spec.sources[%d]", i), source.ConfigMap, configMaps)
+		b.addSource(fmt.Sprintf("spec.sources[%d]", i), source, files[i])
 	}
 	content, err := b.build(validator)
 	if err == nil && spec.Version != "" {
@@ -87,34 +73,6 @@ type builder struct {
 	shared   *shared
 	written  []written
 	problems strict.Problems
-}
-
-func (b *builder) addConfigMap(place string, source v1alpha1.ConfigMapSource, configMaps map[v1alpha1.ObjectName]Files) {
-	files, found := configMaps[source.Name]
-	if !found {
-		b.problems.Add(place, "ConfigMap %q was not found; add it to the files", source.Name)
-		return
-	}
-	keys := slices.Sorted(maps.Keys(files))
-	if source.Key != "" && len(keys) > 0 {
-		if !slices.Contains(keys, source.Key) {
-			b.problems.Add(place, "ConfigMap %q has no key %q; %s", source.Name, source.Key, strict.Advise(source.Key, keys))
-			return
-		}
-		keys = []string{source.Key}
-	}
-	scenarios, problems := len(b.written), len(b.problems)
-	for _, key := range keys {
-		name := fmt.Sprintf("ConfigMap %s/%s", source.Name, key)
-		documents, err := strict.Documents(key, files[key])
-		if err != nil {
-			b.problems.Add(name, "%v", err)
-		}
-		b.addDocuments(name, documents)
-	}
-	if len(b.written) == scenarios && len(b.problems) == problems {
-		b.problems.Add(place, "ConfigMap %q holds no scenario; fill it or remove the source", source.Name)
-	}
 }
 
 // addDocuments takes each document as a scenario or a list of scenarios.

@@ -121,8 +121,8 @@ func TestSources(t *testing.T) {
 	}
 	from := func(source v1alpha1.ConfigMapSource) (*dataset.Content, error) {
 		return dataset.FromSpec(&v1alpha1.EvalDatasetSpec{
-			Scenarios: []runtime.RawExtension{{Raw: []byte(jsonScenario("c"))}}, Sources: []v1alpha1.Source{{ConfigMap: source}},
-		}, configMaps, check.NewCompiler())
+			Scenarios: []runtime.RawExtension{{Raw: []byte(jsonScenario("c"))}}, Sources: []v1alpha1.Source{{ConfigMap: &source}},
+		}, []dataset.Files{configMaps[source.Name]}, check.NewCompiler())
 	}
 	for key, want := range map[string]string{"": "a b c d e", "two.yaml": "a c"} {
 		if content, err := from(v1alpha1.ConfigMapSource{Name: "cases", Key: key}); err != nil {

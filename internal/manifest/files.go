@@ -10,13 +10,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evalatch/evalatch/internal/dataset"
 	"github.com/evalatch/evalatch/internal/strict"
 )
 
 // maxFileBytes is far above a dataset of 100,000 scenarios, and stops a wrong path from filling the memory.
 const maxFileBytes = 1 << 30
-
-var extensions = []string{".yaml", ".yml", ".json", ".jsonl", ".ndjson"}
 
 // expand replaces each folder with the files directly in it, as kubectl does, and names each file once.
 func expand(paths []string, problems *strict.Problems) (files []string) {
@@ -32,12 +31,12 @@ func expand(paths []string, problems *strict.Problems) (files []string) {
 		}
 		entries, err := os.ReadDir(path)
 		entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool {
-			return entry.IsDir() || entry.Name()[0] == '.' || !slices.Contains(extensions, strings.ToLower(filepath.Ext(entry.Name())))
+			return entry.IsDir() || entry.Name()[0] == '.' || !slices.Contains(dataset.Extensions, strings.ToLower(filepath.Ext(entry.Name())))
 		})
 		if err != nil {
 			problems.Add(path, "%v", WithoutPath(err))
 		} else if len(entries) == 0 {
-			problems.Add(path, "holds no file that ends in %s", strings.Join(extensions, ", "))
+			problems.Add(path, "holds no file that ends in %s", strings.Join(dataset.Extensions, ", "))
 		}
 		for _, entry := range entries {
 			add(filepath.Join(path, entry.Name()))

@@ -61,12 +61,12 @@ func sameNamespace(a, b string) bool { return a == b || a == "" || b == "" }
 
 // Load reads files, folders and "-". Its error is a strict.Problems with everything that is wrong.
 func Load(paths []string, stdin io.Reader, validator dataset.Validator) (*Bundle, error) {
-	return LoadFrom(paths, Reader(stdin), validator)
+	return LoadFrom(paths, Reader(stdin), nil, validator)
 }
 
-// LoadFrom is Load with another way to get each file's bytes.
-func LoadFrom(paths []string, read func(path string) ([]byte, error), validator dataset.Validator) (*Bundle, error) {
-	l := &loader{validator: validator, fileOf: map[string]string{}}
+// LoadFrom is Load with another way to get each file's bytes, and, unless outside is nil, with the sources that are no ConfigMaps.
+func LoadFrom(paths []string, read func(path string) ([]byte, error), outside Outside, validator dataset.Validator) (*Bundle, error) {
+	l := &loader{validator: validator, outside: outside, fileOf: map[string]string{}}
 	for _, path := range expand(paths, &l.problems) {
 		documents, err := readDocuments(path, read)
 		if l.file = path; path == "-" {
@@ -95,6 +95,7 @@ func LoadFrom(paths []string, read func(path string) ([]byte, error), validator 
 
 type loader struct {
 	validator dataset.Validator
+	outside   Outside
 	// file is the one being read, and fileOf holds that of each dataset.
 	file       string
 	fileOf     map[string]string
@@ -184,13 +185,9 @@ func nameOfFile(path string) v1alpha1.ObjectName {
 
 func (l *loader) buildDataset(written Placed[v1alpha1.EvalDataset]) {
 	object := written.Object
-	files := map[v1alpha1.ObjectName]dataset.Files{}
-	var sources []string
-	for _, source := range object.Spec.Sources {
-		sources = append(sources, string(source.ConfigMap.Name))
-		if found, ok := l.configMap(object.Namespace, source.ConfigMap.Name); ok {
-			files[source.ConfigMap.Name] = found
-		}
+	files, sources, ok := l.sourceFiles(written)
+	if !ok {
+		return
 	}
 	content, err := dataset.FromSpec(&object.Spec, files, l.validator)
 	if problems, refused := errors.AsType[strict.Problems](err); refused {

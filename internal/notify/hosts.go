@@ -33,14 +33,15 @@ func ParseHosts(patterns []string) (hosts Hosts, err error) {
 	for _, pattern := range patterns {
 		parts := hostForm.FindStringSubmatch(strings.TrimSpace(pattern))
 		if parts == nil {
-			return nil, fmt.Errorf("--notify-hosts has %q; give NAME, NAME:PORT or *.DOMAIN", pattern)
+			return nil, fmt.Errorf("%q is not a host; give NAME, NAME:PORT or *.DOMAIN", pattern)
 		}
 		hosts = append(hosts, host{parts[1] != "", strings.ToLower(parts[2]), parts[3]})
 	}
 	return hosts, nil
 }
 
-func (h Hosts) allow(address *url.URL) bool {
+// Allow says whether an address may be called.
+func (h Hosts) Allow(address *url.URL) bool {
 	name, port := strings.ToLower(address.Hostname()), cmp.Or(address.Port(), defaultPorts[address.Scheme])
 	return plainName.MatchString(address.Hostname()) && slices.ContainsFunc(h, func(allowed host) bool {
 		if allowed.port != "" && allowed.port != port {

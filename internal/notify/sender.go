@@ -62,7 +62,7 @@ func (s *Sender) Send(ctx context.Context, webhook v1alpha1.Notification, addres
 	if err != nil || defaultPorts[request.URL.Scheme] == "" || request.URL.Host == "" {
 		return errors.New("the URL cannot be read; give one like https://HOST/PATH")
 	}
-	if !s.hosts.allow(request.URL) {
+	if !s.hosts.Allow(request.URL) {
 		return notAllowed(webhook, request.URL)
 	}
 	request.Header.Set("Content-Type", "application/json")

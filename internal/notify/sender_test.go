@@ -160,7 +160,7 @@ func TestHosts(t *testing.T) {
 		"https://other.example/.shop.example": false, "https://[2001:db8::1%25.shop.example]": false,
 	} {
 		address, err := url.Parse(text)
-		if must(t, err); hosts.allow(address) != want || (Hosts{}).allow(address) {
+		if must(t, err); hosts.Allow(address) != want || (Hosts{}).Allow(address) {
 			t.Errorf("%s should be allowed: %t, and never by an empty list", text, want)
 		}
 	}

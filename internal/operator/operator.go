@@ -4,6 +4,7 @@ package operator
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
@@ -21,6 +22,7 @@ import (
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/controllers"
+	"github.com/evalatch/evalatch/internal/artifact"
 	"github.com/evalatch/evalatch/internal/cluster"
 	"github.com/evalatch/evalatch/internal/metrics"
 	"github.com/evalatch/evalatch/internal/notify"
@@ -45,6 +47,8 @@ type Options struct {
 	Retention     time.Duration
 	// NotifyHosts are those that gates may send webhooks to.
 	NotifyHosts []string
+	// SourceHosts are those that Flux artifacts are fetched from.
+	SourceHosts []string
 	Log         *slog.Logger
 }
 
@@ -74,6 +78,7 @@ func run(ctx context.Context, api *rest.Config, options *Options) (err error) {
 	}
 	mgr, err := ctrl.NewManager(api, ctrl.Options{
 		Scheme: scheme, Cache: cluster.CacheOptions(), Logger: logr.FromSlogHandler(options.Log.Handler()),
+		Client:  client.Options{Cache: &client.CacheOptions{Unstructured: true}},
 		Metrics: metricsserver.Options{BindAddress: "0"}, HealthProbeBindAddress: options.HealthAddress,
 		// The names are unique in one manager, and tests start several in one process.
 		Controller: config.Controller{SkipNameValidation: new(true)},
@@ -91,7 +96,11 @@ func wire(ctx context.Context, mgr ctrl.Manager, records *store.Store, options *
 	cached, live := mgr.GetClient(), mgr.GetAPIReader()
 	hosts, err := notify.ParseHosts(options.NotifyHosts)
 	if err != nil {
-		return err
+		return fmt.Errorf("--notify-hosts: %w", err)
+	}
+	sourceHosts, err := notify.ParseHosts(options.SourceHosts)
+	if err != nil {
+		return fmt.Errorf("--source-hosts: %w", err)
 	}
 	authority, err := cluster.LoadAuthority(ctx, cached, live, options.Namespace)
 	if err != nil {
@@ -111,7 +120,7 @@ func wire(ctx context.Context, mgr ctrl.Manager, records *store.Store, options *
 	}
 
 	api := controllers.API{Client: cached, Events: mgr.GetEventRecorder("evalatch")}
-	datasets, workloads := cluster.NewDatasets(live, records), cluster.NewWorkloads(live, records)
+	datasets, workloads := cluster.NewDatasets(live, records, artifact.NewFetcher(sourceHosts.Allow)), cluster.NewWorkloads(live, records)
 	coordinators := &cluster.Coordinators{Store: records, Datasets: datasets, Workloads: workloads, Cached: cached}
 	gates := cluster.NewGates(cached, live, records, datasets, workloads)
 	shards := &cluster.Shards{Client: cached, Live: live, Workloads: workloads, Template: template}

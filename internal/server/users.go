@@ -97,6 +97,8 @@ func (api *UserAPI) Handler(next http.Handler) http.Handler {
 	for right, remove := range map[Right]func(*userCall) error{CreateLabels: api.removeLabels(false), CreateExpertLabels: api.removeLabels(true)} {
 		mux.Handle("POST "+namespacePath("{namespace}")+"/"+right.Resource+"/"+removePath, api.guard(right, remove))
 	}
+	mux.Handle("GET "+namespacePath("{namespace}")+uploadPath, api.guard(GetTraces, getUpload))
+	mux.Handle("POST "+namespacePath("{namespace}")+uploadPath, api.guard(CreateUploads, addUpload))
 	return mux
 }
 

@@ -149,9 +149,13 @@ func send[T any](ctx context.Context, c *ArchiveClient, right Right, items []T, 
 	if err != nil {
 		return err
 	}
-	reply, _, err := c.exchange(ctx, right, nil, body, append([]string{right.Resource}, subpath...)...)
+	return c.post(ctx, right, body, len(items), append([]string{right.Resource}, subpath...)...)
+}
+
+func (c *ArchiveClient) post(ctx context.Context, right Right, body []byte, items int, path ...string) error {
+	reply, _, err := c.exchange(ctx, right, nil, body, path...)
 	var receipt stored
-	if err == nil && (json.Unmarshal(reply, &receipt) != nil || receipt.Stored == nil || *receipt.Stored != len(items)) {
+	if err == nil && (json.Unmarshal(reply, &receipt) != nil || receipt.Stored == nil || *receipt.Stored != items) {
 		return errors.New("the reply does not say that the operator stored them")
 	}
 	return err

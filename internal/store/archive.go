@@ -23,6 +23,9 @@ type Archive interface {
 	Content(ctx context.Context, run *RunRecord) (*dataset.Content, error)
 	// Version returns a frozen version of a dataset.
 	Version(ctx context.Context, ref v1alpha1.DatasetReference) (*dataset.Content, error)
+	// Upload returns what was pushed under a digest. AddUpload may be repeated, and gives ErrBadUpload or ErrUploadsFull.
+	Upload(ctx context.Context, digest v1alpha1.Digest) (Upload, error)
+	AddUpload(ctx context.Context, upload Upload) error
 	// Subjects returns a page of a run's attempts, by scenario and trial, less their scenarios. RunSubjects adds those.
 	Subjects(ctx context.Context, run *RunRecord, filter SubjectFilter) (Page[label.Subject], error)
 	// Subject returns a trace, with its labels among its scores.

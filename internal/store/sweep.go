@@ -21,6 +21,8 @@ type Census struct {
 	Taken time.Time
 	// Runs and Pods hold UIDs, and Datasets holds namespace/name.
 	Runs, Pods, Datasets map[string]bool
+	// Uploads are those that a dataset names.
+	Uploads map[UploadKey]bool
 }
 
 // Sweep removes the rows of objects that are gone. Baselines, labels, a revision's verdict and a candidate's
@@ -76,6 +78,9 @@ func (s *Store) Sweep(ctx context.Context, census Census) error {
 		if err != nil {
 			return err
 		}
+	}
+	if err := s.sweepUploads(ctx, census); err != nil {
+		return err
 	}
 	if _, err := s.writer.ExecContext(ctx, deleteOldScores, census.Taken.Add(-scoreRetention).UnixMicro()); err != nil {
 		return err

@@ -61,6 +61,7 @@ spec:
         args:
         - --retention={{ .Values.retention }}
         - {{ printf "--notify-hosts=%s" (join "," .Values.notifications.allowedHosts) | quote }}
+        - {{ printf "--source-hosts=%s" (join "," .Values.flux.sourceHosts) | quote }}
         env:
         - name: POD_NAME
           valueFrom: {fieldRef: {fieldPath: metadata.name}}

@@ -115,9 +115,55 @@ spec:
                       required:
                       - name
                       type: object
-                  required:
-                  - configMap
+                    flux:
+                      description: flux is a file or a folder in a Flux source.
+                      properties:
+                        kind:
+                          description: kind of the source.
+                          enum:
+                          - GitRepository
+                          - OCIRepository
+                          - Bucket
+                          type: string
+                        name:
+                          description: name of the source.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                        path:
+                          description: |-
+                            path leads from the source's root to a file, or to a folder. Of a folder and those below it,
+                            the files that end in .yaml, .yml, .json, .jsonl or .ndjson are read.
+                          maxLength: 1024
+                          minLength: 1
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must not go up with ..; write it from the source's
+                              root
+                            rule: '!(''/'' + self + ''/'').contains(''/../'')'
+                      required:
+                      - kind
+                      - name
+                      - path
+                      type: object
+                    pushed:
+                      description: pushed is what evalatch dataset push uploaded to
+                        this namespace.
+                      properties:
+                        digest:
+                          description: digest is the one that evalatch dataset push
+                            printed.
+                          maxLength: 71
+                          pattern: ^sha256:[0-9a-f]{64}$
+                          type: string
+                      required:
+                      - digest
+                      type: object
                   type: object
+                  x-kubernetes-validations:
+                  - message: give exactly one of configMap, flux and pushed
+                    rule: '(has(self.configMap) ? 1 : 0) + (has(self.flux) ? 1 : 0)
+                      + (has(self.pushed) ? 1 : 0) == 1'
                 maxItems: 100
                 type: array
                 x-kubernetes-list-type: atomic
