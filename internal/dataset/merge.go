@@ -18,8 +18,10 @@ import (
 // Both are valid and in canonical form, and the default is never written to.
 type merger struct{ problems strict.Problems }
 
+const weakensDefault = "would weaken spec.defaults.expect; make it at least as strict, or move the default into the scenarios that it is for"
+
 func (m *merger) weakens(field string) {
-	m.problems.Add("expect."+field, "would weaken spec.defaults.expect; make it at least as strict, or move the default into the scenarios that it is for")
+	m.problems.Add("expect."+field, weakensDefault)
 }
 
 func (m *merger) differs(field string) {

@@ -93,3 +93,18 @@ func (b *builder) addFiles(prefix string, names []string, files Files) {
 		b.addDocuments(prefix+name, documents)
 	}
 }
+
+// Join makes one content of several, which must not share an id.
+func Join(parts []*Content) (*Content, error) {
+	var entries []Entry
+	for _, part := range parts {
+		entries = append(entries, part.Scenarios...)
+	}
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.ID, b.ID) })
+	for i := 1; i < len(entries); i++ {
+		if entries[i].ID == entries[i-1].ID {
+			return nil, fmt.Errorf("the id %q is in two files; give each scenario its own", entries[i].ID)
+		}
+	}
+	return newContent(entries), nil
+}

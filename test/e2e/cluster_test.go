@@ -99,7 +99,7 @@ func installChart(t testing.TB) {
 	command(t, `{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "`+chartNamespace+
 		`", "labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}`, "kubectl", "apply", "-f", "-")
 	command(t, "", "helm", "upgrade", "--install", "evalatch", "charts/evalatch", "-n", chartNamespace,
-		"--set", "image.repository=evalatch,image.tag=dev")
+		"--set", "image.repository=evalatch,image.tag=dev,flux.sourceHosts={artifacts.flux-system.svc:8080}")
 	awaitOperator(t, chartNamespace)
 }
 

@@ -30,10 +30,16 @@ const (
 	fluxRecipe    = "config/flux"
 	fluxGate      = "support-gate"
 	fluxApp       = "support"
+
+	gitRepository = `{"apiVersion": "source.toolkit.fluxcd.io/v1", "kind": "GitRepository", "metadata": {"name": "flux-system"},
+		"spec": {"url": "https://git.example/support", "interval": "1h"}}`
 )
 
 // installFlux runs kustomize-controller from its own manifest, and a file server in place of source-controller.
-func installFlux(t *testing.T) {
+func installFlux(t testing.TB) {
+	if kubectl(t, fluxNamespace, "get", "namespace", fluxNamespace, "--ignore-not-found") != "" {
+		return
+	}
 	source := os.Getenv("KUSTOMIZE_CONTROLLER_SOURCE")
 	command(t, "", "kubectl", "create", "namespace", fluxNamespace)
 	kubectl(t, fluxNamespace, "apply", "--server-side", "-f", filepath.Join(source, "config/crd/bases"),
@@ -90,8 +96,7 @@ func bootstrapFlux(n *kube.Namespace) (r *fluxRepository, first string) {
 			show(n.T, "kubectl", "-n", n.Name, "get", "kustomizations")
 		}
 	})
-	n.Apply(`{"apiVersion": "source.toolkit.fluxcd.io/v1", "kind": "GitRepository", "metadata": {"name": "flux-system"},
-		"spec": {"url": "https://git.example/support", "interval": "1h"}}`)
+	n.Apply(gitRepository)
 	first = r.commit()
 	n.Apply(strings.ReplaceAll(r.files[fluxRecipe+"/kustomizations.yaml"], "targetNamespace: support", "targetNamespace: "+n.Name))
 	return r, first
@@ -124,7 +129,7 @@ func (r *fluxRepository) tarball() []byte {
 func (r *fluxRepository) commit() (revision string) {
 	r.commits++
 	revision = fmt.Sprintf("main@sha1:%040d", r.commits)
-	archive, path := r.tarball(), fmt.Sprintf("%s/%d.tar.gz", r.Name, r.commits)
+	archive, path := r.tarball(), fmt.Sprintf("gitrepository/%s/flux-system/%d.tar.gz", r.Name, r.commits)
 	kube.Eventually(r.Namespace, "the file server takes the commit", func() (string, bool) {
 		post := exec.CommandContext(r.T.Context(), "kubectl", "create", "-f", "-", "--raw",
 			"/api/v1/namespaces/"+fluxNamespace+"/services/artifacts:8080/proxy/"+path)
