@@ -24,7 +24,7 @@ type archiveFlags struct {
 	onCluster         bool
 	cluster           kubeapi.Options
 	operatorNamespace string
-	// creates lets the command start a store.
+	// creates says that the command may be the first to use a local store.
 	creates bool
 }
 

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -65,7 +66,7 @@ runs:
 `
 
 func fixture(t *testing.T) *Objects {
-	objects := &Objects{}
+	objects := &Objects{Production: NewProduction()}
 	if err := yaml.UnmarshalStrict([]byte(regressed), objects); err != nil {
 		t.Fatal(err)
 	}
@@ -243,7 +244,7 @@ func TestAScrapeChangesNoObject(t *testing.T) {
 	get(t, objects, nil)
 	objects.Runs, want.Runs = objects.Runs[1:], want.Runs[1:]
 	get(t, objects, nil)
-	if diff := cmp.Diff(want, objects); diff != "" {
+	if diff := cmp.Diff(want, objects, cmpopts.IgnoreFields(Objects{}, "Production")); diff != "" {
 		t.Error(diff)
 	}
 }

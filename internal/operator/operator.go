@@ -4,6 +4,7 @@ package operator
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
@@ -21,6 +22,7 @@ import (
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/controllers"
+	"github.com/evalatch/evalatch/internal/artifact"
 	"github.com/evalatch/evalatch/internal/cluster"
 	"github.com/evalatch/evalatch/internal/intake"
 	"github.com/evalatch/evalatch/internal/metrics"
@@ -48,6 +50,8 @@ type Options struct {
 	Traces store.TraceRetention
 	// NotifyHosts are those that gates may send webhooks to.
 	NotifyHosts []string
+	// SourceHosts are those that Flux artifacts are fetched from.
+	SourceHosts []string
 	Log         *slog.Logger
 }
 
@@ -77,6 +81,7 @@ func run(ctx context.Context, api *rest.Config, options *Options) (err error) {
 	}
 	mgr, err := ctrl.NewManager(api, ctrl.Options{
 		Scheme: scheme, Cache: cluster.CacheOptions(), Logger: logr.FromSlogHandler(options.Log.Handler()),
+		Client:  client.Options{Cache: &client.CacheOptions{Unstructured: true}},
 		Metrics: metricsserver.Options{BindAddress: "0"}, HealthProbeBindAddress: options.HealthAddress,
 		// The names are unique in one manager, and tests start several in one process.
 		Controller: config.Controller{SkipNameValidation: new(true)},
@@ -94,7 +99,11 @@ func wire(ctx context.Context, mgr ctrl.Manager, records *store.Store, options *
 	cached, live := mgr.GetClient(), mgr.GetAPIReader()
 	hosts, err := notify.ParseHosts(options.NotifyHosts)
 	if err != nil {
-		return err
+		return fmt.Errorf("--notify-hosts: %w", err)
+	}
+	sourceHosts, err := notify.ParseHosts(options.SourceHosts)
+	if err != nil {
+		return fmt.Errorf("--source-hosts: %w", err)
 	}
 	authority, err := cluster.LoadAuthority(ctx, cached, live, options.Namespace)
 	if err != nil {
@@ -114,9 +123,9 @@ func wire(ctx context.Context, mgr ctrl.Manager, records *store.Store, options *
 	}
 
 	api := controllers.API{Client: cached, Events: mgr.GetEventRecorder("evalatch")}
-	datasets, workloads := cluster.NewDatasets(live, records), cluster.NewWorkloads(live, records)
 	counters := metrics.NewProduction()
-	coordinators := &cluster.Coordinators{Evaluated: counters.Evaluated, Store: records, Datasets: datasets, Workloads: workloads, Cached: cached}
+	datasets, workloads := cluster.NewDatasets(live, records, artifact.NewFetcher(sourceHosts.Allow)), cluster.NewWorkloads(live, records)
+	coordinators := &cluster.Coordinators{Store: records, Datasets: datasets, Workloads: workloads, Cached: cached, Evaluated: counters.Evaluated}
 	gates := cluster.NewGates(cached, live, records, datasets, workloads)
 	shards := &cluster.Shards{Client: cached, Live: live, Workloads: workloads, Template: template}
 	tokens, receiver := cluster.NewTokens(cached, live), otlp.NewReceiver()

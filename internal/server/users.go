@@ -100,6 +100,8 @@ func (api *UserAPI) Handler(next http.Handler) http.Handler {
 		mux.Handle("POST "+namespacePath("{namespace}")+"/"+right.Resource+"/"+removePath, api.guard(right, remove))
 	}
 	mux.Handle("POST "+namespacePath("{namespace}")+"/production", api.guard(CreateTraces, api.importTraces))
+	mux.Handle("GET "+namespacePath("{namespace}")+uploadPath, api.guard(GetTraces, getUpload))
+	mux.Handle("POST "+namespacePath("{namespace}")+uploadPath, api.guard(CreateUploads, addUpload))
 	return mux
 }
 

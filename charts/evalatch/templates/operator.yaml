@@ -63,6 +63,7 @@ spec:
         - --trace-retention={{ .Values.traces.retention }}
         - --trace-size={{ .Values.traces.maxSize }}
         - {{ printf "--notify-hosts=%s" (join "," .Values.notifications.allowedHosts) | quote }}
+        - {{ printf "--source-hosts=%s" (join "," .Values.flux.sourceHosts) | quote }}
         env:
         - name: POD_NAME
           valueFrom: {fieldRef: {fieldPath: metadata.name}}
