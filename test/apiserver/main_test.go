@@ -121,8 +121,8 @@ func (o *operatorProcess) start() error {
 	options := operator.Options{
 		Namespace: "evalatch-system", StorePath: filepath.Join(o.folder, "store", "evalatch.db"), Retention: time.Hour,
 		ShardImage: "evalatch:test", ShardURL: "https://" + o.shards, Shards: shards, OTLP: otlp, Gates: gates, Metrics: metrics,
-		NotifyHosts: []string{"127.0.0.1"},
-		Log:         slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})),
+		NotifyHosts: []string{"127.0.0.1"}, SourceHosts: []string{"127.0.0.1"},
+		Log: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})),
 	}
 	ended := make(chan error, 1)
 	go func() {

@@ -3,9 +3,7 @@
 package e2e
 
 import (
-	"archive/tar"
 	"bytes"
-	"compress/gzip"
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
@@ -23,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/evalatch/evalatch/test/kube"
+	"github.com/evalatch/evalatch/test/tarball"
 )
 
 const (
@@ -111,25 +110,11 @@ func (r *fluxRepository) edit(file, from, to string) {
 	r.files[path] = strings.Replace(r.files[path], from, to, 1)
 }
 
-func (r *fluxRepository) tarball() []byte {
-	var archive bytes.Buffer
-	compressor := gzip.NewWriter(&archive)
-	writer := tar.NewWriter(compressor)
-	for path, content := range r.files {
-		r.Must(writer.WriteHeader(&tar.Header{Name: path, Mode: 0o644, Size: int64(len(content))}))
-		_, err := writer.Write([]byte(content))
-		r.Must(err)
-	}
-	r.Must(writer.Close())
-	r.Must(compressor.Close())
-	return archive.Bytes()
-}
-
 // commit publishes the files as source-controller would, and returns the revision.
 func (r *fluxRepository) commit() (revision string) {
 	r.commits++
 	revision = fmt.Sprintf("main@sha1:%040d", r.commits)
-	archive, path := r.tarball(), fmt.Sprintf("gitrepository/%s/flux-system/%d.tar.gz", r.Name, r.commits)
+	archive, path := tarball.Of(r.files), fmt.Sprintf("gitrepository/%s/flux-system/%d.tar.gz", r.Name, r.commits)
 	kube.Eventually(r.Namespace, "the file server takes the commit", func() (string, bool) {
 		post := exec.CommandContext(r.T.Context(), "kubectl", "create", "-f", "-", "--raw",
 			"/api/v1/namespaces/"+fluxNamespace+"/services/artifacts:8080/proxy/"+path)
