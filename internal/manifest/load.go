@@ -173,11 +173,11 @@ func (l *loader) addScenarioFile(path string, documents []strict.Document) {
 		}
 		return
 	}
-	l.addDataset(Dataset{DatasetIdentity: v1alpha1.DatasetIdentity{Name: nameOfFile(path)}, Content: content, Place: path, File: l.file, Bare: true})
+	l.addDataset(Dataset{DatasetIdentity: v1alpha1.DatasetIdentity{Name: NameOfFile(path)}, Content: content, Place: path, File: l.file, Bare: true})
 }
 
-// nameOfFile makes an object name of a file's: "Smoke cases.jsonl" is smoke-cases.
-func nameOfFile(path string) v1alpha1.ObjectName {
+// NameOfFile makes an object name of a file's: "Smoke cases.jsonl" is smoke-cases.
+func NameOfFile(path string) v1alpha1.ObjectName {
 	stem := strings.ToLower(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
 	words := strings.FieldsFunc(stem, func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '.' })
 	return v1alpha1.ObjectName(cmp.Or(strings.Trim(strings.Join(words, "-"), ".-"), "scenarios"))

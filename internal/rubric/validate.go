@@ -19,8 +19,9 @@ const (
 )
 
 const (
-	maxLevels       = 10
-	maxRubrics      = 50
+	maxLevels = 10
+	// MaxRubrics is the most rubrics and assertions that a scenario may have.
+	MaxRubrics      = 50
 	defaultMinScore = 0.8
 )
 
@@ -114,8 +115,8 @@ func validateDimension(problems *strict.Problems, place string, d *v1alpha1.Dime
 
 // ValidateShortForms refuses blank ones, and more questions than one trial should cost.
 func ValidateShortForms(expect *v1alpha1.Expect) (problems strict.Problems) {
-	if count := len(expect.Rubrics) + len(expect.Assertions); count > maxRubrics {
-		problems.Add("expect", "has %d rubrics and assertions, and the limit is %d; split the scenario", count, maxRubrics)
+	if count := len(expect.Rubrics) + len(expect.Assertions); count > MaxRubrics {
+		problems.Add("expect", "has %d rubrics and assertions, and the limit is %d; split the scenario", count, MaxRubrics)
 	}
 	for i, assertion := range expect.Assertions {
 		validateText(&problems, fmt.Sprintf("expect.assertions[%d]", i), assertion)

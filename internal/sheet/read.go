@@ -27,6 +27,9 @@ const (
 // ErrEncoding means that a file is not in the encoding that it was read in.
 var ErrEncoding = errors.New("is not text in the expected encoding")
 
+// ErrNoHeader means that no row near the top is a header.
+var ErrNoHeader = errors.New("there is no header")
+
 // Table is the rows under a header.
 type Table struct {
 	// Columns are trimmed, and no two are the same but for case. One with no name is empty in every sound row.
@@ -62,23 +65,39 @@ func indexOf(cells []string, name string) int {
 // Read reads cells that are separated by commas, semicolons or tabs. The header is the first line with a column that
 // keys names. The text is UTF-8, or what its byte order mark says, unless encoding names another.
 func Read(r io.Reader, encoding string, keys ...string) (*Table, error) {
-	text, err := decode(r, encoding)
+	text, err := Text(r, encoding)
 	if err != nil {
 		return nil, err
 	}
+	table, err := Parse(text, func(names []string) bool {
+		// A title may be a key's word.
+		return len(names) > 1 && slices.ContainsFunc(keys, func(key string) bool { return indexOf(names, key) >= 0 })
+	})
+	if errors.Is(err, ErrNoHeader) {
+		err = fmt.Errorf("%w: a row near the top must name the column %q", err, keys[0])
+	}
+	return table, err
+}
+
+// Header says whether a row is the header, given its cells that are not empty.
+type Header func(names []string) bool
+
+// Parse is Read for text that is decoded, and for any kind of header.
+func Parse(text string, isHeader Header) (*Table, error) {
 	above := 0
 	for line := range strings.Lines(text) {
-		if separator, found := separatorOf(line, keys); found {
+		if separator, found := separatorOf(line, isHeader); found {
 			return parse(text, separator, above)
 		}
 		if text, above = text[len(line):], above+1; above > maxTitleLines {
 			break
 		}
 	}
-	return nil, fmt.Errorf("there is no header: a row near the top must name the column %q", keys[0])
+	return nil, ErrNoHeader
 }
 
-func decode(r io.Reader, name string) (string, error) {
+// Text decodes a file as Read does. Its lines end in LF.
+func Text(r io.Reader, name string) (string, error) {
 	decoder := transform.Transformer(transform.Nop)
 	if name != "" {
 		encoding, err := htmlindex.Get(name)
@@ -114,20 +133,23 @@ func newReader(text string, separator rune) *csv.Reader {
 	return reader
 }
 
-// separatorOf is the one that makes a header of the line, with two columns or more: a title may be a key's word.
-func separatorOf(line string, keys []string) (separator rune, found bool) {
+// separatorOf is the one that makes the widest header of the line.
+func separatorOf(line string, isHeader Header) (separator rune, found bool) {
 	if len(line) > maxHeaderBytes {
 		return 0, false
 	}
-	most := 1
+	most := 0
 	for _, candidate := range ",;\t" {
 		cells, _ := newReader(line, candidate).Read()
-		named := slices.DeleteFunc(clean(cells), func(cell string) bool { return cell == "" })
-		if len(named) > most && slices.ContainsFunc(keys, func(key string) bool { return indexOf(named, key) >= 0 }) {
+		if named := withoutEmpty(clean(cells)); len(named) > most && isHeader(named) {
 			separator, most = candidate, len(named)
 		}
 	}
-	return separator, most > 1
+	return separator, most > 0
+}
+
+func withoutEmpty(cells []string) []string {
+	return slices.DeleteFunc(slices.Clone(cells), func(cell string) bool { return cell == "" })
 }
 
 func clean(cells []string) []string {
