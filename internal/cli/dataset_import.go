@@ -97,7 +97,8 @@ func (i *datasetImporter) run(cmd *cobra.Command, path string) error {
 			_, _ = out.Write(append(scenario, '\n'))
 		}
 	} else {
-		text, err := result.Manifest(cmp.Or(v1alpha1.ObjectName(i.name), manifest.NameOfFile(path)), i.output == "yaml", i.Validator)
+		stem, _, _ := strings.Cut(string(manifest.NameOfFile(path)), ".") // as in orders.evalset.json
+		text, err := result.Manifest(v1alpha1.ObjectName(cmp.Or(i.name, strings.TrimRight(stem, "-"))), i.output == "yaml", i.Validator)
 		if err != nil {
 			return err
 		}

@@ -15,7 +15,7 @@ type agentCore struct{}
 func (agentCore) name() string { return "agentcore" }
 
 func (agentCore) recognises(file *source) bool {
-	return !file.has("scenario") && file.has("turns", "actorprofile", "maxturns", "exampleid", "expectedtrajectory")
+	return !file.has("scenario") && file.has("turns", "actorprofile", "maxturns", "exampleid")
 }
 
 func (agentCore) read(j *job, file *source) error {

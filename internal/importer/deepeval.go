@@ -13,7 +13,7 @@ type deepEval struct{}
 func (deepEval) name() string { return "deepeval" }
 
 func (deepEval) recognises(file *source) bool {
-	if file.has(flatFields...) {
+	if file.has(flatFields...) || file.has("scenarioid", "assertions") {
 		return false
 	}
 	return (file.has("scenario") && !file.has("input")) ||

@@ -215,13 +215,11 @@ func (d *draft) finish(ids *ids) ([]byte, error) {
 		}
 		d.ID = ids.from(d.title)
 	}
-	if checks(&d.Expect) {
-		return json.Marshal(&d.Scenario)
-	}
+	// The checks go last, after what they are about.
 	return json.Marshal(struct {
 		*v1alpha1.Scenario
-		Expect struct{} `json:"expect,omitzero"`
-	}{Scenario: &d.Scenario})
+		Expect v1alpha1.Expect `json:"expect,omitzero"`
+	}{&d.Scenario, d.Expect})
 }
 
 // ids are made of what a case says, so that they stay the same when cases are added or moved.

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
@@ -12,7 +13,10 @@ type expected struct{}
 func (expected) name() string { return "expected" }
 
 func (expected) recognises(file *source) bool {
-	return file.has("allowedmode") || (file.columns == nil && file.has("expected") && !file.has(flatFields...))
+	return (file.has("allowedmode") && !file.has("requiredtools", "forbiddentools")) || slices.ContainsFunc(file.cases, func(c record) bool {
+		fields, _ := c.value.(map[string]any)
+		return isMapping(fields["expected"])
+	})
 }
 
 func (expected) read(j *job, file *source) error {

@@ -14,8 +14,8 @@ import (
 // flat is a row or a mapping for each case, with a column for each kind of check.
 type flat struct{}
 
-// flatFields are those that no other format has.
-var flatFields = []string{"expectedresult", "requiredtools", "forbiddentools", "risklevel", "risk"}
+// flatFields tell it from the formats that share its other fields.
+var flatFields = []string{"expectedresult", "requiredtools", "forbiddentools", "risklevel", "risk", "tier", "contains", "excludes"}
 
 func (flat) name() string { return "flat" }
 
@@ -33,6 +33,9 @@ func (flat) read(j *job, file *source) error {
 		d.answer(c.text("answer", "expectedanswer", "expectedoutput"))
 		expectText(d, c.texts(betweenSentences, "contains"), c.texts(betweenSentences, "excludes"))
 		expectTools(d, c.texts(betweenNames, "requiredtools"), c.texts(betweenNames, "forbiddentools"))
+		if c.has("expectedtrajectory") {
+			d.expectCalls(&d.Expect, callsNamed(c.texts(betweenNames, "expectedtrajectory")), j.trajectory(Exact))
+		}
 	})
 	return nil
 }

@@ -100,7 +100,7 @@ func Import(name string, data []byte, options Options) (*Result, error) {
 	if len(j.problems) > 0 {
 		return nil, j.problems
 	}
-	file, err := j.open(name, data, j.Format == promptfoo{}.name() && j.Prompt != "")
+	file, err := j.open(name, data, j.Format == promptfoo{}.name())
 	if err != nil {
 		return nil, err
 	}

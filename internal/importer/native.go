@@ -31,7 +31,9 @@ var (
 
 func (native) name() string { return "evalatch" }
 
-func (native) recognises(file *source) bool { return file.has("expect", "todo", "apiversion") }
+func (native) recognises(file *source) bool {
+	return file.has("expect") || (file.columns == nil && file.has("todo", "apiversion"))
+}
 
 func (native) read(j *job, file *source) error {
 	if file.isYAML || file.has("apiversion") {

@@ -223,6 +223,8 @@ type promptfooTest struct {
 	vars map[string]any
 	// used holds the vars that a template has taken.
 	used map[string]bool
+	// filled counts the values put into templates, since vars that use each other multiply.
+	filled int
 }
 
 func (t *promptfooTest) read(o *object, prompt string, alone bool) {

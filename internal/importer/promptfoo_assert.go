@@ -47,7 +47,7 @@ func (t *promptfooTest) addAssertion(written any) {
 	}
 	if kind == "" {
 		t.lost("promptfoo's assertion", written)
-	} else if delete(fields, "metric"); hasOnly(fields, "type", "value") {
+	} else if hasOnly(fields, "type", "value", "metric") {
 		t.lost("promptfoo's "+kind, fields["value"])
 	} else {
 		fields = maps.Clone(fields)

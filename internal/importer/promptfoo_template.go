@@ -26,7 +26,7 @@ func (j *job) textFile(reference string) (text string, read bool) {
 
 // render fills in {{name}} and {{name.field}}. It leaves the rest of Nunjucks as it is, and then says so.
 func (t *promptfooTest) render(template string, depth int) (text string, whole bool) {
-	const maxDepth = 3 // vars may use each other
+	const maxDepth, maxFilled = 3, 10_000 // vars may use each other
 	if content, read := t.job.textFile(template); read {
 		template = content
 	}
@@ -41,7 +41,7 @@ func (t *promptfooTest) render(template string, depth int) (text string, whole b
 			return out.String(), true
 		}
 		name, after, closed := strings.Cut(after, "}}")
-		if !closed || out.Len() > dataset.MaxScenarioBytes/8 {
+		if t.filled++; !closed || t.filled > maxFilled || out.Len() > dataset.MaxScenarioBytes/8 {
 			return template, false
 		}
 		value, known := asText(t.lookUp(strings.TrimSpace(name)))

@@ -38,7 +38,7 @@ type record struct {
 // wrappers are the fields that hold a file's list of cases.
 var wrappers = []string{"evalcases", "examples", "goldens", "scenarios", "cases"}
 
-// open takes the first row of a table for its header if anyHeader is set.
+// open reads a file. With anyHeader a table is promptfoo's, whose columns may have any names.
 func (j *job) open(name string, data []byte, anyHeader bool) (*source, error) {
 	if sheet.IsWorkbook(data) {
 		j.used["sheet"] = true
@@ -75,10 +75,14 @@ func (j *job) open(name string, data []byte, anyHeader bool) (*source, error) {
 }
 
 func (j *job) table(anyHeader bool, read func(sheet.Header) (*sheet.Table, error)) (*source, error) {
+	marks := j.marksHeader
+	if anyHeader {
+		marks = isPromptfooColumn
+	}
 	// A title may be a column's word, so a header of one column comes second.
-	table, err := read(func(names []string) bool { return len(names) > 1 && slices.ContainsFunc(names, j.marksHeader) })
+	table, err := read(func(names []string) bool { return len(names) > 1 && slices.ContainsFunc(names, marks) })
 	if errors.Is(err, sheet.ErrNoHeader) {
-		table, err = read(func(names []string) bool { return anyHeader || slices.ContainsFunc(names, j.marksHeader) })
+		table, err = read(func(names []string) bool { return anyHeader || slices.ContainsFunc(names, marks) })
 	}
 	if errors.Is(err, sheet.ErrNoHeader) {
 		return nil, fmt.Errorf("%w: a row near the top must name the column input; if it has another name, give it, as in --rename question=input", err)

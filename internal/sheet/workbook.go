@@ -3,6 +3,7 @@ package sheet
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -57,7 +58,7 @@ func ReadWorkbook(data []byte, name string, isHeader Header) (table *Table, othe
 
 // readSheet gives no table for a sheet without a header.
 func readSheet(book *excelize.File, sheet string, isHeader Header) (*Table, error) {
-	rows, err := cellsOf(book, sheet)
+	rows, err := shownCells(book, sheet)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +69,7 @@ func readSheet(book *excelize.File, sheet string, isHeader Header) (*Table, erro
 	if header < 0 {
 		return nil, nil
 	}
-	if err := spreadMerged(book, sheet, rows, header); err != nil {
+	if err := errors.Join(refuseUncalculated(book, sheet, rows, header), spreadMerged(book, sheet, rows, header)); err != nil {
 		return nil, err
 	}
 	table := &Table{}
@@ -82,8 +83,8 @@ func readSheet(book *excelize.File, sheet string, isHeader Header) (*Table, erro
 
 var errTooManyCells = fmt.Errorf("it is over the limit of %d cells or %d MiB of text; split it", maxCells, maxBytes>>20)
 
-// cellsOf counts as it goes, since one cell far to the right stands for thousands, and one shared text for many copies.
-func cellsOf(book *excelize.File, sheet string) (rows [][]string, err error) {
+// shownCells counts as it goes, since one cell far to the right stands for thousands, and one shared text for many copies.
+func shownCells(book *excelize.File, sheet string) (rows [][]string, err error) {
 	reader, err := book.Rows(sheet)
 	if err != nil {
 		return nil, err
@@ -106,6 +107,25 @@ func cellsOf(book *excelize.File, sheet string) (rows [][]string, err error) {
 		rows = append(rows, clean(cells))
 	}
 	return rows, reader.Error()
+}
+
+// refuseUncalculated finds formulas as scripts write them, which would read as empty cells.
+func refuseUncalculated(book *excelize.File, sheet string, rows [][]string, header int) error {
+	for row := header + 1; row < len(rows); row++ {
+		for column, cell := range rows[row][:min(len(rows[row]), len(rows[header]))] {
+			if cell != "" {
+				continue
+			}
+			name, _ := excelize.CoordinatesToCellName(column+1, row+1) // it was read there
+			formula, err := book.GetCellFormula(sheet, name)
+			if err != nil {
+				return err
+			} else if formula != "" {
+				return fmt.Errorf("%s has a formula and no result; open the file and save it as CSV in UTF-8", name)
+			}
+		}
+	}
+	return nil
 }
 
 // spreadMerged keeps a check that is written once for several rows from reaching only the first.
