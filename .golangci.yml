@@ -22,7 +22,7 @@ linters:
           - github.com/evalatch/evalatch/api
           - github.com/evalatch/evalatch/internal/jsonvalue
         decisions:
-          files: ["**/internal/{redact,production,rubric,dataset,check,proof,spans,target,judge,label,calibration,mock,otlp,trial,verdict,gate,manifest,artifact,diff}/**", "!$test"]
+          files: ["**/internal/{redact,production,rubric,dataset,importer,check,proof,spans,target,judge,label,calibration,mock,otlp,trial,verdict,gate,manifest,artifact,diff}/**", "!$test"]
           list-mode: lax
           deny:
           - {pkg: github.com/evalatch/evalatch/internal/engine, desc: a later layer}
