@@ -9,6 +9,8 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"runtime/debug"
+	"strconv"
 	"strings"
 	"time"
 
@@ -62,6 +64,11 @@ func run(log *slog.Logger) error {
 		return errors.New("--trace-retention must not be negative, and --trace-size must be above 0")
 	}
 	options.ShardURL = cmp.Or(options.ShardURL, fmt.Sprintf("https://evalatch.%s.svc:8443", options.Namespace))
+
+	// Left to itself, Go lets the heap double, and a large dataset's garbage would get the pod killed. SQLite needs the rest.
+	if limit, err := strconv.ParseInt(os.Getenv("MEMORY_LIMIT"), 10, 64); err == nil {
+		debug.SetMemoryLimit(limit / 4 * 3)
+	}
 
 	api, err := ctrl.GetConfig()
 	if err != nil {

@@ -49,6 +49,8 @@ spec:
         imagePullPolicy: IfNotPresent
         args: [--retention=720h, --notify-hosts=hooks.slack.com]
         env:
+        - name: MEMORY_LIMIT
+          valueFrom: {resourceFieldRef: {resource: limits.memory}}
         - name: POD_NAME
           valueFrom: {fieldRef: {fieldPath: metadata.name}}
         - name: POD_NAMESPACE

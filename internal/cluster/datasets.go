@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -35,7 +36,8 @@ type Datasets struct {
 	audits   memo[types.UID, audit]
 	auditing *semaphore.Weighted
 	// reads lets a dataset's reconciler, runs and gates share one reading, which may take hundreds of MiB.
-	reads singleflight.Group
+	reads         singleflight.Group
+	buildingLarge sync.Mutex
 }
 
 // NewDatasets takes a reader that does not cache.

@@ -23,6 +23,9 @@ import (
 // RefetchTime is how long a failed download is remembered, so that gates do not each wait for a host that is silent.
 const RefetchTime = 5 * time.Second
 
+// largeSourceBytes is the size from which datasets are built one at a time, since each takes several times that in memory.
+const largeSourceBytes = 4 << 20
+
 // located is a source as it stands.
 type located struct {
 	v1alpha1.Source
@@ -138,6 +141,10 @@ func (d *Datasets) build(ctx context.Context, object *v1alpha1.EvalDataset, sour
 		if size += files[i].Size(); size > dataset.MaxSourceBytes {
 			return nil, stall(v1alpha1.ReasonDatasetInvalid, dataset.ErrSourcesTooLarge)
 		}
+	}
+	if size > largeSourceBytes {
+		d.buildingLarge.Lock()
+		defer d.buildingLarge.Unlock()
 	}
 	content, err := dataset.FromSpec(&object.Spec, files, trial.NewCompiler())
 	if err != nil {

@@ -1,13 +1,13 @@
 package dataset
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"runtime"
 	"slices"
 	"sync"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
@@ -75,23 +75,30 @@ type builder struct {
 	problems strict.Problems
 }
 
-// addDocuments takes each document as a scenario or a list of scenarios.
+// addDocuments takes each document as a scenario or a list of scenarios. It stops once they are too many.
 func (b *builder) addDocuments(name string, documents []strict.Document) {
 	b.written = slices.Grow(b.written, len(documents))
 	for _, document := range documents {
-		var list []jsontext.Value
-		if jsontext.Value(document.JSON).Kind() != '[' || json.Unmarshal(document.JSON, &list) != nil {
+		if jsontext.Value(document.JSON).Kind() != '[' {
 			b.written = append(b.written, written{json: document.JSON, origin: name, line: document.Line, converted: document.FromYAML})
+			continue
 		}
-		for i, item := range list {
-			b.written = append(b.written, written{json: item, origin: name, item: i, converted: document.FromYAML})
+		list := jsontext.NewDecoder(bytes.NewBuffer(document.JSON))
+		_, _ = list.ReadToken() // a document is valid JSON
+		for i := 0; len(b.written) <= MaxScenarios; i++ {
+			item, err := list.ReadValue()
+			if err != nil { // the end of the list
+				break
+			}
+			end := int(list.InputOffset())
+			b.written = append(b.written, written{json: document.JSON[end-len(item) : end], origin: name, item: i, converted: document.FromYAML})
 		}
 	}
 }
 
 func (b *builder) build(validator Validator) (*Content, error) {
 	if len(b.written) > MaxScenarios {
-		b.problems.Add("", "the dataset has %d scenarios, and the limit is %d; split it", len(b.written), MaxScenarios)
+		b.problems.Add("", "the dataset has too many scenarios, and the limit is %d; split it", MaxScenarios)
 		return nil, b.problems
 	}
 	if size := b.shared.size * len(b.written); size > maxSharedBytes {

@@ -14,6 +14,9 @@ import (
 // MaxSourceBytes bounds the files of all of a dataset's sources together, which the operator holds in memory at once.
 const MaxSourceBytes = 128 << 20
 
+// sourceLimits keep one file from taking the operator's memory.
+var sourceLimits = strict.Limits{Count: MaxScenarios, YAMLBytes: 2 << 20}
+
 // ErrSourcesTooLarge is for whoever finds that out before all is read.
 var ErrSourcesTooLarge = fmt.Errorf("the scenario files are over the limit of %d MiB; split the dataset", MaxSourceBytes>>20)
 
@@ -78,20 +81,22 @@ func (b *builder) addSource(place string, source v1alpha1.Source, files Files) {
 		}
 	}
 	scenarios, problems := len(b.written), len(b.problems)
-	b.addFiles(prefix, names, files)
-	if len(b.written) == scenarios && len(b.problems) == problems {
+	for _, name := range names {
+		if len(b.written) <= MaxScenarios {
+			documents, err := sourceLimits.Documents(name, files[name])
+			b.addFile(prefix+name, documents, err)
+		}
+	}
+	if scenarios <= MaxScenarios && len(b.written) == scenarios && len(b.problems) == problems {
 		b.problems.Add(place, "%s holds no scenario; fill it or remove the source", source)
 	}
 }
 
-func (b *builder) addFiles(prefix string, names []string, files Files) {
-	for _, name := range names {
-		documents, err := strict.Documents(name, files[name])
-		if err != nil {
-			b.problems.Add(prefix+name, "%v", err)
-		}
-		b.addDocuments(prefix+name, documents)
+func (b *builder) addFile(name string, documents []strict.Document, unreadable error) {
+	if unreadable != nil {
+		b.problems.Add(name, "%v", unreadable)
 	}
+	b.addDocuments(name, documents)
 }
 
 // Join makes one content of several, which must not share an id.

@@ -25,7 +25,8 @@ func ForUpload(files Files, spec *v1alpha1.EvalDatasetSpec, validator Validator)
 	b := builder{shared: shared}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		before := len(b.written) + len(b.problems)
-		if b.addFiles("", []string{name}, files); len(b.written)+len(b.problems) == before {
+		documents, err := strict.Documents(name, files[name])
+		if b.addFile(name, documents, err); len(b.written)+len(b.problems) == before {
 			b.problems.Add(name, "holds no scenario; fill it or leave it out")
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"path"
 	"strings"
 
@@ -26,6 +27,21 @@ type Document struct {
 
 // Documents splits a file: JSON or JSON Lines if its name says so, and otherwise JSON or YAML, as kubectl reads them.
 func Documents(name string, data []byte) ([]Document, error) {
+	return Limits{math.MaxInt, math.MaxInt}.Documents(name, data)
+}
+
+// Limits bound the memory that a file takes, which its size alone does not.
+type Limits struct {
+	// Count is the most documents. YAMLBytes is the largest one in YAML, which takes forty times its size to read.
+	Count, YAMLBytes int
+}
+
+func (l Limits) tooMany() error {
+	return fmt.Errorf("holds more than the limit of %d documents; split it", l.Count)
+}
+
+// Documents is that function within the limits.
+func (l Limits) Documents(name string, data []byte) ([]Document, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), data)
 	if err != nil {
 		return nil, fmt.Errorf("line %d is not UTF-8; save the file as UTF-8", lineAt(text, len(text)))
@@ -35,22 +51,22 @@ func Documents(name string, data []byte) ([]Document, error) {
 	}
 	switch strings.ToLower(path.Ext(name)) {
 	case ".json", ".jsonl", ".ndjson":
-		return jsonDocuments(text)
+		return l.json(text)
 	}
 	if !kubeyaml.IsJSONBuffer(text) {
-		return yamlDocuments(text)
+		return l.yaml(text)
 	}
-	documents, jsonErr := jsonDocuments(text)
+	documents, jsonErr := l.json(text)
 	if jsonErr == nil {
 		return documents, nil
 	}
-	if documents, err = yamlDocuments(text); errors.Is(err, errTrailingText) {
+	if documents, err = l.yaml(text); errors.Is(err, errTrailingText) {
 		return nil, jsonErr // one value after another is JSON Lines, with a slip in a later line
 	}
 	return documents, err
 }
 
-func jsonDocuments(text []byte) ([]Document, error) {
+func (l Limits) json(text []byte) ([]Document, error) {
 	var documents []Document
 	dec := jsontext.NewDecoder(bytes.NewBuffer(text))
 	line, counted := 1, 0
@@ -63,6 +79,9 @@ func jsonDocuments(text []byte) ([]Document, error) {
 			return nil, fmt.Errorf("line %d: %s", lineAt(text, int(syntax.ByteOffset)), syntaxMessage(err))
 		} else if err != nil {
 			return nil, err
+		}
+		if len(documents) == l.Count {
+			return nil, l.tooMany()
 		}
 		end := int(dec.InputOffset())
 		start := end - len(value)

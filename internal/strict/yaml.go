@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-func yamlDocuments(text []byte) ([]Document, error) {
+func (l Limits) yaml(text []byte) ([]Document, error) {
 	var documents []Document
 	// Without a final line break the reader loses a last line that fills its buffer exactly.
 	var ending []byte
@@ -28,6 +28,11 @@ func yamlDocuments(text []byte) ([]Document, error) {
 			return documents, nil
 		} else if err != nil {
 			return nil, fmt.Errorf("after line %d: %w; put --- on a line of its own", line, err)
+		}
+		if len(source) > l.YAMLBytes {
+			return nil, fmt.Errorf("line %d: the YAML document is over the limit of %d MiB; split it with --- or into files, or write JSON Lines", line, l.YAMLBytes>>20)
+		} else if len(documents) == l.Count {
+			return nil, l.tooMany()
 		}
 		converted, err := yamlToJSON(source)
 		if err != nil {

@@ -65,6 +65,8 @@ spec:
         - {{ printf "--notify-hosts=%s" (join "," .Values.notifications.allowedHosts) | quote }}
         - {{ printf "--source-hosts=%s" (join "," .Values.flux.sourceHosts) | quote }}
         env:
+        - name: MEMORY_LIMIT
+          valueFrom: {resourceFieldRef: {resource: limits.memory}}
         - name: POD_NAME
           valueFrom: {fieldRef: {fieldPath: metadata.name}}
         - name: POD_NAMESPACE
