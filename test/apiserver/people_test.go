@@ -37,7 +37,7 @@ func (w workload) gateWarns(condition string, warns bool) *v1alpha1.ReleaseGate 
 
 func TestAFailureThatIsNotCriticalWaitsForApproval(t *testing.T) {
 	w := newWorkload(inParallel(t), "policy: {approval: onFailure}")
-	applySampleDataset(w.Namespace, "version: v1", "version: v2", "[delivered]", "[lost]")
+	applySampleDataset(w.Namespace, "version: v1", "version: v2", "[delivered]", "[lost]", "has been delivered", "is lost")
 	w.release("one", "")
 	w.evaluate(v1alpha1.VerdictNeedsApproval, v1alpha1.ReasonAwaitingApproval)
 	w.argoHears("one", v1alpha1.VerdictPending)
