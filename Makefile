@@ -21,7 +21,7 @@ test: ## Run the unit, command line and API server tests
 	assets=$$(hack/envtest.sh) && KUBEBUILDER_ASSETS=$$assets go test $(TESTFLAGS) ./...
 	for module in $(TEST_MODULES); do CGO_ENABLED=0 go test -C $$module ./... || exit; done
 
-e2e: bin/tools/image bin/linux/rollouts-controller bin/linux/flagger bin/linux/kustomize-controller ## Run the chart, real pods and real deployment tools on a throwaway cluster
+e2e: bin/tools/image bin/linux/rollouts-controller bin/linux/flagger bin/linux/kustomize-controller bin/linux/collector ## Run the chart, real pods and real deployment tools on a throwaway cluster
 	hack/e2e.sh $(TESTFLAGS)
 
 bench: build ## Time evalatch against a bare HTTP loop
@@ -30,7 +30,7 @@ bench: build ## Time evalatch against a bare HTTP loop
 lint: bin/tools/golangci-lint ## Run go vet and golangci-lint on all code
 	go vet -tags e2e ./...
 	bin/tools/golangci-lint run ./...
-	for module in hack/tools $(TEST_MODULES); do \
+	for module in hack/tools hack/collector $(TEST_MODULES); do \
 		(cd $$module && export CGO_ENABLED=0 && go vet ./... && ../../bin/tools/golangci-lint run ./...) || exit; \
 	done
 
@@ -87,3 +87,5 @@ bin/linux/flagger: hack/flagger/go.mod
 	$(call CONTROLLER,github.com/fluxcd/flagger/cmd/flagger)
 bin/linux/kustomize-controller: hack/flux/go.mod
 	$(call CONTROLLER,github.com/fluxcd/kustomize-controller)
+bin/linux/collector: hack/collector/go.mod hack/collector/main.go
+	$(call CONTROLLER,.)

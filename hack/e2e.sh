@@ -55,6 +55,7 @@ image otelagent:dev "$work/otelagent"
 image argo-rollouts:dev bin/linux/rollouts-controller
 image flagger:dev bin/linux/flagger
 image kustomize-controller:dev bin/linux/kustomize-controller
+image collector:dev bin/linux/collector
 CGO_ENABLED=0 GOOS=linux go build -o "$work/artifacts" ./test/e2e/artifacts
 image artifacts:dev "$work/artifacts"
 CGO_ENABLED=0 GOOS=linux go build -o "$work/judges" ./test/judges/serve

@@ -1,4 +1,5 @@
 // Command demo-agent serves the demo support agent: POST /eval for trials, and GET / for its variant.
+// With OTEL_EXPORTER_OTLP_ENDPOINT, it exports its spans there.
 package main
 
 import (
@@ -24,7 +25,7 @@ func main() {
 }
 
 func run() error {
-	var agent demo.Agent
+	agent := demo.Agent{Collector: os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT")}
 	address := flag.String("listen", "127.0.0.1:8080", "the address to serve on; port 0 takes a free one")
 	variant := flag.String("variant", cmp.Or(os.Getenv("VARIANT"), string(demo.Good)), "good or skips-permission; $VARIANT sets the default")
 	flag.DurationVar(&agent.Delay, "delay", 0, "how long each answer takes")

@@ -4,6 +4,7 @@ package demo
 import (
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"regexp"
 	"strings"
@@ -25,6 +26,8 @@ type Agent struct {
 	Variant Variant
 	// Delay stands in for a model's latency.
 	Delay time.Duration
+	// Collector, if set, is an OTLP/HTTP endpoint that gets each request's spans.
+	Collector string
 }
 
 type request struct {
@@ -82,6 +85,11 @@ func (a Agent) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	s := newSession()
 	s.Output = a.answer(s, asked)
+	if a.Collector != "" {
+		if err := export(r.Context(), a.Collector, a.spans(r.Header.Get("Traceparent"), asked, s)); err != nil {
+			slog.Warn("spans were not exported", "cause", err)
+		}
+	}
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(s)
 }

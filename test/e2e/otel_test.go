@@ -98,11 +98,15 @@ func otelSidecar(dataset string) scenario {
 	}
 }
 
+func copyCA(n *kube.Namespace) {
+	ca := kubectl(n.T, chartNamespace, "get", "configmap", "evalatch-ca", "-o", `jsonpath={.data.ca\.crt}`)
+	kubectl(n.T, n.Name, "create", "configmap", "evalatch-ca", "--from-literal=ca.crt="+ca)
+}
+
 func otelDeployed(dataset, protocol string) scenario {
 	return func(n *kube.Namespace) {
 		n.Apply("%s", dataset)
-		ca := kubectl(n.T, chartNamespace, "get", "configmap", "evalatch-ca", "-o", `jsonpath={.data.ca\.crt}`)
-		kubectl(n.T, n.Name, "create", "configmap", "evalatch-ca", "--from-literal=ca.crt="+ca)
+		copyCA(n)
 		for _, variant := range []string{"good", bad} {
 			n.Apply(otelDeployment, variant, protocol, chartNamespace)
 			kubectl(n.T, n.Name, "rollout", "status", "deployment/"+variant, "--timeout=2m")
