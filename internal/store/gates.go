@@ -12,11 +12,8 @@ import (
 )
 
 // SaveRecord appends a release record, or replaces the gate's latest if the two are of the same decision.
+// The record then takes the stored one's time: a caller with a stale view may decide again, and a new time would be new news.
 func (s *Store) SaveRecord(ctx context.Context, namespace, gate string, record *v1alpha1.ReleaseRecord, same func(a, b *v1alpha1.ReleaseRecord) bool) error {
-	encoded, err := json.Marshal(record)
-	if err != nil {
-		return err
-	}
 	return s.transact(ctx, func(tx *sql.Tx) error {
 		var number int64
 		var stored []byte
@@ -29,8 +26,14 @@ func (s *Store) SaveRecord(ctx context.Context, namespace, gate string, record *
 		if err != nil && !errors.Is(err, sql.ErrNoRows) {
 			return err
 		}
-		if !same(&latest, record) {
+		if same(&latest, record) {
+			record.Time = latest.Time
+		} else {
 			number++
+		}
+		encoded, err := json.Marshal(record)
+		if err != nil {
+			return err
 		}
 		_, err = tx.ExecContext(ctx, `INSERT INTO release_records (namespace, gate, number, record) VALUES ($1, $2, $3, $4)
 			ON CONFLICT (namespace, gate, number) DO UPDATE SET record = excluded.record`, namespace, gate, number, string(encoded))
