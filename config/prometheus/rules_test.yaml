@@ -330,3 +330,154 @@ tests:
         summary: Checker shop/research is dropping scores
         runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchcheckerdropsscores
   - {alertname: EvalatchCheckerDropsScores, eval_time: 65m}
+
+- name: a failed production trace alerts for an hour, and one that could not be graded does not
+  interval: 1m
+  input_series:
+  - {series: 'evalatch_production_evaluations_total{namespace="shop", gate="support", evaluator="permission", outcome="Fail"}', values: 0 0 1x70}
+  - {series: 'evalatch_production_evaluations_total{namespace="shop", gate="support", evaluator="polite", outcome="TestError"}', values: 0 1x71}
+  alert_rule_test:
+  - {alertname: EvalatchProductionFailures, eval_time: 1m}
+  - alertname: EvalatchProductionFailures
+    eval_time: 2m
+    exp_alerts:
+    - exp_labels: {severity: warning, namespace: shop, gate: support, evaluator: permission}
+      exp_annotations:
+        summary: Online evaluator permission of gate shop/support has failed production traces
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchproductionfailures
+  - {alertname: EvalatchProductionFailures, eval_time: 65m}
+
+- name: an evaluator alerts if it cannot grade most of many traces
+  interval: 1m
+  input_series:
+  - {series: 'evalatch_production_evaluations_total{namespace="shop", gate="support", evaluator="blind", outcome="TestError"}', values: 0+2x20}
+  - {series: 'evalatch_production_evaluations_total{namespace="shop", gate="support", evaluator="blind", outcome="Pass"}', values: 0+1x20}
+  - {series: 'evalatch_production_evaluations_total{namespace="shop", gate="support", evaluator="flaky", outcome="TestError"}', values: 0+2x20}
+  - {series: 'evalatch_production_evaluations_total{namespace="shop", gate="support", evaluator="flaky", outcome="Pass"}', values: 0+3x20}
+  alert_rule_test:
+  - {alertname: EvalatchProductionUngraded, eval_time: 2m}
+  - alertname: EvalatchProductionUngraded
+    eval_time: 20m
+    exp_alerts:
+    - exp_labels: {severity: warning, namespace: shop, gate: support, evaluator: blind}
+      exp_annotations:
+        summary: Online evaluator blind of gate shop/support cannot grade most traces
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchproductionungraded
+
+- name: ProductionStepsUp needs a lasting rise, and not a mild one, a burst, little traffic or no past
+  interval: 10m
+  input_series:
+  - {series: 'evalatch_production_traces_total{namespace="shop", gate="support"}', values: 0+100x75}
+  - {series: 'evalatch_production_steps_sum{namespace="shop", gate="support"}', values: 0+300x59 18000+700x15}
+  - {series: 'evalatch_production_traces_total{namespace="shop", gate="mild"}', values: 0+100x75}
+  - {series: 'evalatch_production_steps_sum{namespace="shop", gate="mild"}', values: 0+300x59 18000+420x15}
+  - {series: 'evalatch_production_traces_total{namespace="shop", gate="quiet"}', values: 0+10x75}
+  - {series: 'evalatch_production_steps_sum{namespace="shop", gate="quiet"}', values: 0+30x59 1800+700x15}
+  - {series: 'evalatch_production_traces_total{namespace="shop", gate="new"}', values: 0+0x68 0+100x6}
+  - {series: 'evalatch_production_steps_sum{namespace="shop", gate="new"}', values: 0+0x68 0+700x6}
+  - {series: 'evalatch_production_traces_total{namespace="shop", gate="burst"}', values: 0+100x75}
+  - {series: 'evalatch_production_steps_sum{namespace="shop", gate="burst"}', values: 0+300x60 68300+300x14}
+  alert_rule_test:
+  - {alertname: EvalatchProductionStepsUp, eval_time: 10h}
+  - {alertname: EvalatchProductionStepsUp, eval_time: 11h}
+  - alertname: EvalatchProductionStepsUp
+    eval_time: 12h
+    exp_alerts:
+    - exp_labels: {severity: warning, namespace: shop, gate: support}
+      exp_annotations:
+        summary: The agent behind gate shop/support makes more tool calls than the day before
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchproductionstepsup
+
+- name: ProductionLatencyUp needs a lasting rise, and not a mild one, a burst, little traffic or no past
+  interval: 10m
+  input_series:
+  - {series: 'evalatch_production_traces_total{namespace="shop", gate="support"}', values: 0+100x75}
+  - {series: 'evalatch_production_duration_seconds_sum{namespace="shop", gate="support"}', values: 0+200x59 12000+500x15}
+  - {series: 'evalatch_production_traces_total{namespace="shop", gate="mild"}', values: 0+100x75}
+  - {series: 'evalatch_production_duration_seconds_sum{namespace="shop", gate="mild"}', values: 0+200x59 12000+280x15}
+  - {series: 'evalatch_production_traces_total{namespace="shop", gate="quiet"}', values: 0+10x75}
+  - {series: 'evalatch_production_duration_seconds_sum{namespace="shop", gate="quiet"}', values: 0+20x59 1200+500x15}
+  - {series: 'evalatch_production_traces_total{namespace="shop", gate="new"}', values: 0+0x68 0+100x6}
+  - {series: 'evalatch_production_duration_seconds_sum{namespace="shop", gate="new"}', values: 0+0x68 0+500x6}
+  - {series: 'evalatch_production_traces_total{namespace="shop", gate="burst"}', values: 0+100x75}
+  - {series: 'evalatch_production_duration_seconds_sum{namespace="shop", gate="burst"}', values: 0+200x60 62200+200x14}
+  alert_rule_test:
+  - {alertname: EvalatchProductionLatencyUp, eval_time: 10h}
+  - {alertname: EvalatchProductionLatencyUp, eval_time: 11h}
+  - alertname: EvalatchProductionLatencyUp
+    eval_time: 12h
+    exp_alerts:
+    - exp_labels: {severity: warning, namespace: shop, gate: support}
+      exp_annotations:
+        summary: The agent behind gate shop/support is slower than the day before
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchproductionlatencyup
+
+- name: ProductionErrorsUp needs a lasting rise, and not a mild one, a burst, little traffic or no past
+  interval: 10m
+  input_series:
+  - {series: 'evalatch_production_traces_total{namespace="shop", gate="support"}', values: 0+100x75}
+  - {series: 'evalatch_production_traces_with_errors_total{namespace="shop", gate="support"}', values: 0+10x59 600+40x15}
+  - {series: 'evalatch_production_traces_total{namespace="shop", gate="mild"}', values: 0+100x75}
+  - {series: 'evalatch_production_traces_with_errors_total{namespace="shop", gate="mild"}', values: 0+10x59 600+16x15}
+  - {series: 'evalatch_production_traces_total{namespace="shop", gate="quiet"}', values: 0+10x75}
+  - {series: 'evalatch_production_traces_with_errors_total{namespace="shop", gate="quiet"}', values: 0+1x59 60+40x15}
+  - {series: 'evalatch_production_traces_total{namespace="shop", gate="new"}', values: 0+0x68 0+100x6}
+  - {series: 'evalatch_production_traces_with_errors_total{namespace="shop", gate="new"}', values: 0+0x68 0+40x6}
+  - {series: 'evalatch_production_traces_total{namespace="shop", gate="burst"}', values: 0+100x75}
+  - {series: 'evalatch_production_traces_with_errors_total{namespace="shop", gate="burst"}', values: 0+10x60 700+10x14}
+  alert_rule_test:
+  - {alertname: EvalatchProductionErrorsUp, eval_time: 10h}
+  - {alertname: EvalatchProductionErrorsUp, eval_time: 11h}
+  - alertname: EvalatchProductionErrorsUp
+    eval_time: 12h
+    exp_alerts:
+    - exp_labels: {severity: warning, namespace: shop, gate: support}
+      exp_annotations:
+        summary: The agent behind gate shop/support meets more tool errors than the day before
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchproductionerrorsup
+
+- name: ProductionInvalid alerts, and another warning does not pass for it
+  interval: 1m
+  input_series:
+  - {series: 'evalatch_gate_warning{namespace="shop", gate="support", condition="ProductionInvalid"}', values: 0 1}
+  - {series: 'evalatch_gate_warning{namespace="shop", gate="support", condition="Drifted"}', values: 1 0}
+  alert_rule_test:
+  - {alertname: EvalatchProductionInvalid, eval_time: 0m}
+  - alertname: EvalatchProductionInvalid
+    eval_time: 1m
+    exp_alerts:
+    - exp_labels: {severity: warning, namespace: shop, gate: support}
+      exp_annotations:
+        summary: Gate shop/support grades no production trace
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchproductioninvalid
+
+- name: lost traces alert for an hour, and ignored ones do not
+  interval: 1m
+  input_series:
+  - {series: 'evalatch_intake_traces_total{namespace="shop", fate="lost"}', values: 0 0 3x70}
+  - {series: 'evalatch_intake_traces_total{namespace="shop", fate="ignored"}', values: 0+5x72}
+  alert_rule_test:
+  - {alertname: EvalatchTracesLost, eval_time: 1m}
+  - alertname: EvalatchTracesLost
+    eval_time: 2m
+    exp_alerts:
+    - exp_labels: {severity: warning, namespace: shop}
+      exp_annotations:
+        summary: Production traces of namespace shop were lost
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchtraceslost
+  - {alertname: EvalatchTracesLost, eval_time: 65m}
+
+- name: throttling alerts only if it lasts
+  interval: 1m
+  input_series:
+  - {series: 'evalatch_intake_throttled_batches_total{namespace="shop"}', values: 0+9x10 90x48 90+1x40}
+  alert_rule_test:
+  - {alertname: EvalatchTracesThrottled, eval_time: 15m}
+  - {alertname: EvalatchTracesThrottled, eval_time: 35m}
+  - alertname: EvalatchTracesThrottled
+    eval_time: 95m
+    exp_alerts:
+    - exp_labels: {severity: warning, namespace: shop}
+      exp_annotations:
+        summary: The operator has been turning away traces of namespace shop for half an hour
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchtracesthrottled

@@ -19,6 +19,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/production"
+	"github.com/evalatch/evalatch/internal/trace"
 	"github.com/evalatch/evalatch/test/shipped"
 )
 
@@ -28,7 +30,7 @@ datasets:
 - metadata: {namespace: shop, name: cases}
 gates:
 - metadata: {namespace: shop, name: support, generation: 2, creationTimestamp: "1970-01-01T00:00:01Z"}
-  spec: {schedule: {cron: "@weekly"}}
+  spec: {schedule: {cron: "@weekly"}, production: {evaluators: [{name: permission}, {name: polite}]}}
   status:
     observedGeneration: 2
     verdict: Failed
@@ -143,6 +145,7 @@ func TestSeries(t *testing.T) {
 			gate_warning{condition="Bypassed"} 0
 			gate_warning{condition="DatasetStale"} 0
 			gate_warning{condition="Drifted"} 1
+			gate_warning{condition="ProductionInvalid"} 0
 			gate_warning{condition="ScheduleInvalid"} 0`},
 		"its run": {func(*Objects) {}, `^run`, `
 			run_completion_timestamp_seconds 50
@@ -237,6 +240,37 @@ func TestSeries(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestProductionSeriesStartAtZeroAndEndWithTheirGateOrEvaluator(t *testing.T) {
+	objects := fixture(t)
+	expect := func(pattern string, want ...string) {
+		t.Helper()
+		if diff := cmp.Diff(want, scrape(t, objects, pattern)); diff != "" {
+			t.Error(diff)
+		}
+	}
+	const counts = `^production_(traces|steps_sum|duration_seconds_sum|.*Fail)`
+	expect(`^(production|intake)_.* [^0]`)
+	expect(`^intake_.*(lost|batches)`, `intake_throttled_batches_total 0`, `intake_traces_total{fate="lost"} 0`)
+	expect(counts, `production_duration_seconds_sum 0`, `production_evaluations_total{evaluator="permission",outcome="Fail"} 0`,
+		`production_evaluations_total{evaluator="polite",outcome="Fail"} 0`, `production_steps_sum 0`, `production_traces_total 0`, `production_traces_with_errors_total 0`)
+
+	objects.Production.Watched("shop", "support", &production.Trace{
+		Summary: production.Summary{Steps: 3, Errors: 2, DurationMicros: 1_500_000},
+		Evaluations: []production.Evaluation{
+			{Gate: "support", Evaluator: "permission", Outcome: trace.Fail}, {Gate: "other", Evaluator: "permission", Outcome: trace.Fail},
+			{Gate: "support", Evaluator: "polite", Outcome: trace.NotRun},
+		},
+	})
+	expect(`NotRun|other`)
+	watch := objects.Gates[0].Spec.Production
+	watch.Evaluators = watch.Evaluators[:1]
+	expect(counts, `production_duration_seconds_sum 1.5`, `production_evaluations_total{evaluator="permission",outcome="Fail"} 1`,
+		`production_steps_sum 3`, `production_traces_total 1`, `production_traces_with_errors_total 1`)
+
+	objects.Gates = nil
+	expect(`^production_`)
 }
 
 func TestAScrapeChangesNoObject(t *testing.T) {

@@ -221,6 +221,9 @@ func TestARegressionAlertsThroughARealPrometheus(t *testing.T) {
 		t.Error(diff)
 	}
 	p.await("evalatch_run_delta" + ours + " == -0.1429")
+	// Its series start at zero, which is data enough for the panels on production.
+	n.Apply(`{apiVersion: evalatch.dev/v1alpha1, kind: ReleaseGate, metadata: {name: watched}, spec: {workload: {kind: Rollout, name: other},
+		run: {dataset: {name: support}, target: {port: 80}}, production: {evaluators: [{name: safe, expect: {forbidden: [{tool: drop}]}}]}}}`)
 	p.awaitDataInEachPanel()
 
 	w.point("one")

@@ -89,6 +89,76 @@ spec:
       annotations:
         summary: The evalatch operator is not being scraped; while it is down, no gate opens
         runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchoperatordown
+  - name: evalatch-production
+    rules:
+    - alert: EvalatchProductionFailures
+      expr: sum by (namespace, gate, evaluator) (increase(evalatch_production_evaluations_total{outcome="Fail"}[1h])) > 0
+      labels: {severity: warning}
+      annotations:
+        summary: Online evaluator {{ $labels.evaluator }} of gate {{ $labels.namespace }}/{{ $labels.gate }} has failed production traces
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchproductionfailures
+    - alert: EvalatchProductionUngraded
+      expr: |
+        sum by (namespace, gate, evaluator) (increase(evalatch_production_evaluations_total{outcome="TestError"}[1h])) >= 10
+        > sum by (namespace, gate, evaluator) (increase(evalatch_production_evaluations_total[1h])) / 2
+      labels: {severity: warning}
+      annotations:
+        summary: Online evaluator {{ $labels.evaluator }} of gate {{ $labels.namespace }}/{{ $labels.gate }} cannot grade most traces
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchproductionungraded
+    - alert: EvalatchProductionStepsUp
+      # The trends must outlast their window, so that no one trace or burst sets them off.
+      expr: |
+        sum by (namespace, gate) (increase(evalatch_production_steps_sum[1h])) / sum by (namespace, gate) (increase(evalatch_production_traces_total[1h]))
+        > 0.25 + 1.5 * sum by (namespace, gate) (increase(evalatch_production_steps_sum[1d] offset 1h)) / sum by (namespace, gate) (increase(evalatch_production_traces_total[1d] offset 1h))
+        and sum by (namespace, gate) (increase(evalatch_production_traces_total[1h])) >= 200
+        and sum by (namespace, gate) (increase(evalatch_production_traces_total[1d] offset 1h)) >= 200
+      for: 65m
+      labels: {severity: warning}
+      annotations:
+        summary: The agent behind gate {{ $labels.namespace }}/{{ $labels.gate }} makes more tool calls than the day before
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchproductionstepsup
+    - alert: EvalatchProductionLatencyUp
+      expr: |
+        sum by (namespace, gate) (increase(evalatch_production_duration_seconds_sum[1h])) / sum by (namespace, gate) (increase(evalatch_production_traces_total[1h]))
+        > 0.25 + 1.5 * sum by (namespace, gate) (increase(evalatch_production_duration_seconds_sum[1d] offset 1h)) / sum by (namespace, gate) (increase(evalatch_production_traces_total[1d] offset 1h))
+        and sum by (namespace, gate) (increase(evalatch_production_traces_total[1h])) >= 200
+        and sum by (namespace, gate) (increase(evalatch_production_traces_total[1d] offset 1h)) >= 200
+      for: 65m
+      labels: {severity: warning}
+      annotations:
+        summary: The agent behind gate {{ $labels.namespace }}/{{ $labels.gate }} is slower than the day before
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchproductionlatencyup
+    - alert: EvalatchProductionErrorsUp
+      # The root of a share of 200 has a standard error of at most 0.035, whatever the share.
+      expr: |
+        sqrt(sum by (namespace, gate) (increase(evalatch_production_traces_with_errors_total[1h])) / sum by (namespace, gate) (increase(evalatch_production_traces_total[1h])))
+        > 0.15 + sqrt(sum by (namespace, gate) (increase(evalatch_production_traces_with_errors_total[1d] offset 1h)) / sum by (namespace, gate) (increase(evalatch_production_traces_total[1d] offset 1h)))
+        and sum by (namespace, gate) (increase(evalatch_production_traces_total[1h])) >= 200
+        and sum by (namespace, gate) (increase(evalatch_production_traces_total[1d] offset 1h)) >= 200
+      for: 65m
+      labels: {severity: warning}
+      annotations:
+        summary: The agent behind gate {{ $labels.namespace }}/{{ $labels.gate }} meets more tool errors than the day before
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchproductionerrorsup
+    - alert: EvalatchProductionInvalid
+      expr: max by (namespace, gate) (evalatch_gate_warning{condition="ProductionInvalid"}) == 1
+      labels: {severity: warning}
+      annotations:
+        summary: Gate {{ $labels.namespace }}/{{ $labels.gate }} grades no production trace
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchproductioninvalid
+    - alert: EvalatchTracesLost
+      expr: sum by (namespace) (increase(evalatch_intake_traces_total{fate="lost"}[1h])) > 0
+      labels: {severity: warning}
+      annotations:
+        summary: Production traces of namespace {{ $labels.namespace }} were lost
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchtraceslost
+    - alert: EvalatchTracesThrottled
+      expr: sum by (namespace) (increase(evalatch_intake_throttled_batches_total[10m])) > 0
+      for: 30m
+      labels: {severity: warning}
+      annotations:
+        summary: The operator has been turning away traces of namespace {{ $labels.namespace }} for half an hour
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchtracesthrottled
   - name: evalatch-checker
     rules:
     - alert: EvalatchCheckerNeverRejects
