@@ -60,7 +60,7 @@ func Main() int {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(newRunCommand(), newRegradeCommand(), newValidateCommand(), newDatasetCommand(), newTraceCommand(), newGateCommand(), newCheckerCommand(),
-		newLabelCommand(), newCalibrateCommand(), newScoreCommand(), newShardCommand())
+		newLabelCommand(), newQueueCommand(), newCalibrateCommand(), newScoreCommand(), newShardCommand())
 
 	code, err := exitOf(root.ExecuteContext(ctx))
 	if err != nil {

@@ -32,19 +32,24 @@ func bindTraceFilter(cmd *cobra.Command) func() (production.Filter, error) {
 		flags.StringArray(flagOfFacet(facet.Name), nil, help)
 	}
 	return func() (production.Filter, error) {
-		query := url.Values{}
-		for _, name := range production.Parameters() {
-			if flags.Changed(flagOfFacet(name)) {
-				values, _ := flags.GetStringArray(flagOfFacet(name)) // it was added above
-				query[name] = append(values, "")[:max(len(values), 1)]
-			}
-		}
-		filter, problems := production.ParseFilter(query, time.Now())
+		filter, problems := production.ParseFilter(writtenTraceFilter(cmd), time.Now())
 		for i := range problems {
 			problems[i].Place = "--" + flagOfFacet(problems[i].Place)
 		}
 		return filter, problems.Err()
 	}
+}
+
+// writtenTraceFilter is what was given for the flags of bindTraceFilter.
+func writtenTraceFilter(cmd *cobra.Command) url.Values {
+	query, flags := url.Values{}, cmd.Flags()
+	for _, name := range production.Parameters() {
+		if flags.Changed(flagOfFacet(name)) {
+			values, _ := flags.GetStringArray(flagOfFacet(name)) // bindTraceFilter added it
+			query[name] = append(values, "")[:max(len(values), 1)]
+		}
+	}
+	return query
 }
 
 // flagOfFacet steps aside for --cluster, which names the operator's store.
@@ -80,20 +85,12 @@ func newTraceListCommand() *cobra.Command {
 		if err := cmp.Or(err, checkOutput(output)); err != nil {
 			return err
 		}
-		if limit < 0 {
-			return fmt.Errorf("--limit is %d; give 0 for all", limit)
-		}
 		return archive.use(cmd, func(open *openArchive) error {
-			found := []production.Summary{}
-			for t, err := range allTraces(cmd.Context(), open, store.TraceQuery{Filter: filter, Paging: store.Paging{Limit: limit + min(limit, 1)}}) {
-				if err != nil {
-					return err
-				}
-				if len(found) == limit && limit > 0 {
-					cmd.PrintErrf("these are the newest %d; --limit 0 lists all\n", limit)
-					break
-				}
-				found = append(found, t.Summary)
+			found, err := newestSummaries(cmd, limit, func(paging store.Paging) (store.Page[production.Trace], error) {
+				return open.Traces(cmd.Context(), store.TraceQuery{Filter: filter, Paging: paging})
+			})
+			if err != nil {
+				return err
 			}
 			if filter.Facets["thread"] != "" {
 				slices.Reverse(found)
@@ -105,6 +102,27 @@ func newTraceListCommand() *cobra.Command {
 	cmd.Flags().StringVarP(&output, "output", "o", "", "print the summaries as json or yaml")
 	cmd.Flags().IntVar(&limit, "limit", 50, "the most traces to list; 0 for all")
 	return cmd
+}
+
+// newestSummaries reads pages up to the --limit, and says so if there are more.
+func newestSummaries(cmd *cobra.Command, limit int, read func(store.Paging) (store.Page[production.Trace], error)) ([]production.Summary, error) {
+	if limit < 0 {
+		return nil, fmt.Errorf("--limit is %d; give 0 for all", limit)
+	}
+	found := []production.Summary{}
+	for t, err := range store.All(func(after string) (store.Page[production.Trace], error) {
+		return read(store.Paging{After: after, Limit: limit + min(limit, 1)})
+	}) {
+		if err != nil {
+			return nil, err
+		}
+		if len(found) == limit && limit > 0 {
+			cmd.PrintErrf("these are the newest %d; --limit 0 lists all\n", limit)
+			break
+		}
+		found = append(found, t.Summary)
+	}
+	return found, nil
 }
 
 func printSummaries(cmd *cobra.Command, output string, found []production.Summary) error {

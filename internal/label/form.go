@@ -32,7 +32,9 @@ const (
 )
 
 var (
-	shownColumns  = []string{TraceColumn, "scenario", "input", "output", "calls", "state", questionsColumn}
+	shownColumns = []string{TraceColumn, "scenario", "input", "output", "calls", "state", questionsColumn}
+	// queueColumns are in the sheet of a review queue. The last is read back, so that the sheet says whose labels it holds.
+	queueColumns  = []string{"user feedback", "incomplete", "expert"}
 	filledColumns = []string{"verdict", "cause", "comment"}
 )
 
@@ -40,9 +42,16 @@ var (
 type FormRow struct {
 	trace, scenario string
 	// shown fills shownColumns.
-	shown    []string
+	shown []string
+	// queued fills queueColumns, in all of a sheet's rows or in none.
+	queued   []string
 	criteria []string
 	judged   bool
+}
+
+// ForQueue adds what a queue's reviewers need to know of a production trace, and which group they are.
+func (r *FormRow) ForQueue(experts bool, feedback, incomplete string) {
+	r.queued = []string{feedback, cell(incomplete), map[bool]string{true: "yes", false: "no"}[experts]}
 }
 
 // NewFormRow takes a subject with its scenario.
@@ -109,7 +118,16 @@ func conversation(scenario *v1alpha1.Scenario, reply *trace.Reply) (input, outpu
 			inputs = append(inputs, *scenario.Input)
 		}
 	}
-	return strings.Join(inputs, "\n"), strings.Join(outputs, "\n")
+	return sharedCell(inputs), sharedCell(outputs)
+}
+
+// sharedCell cuts the longest parts, so that a long past does not push the last message out.
+func sharedCell(parts []string) string {
+	limit := fairShare(parts, maxCellBytes+len("\n")-len(parts))
+	for i := range parts {
+		parts[i] = v1alpha1.Truncate(parts[i], limit)
+	}
+	return strings.Join(parts, "\n")
 }
 
 func calls(events []trace.ReplyEvent) string {
@@ -192,7 +210,10 @@ func Form(rows []FormRow) (columns []string, cells iter.Seq[[]string]) {
 		}
 	}
 	criteria := slices.Sorted(maps.Keys(all))
-	return slices.Concat(shownColumns, criterionColumns(criteria), filledColumns), func(yield func([]string) bool) {
+	if columns = shownColumns; len(rows) > 0 && rows[0].queued != nil {
+		columns = slices.Concat(columns, queueColumns)
+	}
+	return slices.Concat(columns, criterionColumns(criteria), filledColumns), func(yield func([]string) bool) {
 		for _, row := range rows {
 			blanks := make([]string, len(criteria)+len(filledColumns))
 			for i, name := range criteria {
@@ -200,7 +221,7 @@ func Form(rows []FormRow) (columns []string, cells iter.Seq[[]string]) {
 					blanks[i] = notApplicable
 				}
 			}
-			if !yield(slices.Concat(row.shown, blanks)) {
+			if !yield(slices.Concat(row.shown, row.queued, blanks)) {
 				return
 			}
 		}

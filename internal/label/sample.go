@@ -38,3 +38,15 @@ func Sample(rows []FormRow, size int, seed int64) []FormRow {
 	}
 	return drawn
 }
+
+// SampleTraces draws among traces of which only the ids are known yet.
+func SampleTraces(ids []string, size int, seed int64) (drawn []string) {
+	rows := make([]FormRow, len(ids))
+	for i, id := range ids {
+		rows[i].trace = id
+	}
+	for _, row := range Sample(rows, size, seed) {
+		drawn = append(drawn, row.trace)
+	}
+	return drawn
+}

@@ -55,7 +55,8 @@ type Written struct {
 
 // FromTable reads the rows that say something, and names the columns that it passed over.
 func FromTable(table *sheet.Table) (written []Written, ignored []string, err error) {
-	known := slices.Concat(filledColumns, personColumns, shownColumns, recordColumns)
+	forReading := slices.Concat(shownColumns, queueColumns[:len(queueColumns)-1])
+	known := slices.Concat(filledColumns, personColumns, forReading, recordColumns)
 	criteria := map[int]string{}
 	var problems strict.Problems
 	for i, column := range table.Columns {
@@ -65,7 +66,7 @@ func FromTable(table *sheet.Table) (written []Written, ignored []string, err err
 		case strings.EqualFold(strings.TrimSpace(lead)+":", criterionPrefix):
 			criteria[i] = strings.TrimSpace(name)
 		case column == "" || strings.EqualFold(meant, column):
-		case slip && !slices.Contains(shownColumns, meant) && table.Column(meant) < 0:
+		case slip && !slices.Contains(forReading, meant) && table.Column(meant) < 0:
 			problems.Add(place, "is not known; did you mean %q?", meant)
 		case holdsLabels(table.Rows, i):
 			problems.Add(place, "is not known, and its labels would be lost; name it verdict, or %q with pass or fail in it, or remove it", criterionPrefix+" "+column)

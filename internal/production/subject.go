@@ -18,6 +18,11 @@ func (t *Trace) Subject() (*label.Subject, error) {
 	for _, evaluation := range t.Evaluations {
 		var expect v1alpha1.Expect
 		_ = json.Unmarshal(evaluation.Expect, &expect) // an evaluation without it has no rubrics to show
+		if t.Origin == FromSimulation {
+			// It is labelled as its trial is.
+			subject.ScenarioID, subject.Scores, asked = evaluation.Evaluator, evaluation.Scores, expect
+			break
+		}
 		for _, r := range expect.Rubrics {
 			if !slices.ContainsFunc(asked.Rubrics, func(other v1alpha1.Rubric) bool { return other.Name == r.Name }) {
 				asked.Rubrics = append(asked.Rubrics, r)

@@ -34,6 +34,14 @@ type Archive interface {
 	Traces(ctx context.Context, query TraceQuery) (Page[production.Trace], error)
 	Trace(ctx context.Context, id string) (*production.Trace, error)
 
+	// Queues and Queue count what waits. Waiting returns it, with no grade or label.
+	Queues(ctx context.Context) ([]QueueStatus, error)
+	Queue(ctx context.Context, name string) (*QueueStatus, error)
+	Waiting(ctx context.Context, query QueueQuery) (Page[production.Trace], error)
+	// AddQueue may be repeated, and gives ErrBadQueue. RemoveQueue goes by the name and the group.
+	AddQueue(ctx context.Context, queue production.Queue) error
+	RemoveQueue(ctx context.Context, queue production.Queue) error
+
 	Labels(ctx context.Context) ([]label.Label, error)
 	AddLabels(ctx context.Context, labels []label.Label) error
 	RemoveLabels(ctx context.Context, removals []label.Removal) error

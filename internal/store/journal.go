@@ -47,6 +47,9 @@ func (s *Store) Recover(ctx context.Context, runUID string, visit func(*engine.R
 
 // Commit implements engine.Journal.
 func (s *Store) Commit(ctx context.Context, change *engine.Change) error {
+	if err := s.keepSimulatedFailures(ctx, change); err != nil {
+		return err
+	}
 	return s.transact(ctx, func(tx *sql.Tx) error {
 		for _, write := range [...]func(context.Context, *sql.Tx, *engine.Change) error{
 			holdEpoch, insertAttempts, insertCriticalFailures, updateLeases, saveResult, saveBaseline, saveHistory,

@@ -118,12 +118,14 @@ func (s *Store) findSubjects(ctx context.Context, namespace string, labels []lab
 	return found, s.setScenarios(ctx, found.fresh...)
 }
 
-// findCopies looks among the runs only for those that are no production traces.
+// findCopies looks among the runs only for those that are no production traces, or came of a trial.
 func (s *Store) findCopies(ctx context.Context, namespace string, ids map[string]bool) (map[string][]*attemptRow, error) {
 	inProduction, others := map[string][]*attemptRow{}, map[string]bool{}
 	for id := range ids {
 		if row, err := s.productionSubject(ctx, namespace, id); err == nil {
-			inProduction[id] = []*attemptRow{row}
+			if inProduction[id] = []*attemptRow{row}; row.simulated {
+				others[id] = true
+			}
 		} else if others[id] = true; !errors.Is(err, ErrNotFound) {
 			return nil, err
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/dataset"
 	"github.com/evalatch/evalatch/internal/label"
+	"github.com/evalatch/evalatch/internal/production"
 )
 
 // attemptRow is an attempt seen as a subject. Its trace stays in the store.
@@ -24,6 +25,8 @@ type attemptRow struct {
 	content    v1alpha1.Digest
 	// packed is set for a production trace, which has no row among the attempts.
 	packed []byte
+	// simulated marks such a trace that came of a trial. While its run is stored, that has the better copy.
+	simulated bool
 }
 
 const oneAttempt = `run_uid = $1 AND scenario = $2 AND trial = $3 AND trace_id = $4 AND outcome = $5`
@@ -140,13 +143,9 @@ func (s *Store) Subject(ctx context.Context, namespace, traceID string) (*label.
 	subject, _, err := s.labelledSubject(ctx, namespace, traceID)
 	if errors.Is(err, ErrNotFound) {
 		var row *attemptRow
-		if row, err = s.productionSubject(ctx, namespace, traceID); err == nil {
+		if row, err = s.newestCopy(ctx, namespace, traceID); err == nil && row.packed != nil {
 			return &row.Subject, nil
-		}
-	}
-	if errors.Is(err, ErrNotFound) {
-		var row *attemptRow
-		if row, err = s.newestAttempt(ctx, namespace, traceID); err == nil {
+		} else if err == nil {
 			subject, query, key = &row.Subject, `SELECT trace FROM attempts WHERE `+oneAttempt, row.key()
 		}
 	}
@@ -161,8 +160,8 @@ func (s *Store) Subject(ctx context.Context, namespace, traceID string) (*label.
 	return subject, damaged(traceID, err)
 }
 
-func (s *Store) newestAttempt(ctx context.Context, namespace, traceID string) (*attemptRow, error) {
-	found, err := s.findAttempts(ctx, namespace, map[string]bool{traceID: true})
+func (s *Store) newestCopy(ctx context.Context, namespace, traceID string) (*attemptRow, error) {
+	found, err := s.findCopies(ctx, namespace, map[string]bool{traceID: true})
 	copies := found[traceID]
 	if len(copies) == 0 {
 		return nil, cmp.Or(err, ErrNotFound)
@@ -172,6 +171,7 @@ func (s *Store) newestAttempt(ctx context.Context, namespace, traceID string) (*
 }
 
 // productionSubject counts as from a run that starts now, since the judge may have spoken since an earlier label.
+// One that came of a trial never changes, and replaces no copy.
 func (s *Store) productionSubject(ctx context.Context, namespace, traceID string) (*attemptRow, error) {
 	t, err := s.Trace(ctx, namespace, traceID)
 	if err != nil {
@@ -181,5 +181,9 @@ func (s *Store) productionSubject(ctx context.Context, namespace, traceID string
 	if err != nil {
 		return nil, damaged(traceID, err)
 	}
-	return &attemptRow{Subject: *subject, runStarted: time.Now().UnixMicro(), packed: compressAll(subject.Native)}, nil
+	row := &attemptRow{Subject: *subject, packed: compressAll(subject.Native), simulated: t.Origin == production.FromSimulation}
+	if !row.simulated {
+		row.runStarted = time.Now().UnixMicro()
+	}
+	return row, nil
 }

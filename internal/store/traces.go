@@ -185,46 +185,64 @@ type TraceQuery struct {
 	// Whole asks for more than the summaries.
 	Whole bool
 	Paging
+	// waitingFor, unless nil, leaves out those with a label from its reviewers.
+	waitingFor *production.Queue
 }
 
-// Traces returns a page. The rarest tag leads the search, through its own index.
-func (s *Store) Traces(ctx context.Context, namespace string, query TraceQuery) (Page[production.Trace], error) {
-	at := struct {
-		Started int64
-		ID      string
-	}{Started: math.MaxInt64}
-	if !query.Until.IsZero() {
-		at.Started = query.Until.UnixMicro()
+// tracePosition is a place in the order of traces.
+type tracePosition struct {
+	Started int64
+	ID      string
+}
+
+func (q *TraceQuery) start() tracePosition {
+	if q.Until.IsZero() {
+		return tracePosition{Started: math.MaxInt64}
 	}
-	page, err := startPage[production.Trace](query.Paging, &at)
-	if err := cmp.Or(err, query.Validate().Err()); err != nil {
-		return Page[production.Trace]{}, err
-	}
-	from, order, where := `traces t`, `t`, `t.namespace = $1`
-	args := []any{namespace, at.Started, at.ID, query.Since.UnixMicro(), page.limit}
+	return tracePosition{Started: q.Until.UnixMicro()}
+}
+
+// rows is the FROM and WHERE of the traces after a position, which it calls t, with the table whose index has their order.
+// The rarest tag leads the search, through its own index.
+func (q *TraceQuery) rows(namespace string, at tracePosition) (clauses, lead string, args []any) {
+	from, lead, where := `traces t`, `t`, ``
+	args = []any{namespace, at.Started, at.ID, q.Since.UnixMicro()}
 	ask := func(condition string, value any) {
 		args = append(args, value)
 		where += fmt.Sprintf(` AND `+condition, len(args))
 	}
-	for i, tag := range query.Tags() {
+	for i, tag := range q.Tags() {
 		if i == 0 {
-			from, order, where = `trace_tags g JOIN traces t ON t.namespace = g.namespace AND t.trace_id = g.trace_id`, `g`, `g.namespace = $1`
+			from, lead = `trace_tags g JOIN traces t ON t.namespace = g.namespace AND t.trace_id = g.trace_id`, `g`
 			ask(`g.tag = $%d`, tag)
 		} else {
 			// LIKE would ignore the letter case in SQLite and not in PostgreSQL.
 			ask(`replace(t.tags, $%d, '') <> t.tags`, "\n"+tag+"\n")
 		}
 	}
-	if query.ScoreBelow != nil {
-		ask(`t.score < $%d`, *query.ScoreBelow)
+	if q.ScoreBelow != nil {
+		ask(`t.score < $%d`, *q.ScoreBelow)
 	}
+	if q.waitingFor != nil {
+		ask(lead+`.trace_id NOT IN (SELECT trace_id FROM labels WHERE namespace = $1 AND expert = $%d)`, q.waitingFor.Experts)
+	}
+	return fmt.Sprintf(`FROM %s WHERE %[2]s.namespace = $1 AND (%[2]s.started_at, %[2]s.trace_id) < ($2, $3) AND %[2]s.started_at >= $4%s`, from, lead, where), lead, args
+}
+
+// Traces returns a page.
+func (s *Store) Traces(ctx context.Context, namespace string, query TraceQuery) (Page[production.Trace], error) {
+	at := query.start()
+	page, err := startPage[production.Trace](query.Paging, &at)
+	if err := cmp.Or(err, query.Validate().Err()); err != nil {
+		return Page[production.Trace]{}, err
+	}
+	rows, lead, args := query.rows(namespace, at)
 	column := `t.summary`
 	if query.Whole {
 		column = `(SELECT body FROM trace_bodies b WHERE b.namespace = t.namespace AND b.trace_id = t.trace_id)`
 	}
 	var stored []byte
-	return page.finish(s.eachRow(ctx, fmt.Sprintf(`SELECT t.started_at, t.trace_id, %s FROM %s WHERE %s
-		AND (%[4]s.started_at, %[4]s.trace_id) < ($2, $3) AND %[4]s.started_at >= $4 ORDER BY %[4]s.started_at DESC, %[4]s.trace_id DESC LIMIT $5`, column, from, where, order),
+	return page.finish(s.eachRow(ctx, fmt.Sprintf(`SELECT t.started_at, t.trace_id, %s %s ORDER BY %[3]s.started_at DESC, %[3]s.trace_id DESC LIMIT %d`, column, rows, lead, page.limit),
 		args, []any{&at.Started, &at.ID, &stored}, func() (err error) {
 			var t production.Trace
 			body := stored
