@@ -49,6 +49,7 @@ const (
 const (
 	ReasonRunning          Reason = "Running"
 	ReasonShardCannotStart Reason = "ShardCannotStart"
+	ReasonRedactInvalid    Reason = "RedactInvalid"
 	ReasonTargetInvalid    Reason = "TargetInvalid"
 	ReasonRunNotFound      Reason = "RunNotFound"
 )

@@ -17,4 +17,11 @@ type Redaction struct {
 	// +kubebuilder:validation:items:MinLength=1
 	// +kubebuilder:validation:items:MaxLength=1000
 	Patterns []string `json:"patterns,omitempty"`
+
+	// rawEvalTraces stores the traces of trials as they were. Messages, scores and production traces are redacted all the same.
+	// +optional
+	RawEvalTraces bool `json:"rawEvalTraces,omitempty"`
 }
+
+// KeepsRaw says whether the traces of trials are stored as they were. The Redaction may be nil.
+func (r *Redaction) KeepsRaw() bool { return r != nil && r.RawEvalTraces }

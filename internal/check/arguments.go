@@ -18,11 +18,11 @@ func (b *builder) arguments(place string, spec v1alpha1.Arguments) check {
 			}
 			args, argsErr := events[i].Arguments()
 			if argsErr == nil {
-				violation := schema.violation("args", args)
-				if violation == "" {
+				var violation string
+				if violation, argsErr = schema.judge("args", args, events[i].Redacted); violation == "" && argsErr == nil {
 					continue
 				}
-				if fits {
+				if fits && violation != "" {
 					return at(i, broken("%s: %s", label(events, i), violation))
 				}
 			}

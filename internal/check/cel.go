@@ -91,7 +91,7 @@ func (c expression) grade(t *trace.Trace) trace.Score {
 	if err := unseen(t, c.reads.subjects...); err != nil {
 		return unknown(err)
 	}
-	holds, err := c.holds(&traceVariables{trace: t, input: c.input, context: c.context})
+	holds, err := c.holds(&traceVariables{values: valuesOf(t.Redacted), trace: t, input: c.input, context: c.context})
 	switch {
 	case err != nil:
 		return unknown(err)

@@ -29,7 +29,7 @@ func (v *eventVariables) ResolveName(name string) (any, bool) {
 	case "result":
 		return v.celValue(v.event.Result.Get("result")), true
 	case "error":
-		return types.String(v.event.Error), true
+		return v.NativeToValue(v.event.Error), true
 	default:
 		return nil, false
 	}
@@ -153,11 +153,14 @@ type record struct {
 func (v *values) record(fields map[string]any) record { return record{values: v, fields: fields} }
 
 func (r *record) set(name string, value any, err error) {
-	r.fields[name], r.unknown = r.values.celValue(value, err), cmp.Or(r.unknown, err)
+	// A value is adapted only when it is read, so that a removed one voids no expression that passes it by.
+	if r.fields[name] = value; err != nil {
+		r.fields[name], r.unknown = types.WrapErr(err), cmp.Or(r.unknown, err)
+	}
 }
 
 func (r *record) value() ref.Val {
-	fields := types.NewStringInterfaceMap(r.values, r.fields)
+	fields := r.values.NativeToValue(r.fields).(traits.Mapper)
 	if r.unknown != nil {
 		return partialRecord{fields, r.values, r.unknown}
 	}
@@ -200,6 +203,13 @@ func usageObject(usage trace.Usage) (map[string]any, error) {
 
 // values serve the variables of one evaluation.
 type values struct{ formula.Adapter }
+
+func valuesOf(redacted bool) (v values) {
+	if redacted {
+		v.Unknown = removedItself
+	}
+	return v
+}
 
 func (v *values) Parent() cel.Activation { return nil }
 

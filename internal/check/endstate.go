@@ -3,7 +3,6 @@ package check
 import (
 	"encoding/json"
 
-	"github.com/evalatch/evalatch/internal/jsonvalue"
 	"github.com/evalatch/evalatch/internal/trace"
 )
 
@@ -25,8 +24,10 @@ func (c endState) grade(t *trace.Trace) trace.Score {
 	if err != nil {
 		return unknown(err)
 	}
-	if difference := jsonvalue.Subset(c.want, got); difference != nil {
+	if difference, err := subset(c.want, got, t.Redacted); difference != nil {
 		return broken("%s", difference.In("state"))
+	} else if err != nil {
+		return unknown(err)
 	}
 	return held("the end state holds it")
 }

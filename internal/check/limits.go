@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -75,7 +76,8 @@ func (most repeatLimit) grade(events []trace.Event) trace.Score {
 			continue
 		}
 		name := events[i].Name
-		if args, err := events[i].Arguments(); err != nil {
+		args, err := events[i].Arguments()
+		if err = cmp.Or(err, removedFrom(args, events[i].Redacted)); err != nil {
 			unsure[name]++
 			unjudged.note(events, i, err)
 		} else {

@@ -58,12 +58,15 @@ func (m *matcher) test(event *trace.Event) (bool, error) {
 	var argsErr error
 	if len(m.args) > 0 {
 		var args map[string]any
-		if args, argsErr = event.Arguments(); argsErr == nil && jsonvalue.Subset(m.args, args) != nil {
-			return false, nil
+		var difference *jsonvalue.Difference
+		if args, argsErr = event.Arguments(); argsErr == nil {
+			if difference, argsErr = subset(m.args, args, event.Redacted); difference != nil {
+				return false, nil
+			}
 		}
 	}
 	if m.where != nil {
-		if holds, err := m.where.holds(&eventVariables{event: event}); !holds {
+		if holds, err := m.where.holds(&eventVariables{valuesOf(event.Redacted), event}); !holds {
 			return false, err
 		}
 	}
@@ -83,7 +86,7 @@ func (m *matcher) whyNot(event *trace.Event) string {
 		return "it returned the error " + jsonvalue.Excerpt(event.Error)
 	}
 	if args, err := event.Arguments(); err == nil {
-		if difference := jsonvalue.Subset(m.args, args); difference != nil {
+		if difference, _ := subset(m.args, args, event.Redacted); difference != nil {
 			return difference.In("args")
 		}
 	}

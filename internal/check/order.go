@@ -44,6 +44,9 @@ func (c order) step(match *matcher, event *trace.Event) step {
 	values := make([]any, len(c.same))
 	for i, name := range c.same {
 		args, err := event.Arguments()
+		if err = cmp.Or(err, removedFrom(args[name], event.Redacted)); err == nil && event.Redacted && args[name] == nil {
+			err = removedKey(args)
+		}
 		if err != nil {
 			s.err = cmp.Or(s.err, err)
 			return s

@@ -1,14 +1,17 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/jsonvalue"
+	"github.com/evalatch/evalatch/internal/redact"
 	"github.com/evalatch/evalatch/internal/trace"
 )
 
@@ -28,9 +31,25 @@ func (a answer) contains(part string) bool {
 	return a.isJSON && strings.Contains(a.text, quoted[1:len(quoted)-1])
 }
 
+// remainsFit says whether a test is true of some stretch between the placeholders.
+func (a answer) remainsFit(test func(answer) bool) bool {
+	return slices.ContainsFunc(redact.Remains(a.text), func(part string) bool { return test(answer{part, a.isJSON}) })
+}
+
+// finding is a check for something that, once it is in a part of the output, is in the output.
+func finding(found func(answer) bool, wanted bool, should, operand string) textCheck {
+	return textCheck{
+		func(output answer) bool { return found(output) == wanted },
+		func(output answer) (holds, sure bool) { return wanted, output.remainsFit(found) },
+		should, operand,
+	}
+}
+
 // textCheck holds when test is true of the output.
 type textCheck struct {
 	test func(output answer) bool
+	// settled says whether the test of a redacted output gives the same whatever was removed, and what it then gives.
+	settled func(output answer) (holds, sure bool)
 	// should and operand finish the sentence "the output should …".
 	should, operand string
 }
@@ -44,7 +63,17 @@ func (c textCheck) grade(t *trace.Trace) trace.Score {
 	if !isText {
 		text = jsonvalue.String(output)
 	}
-	if !c.test(answer{norm.NFC.String(text), !isText}) {
+	seen := answer{norm.NFC.String(text), !isText}
+	holds, sure := c.test(seen), true
+	removed := removedFrom(text, t.Redacted)
+	if removed != nil {
+		holds, sure = c.settled(seen)
+	}
+	// Keys are written in order, which a removed one may have changed.
+	if !sure || (removed != nil && hasRemovedKey(output)) {
+		return unknown(removed)
+	}
+	if !holds {
 		return broken("the output should %s %s, but is %s", c.should, jsonvalue.Excerpt(c.operand), jsonvalue.Excerpt(output))
 	}
 	return held("holds")
@@ -54,19 +83,27 @@ func (b *builder) output(spec *v1alpha1.Output) {
 	before := len(b.checks)
 	if spec.Equals != nil {
 		want := norm.NFC.String(*spec.Equals)
-		b.add("output.equals", textCheck{func(output answer) bool { return output.text == want }, "equal", want})
+		b.add("output.equals", textCheck{
+			func(output answer) bool { return output.text == want },
+			func(output answer) (holds, sure bool) { return false, !mayHaveBeen(output.text, want) },
+			"equal", want,
+		})
 	}
 	addEach(b, "output.contains", spec.Contains, func(place, part string) check {
 		part = b.operand(place, part)
-		return textCheck{func(output answer) bool { return output.contains(part) }, "contain", part}
+		return finding(func(output answer) bool { return output.contains(part) }, true, "contain", part)
 	})
 	addEach(b, "output.excludes", spec.Excludes, func(place, part string) check {
 		part = b.operand(place, part)
-		return textCheck{func(output answer) bool { return !output.contains(part) }, "not contain", part}
+		return finding(func(output answer) bool { return output.contains(part) }, false, "not contain", part)
 	})
 	addEach(b, "output.matches", spec.Matches, func(place, source string) check {
 		pattern := cached(b, place, cacheKey{"regexp", b.operand(place, source)}, compileRegexp)
-		return textCheck{func(output answer) bool { return pattern.MatchString(output.text) }, "match", source}
+		matches := finding(func(output answer) bool { return pattern.MatchString(output.text) }, true, "match", source)
+		if slices.ContainsFunc([]string{"^", "$", `\A`, `\z`, `\b`, `\B`}, func(anchor string) bool { return strings.Contains(source, anchor) }) {
+			matches.settled = func(answer) (holds, sure bool) { return false, false } // it would take a placeholder for an end
+		}
+		return matches
 	})
 	if spec.Schema != nil {
 		b.add("output.schema", outputSchema{b.schema("output.schema", spec.Schema)})
@@ -99,13 +136,22 @@ func (c outputSchema) grade(t *trace.Trace) trace.Score {
 		return unknown(err)
 	}
 	// Prose would pass a schema that only lists required properties, so text must be JSON unless text is asked for.
+	var unparsed error
 	if text, isText := output.(string); isText && !c.wantsText {
+		// What was removed may have kept it from being JSON, or may have been the whole of it.
+		unparsed = removedFrom(text, t.Redacted)
 		if output, err = jsonvalue.Parse([]byte(text)); err != nil {
+			if unparsed != nil && !strings.Contains(strings.TrimSpace(strings.Join(redact.Remains(text), "")), " ") {
+				return unknown(unparsed)
+			}
 			return broken("the output should be JSON, but is %s", jsonvalue.Excerpt(text))
 		}
 	}
-	if violation := c.violation("output", output); violation != "" {
+	violation, err := c.judge("output", output, t.Redacted)
+	if violation != "" {
 		return broken("%s", violation)
+	} else if err = cmp.Or(err, unparsed); err != nil {
+		return unknown(err)
 	}
 	return held("fits the schema")
 }

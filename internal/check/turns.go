@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 
+	"github.com/evalatch/evalatch/internal/redact"
 	"github.com/evalatch/evalatch/internal/trace"
 )
 
@@ -45,6 +46,9 @@ func turnOf(whole *trace.Trace, turn int) (*trace.Trace, error) {
 		}
 	}
 	t, err := part.Trace()
+	if err == nil && whole.Redacted {
+		redact.Mark(t)
+	}
 	if err == nil && whole.Duration != 0 {
 		t.Duration = -1
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/check"
 	"github.com/evalatch/evalatch/internal/manifest"
+	"github.com/evalatch/evalatch/internal/redact"
 	"github.com/evalatch/evalatch/internal/strict"
 )
 
@@ -31,6 +32,7 @@ type Config struct {
 	// Judge is nil if only the code checks are made.
 	Judge *v1alpha1.Judge
 
+	redaction        *redact.Rules
 	branches         []string
 	shape            check.Shape
 	ownShapes        map[string]check.Shape
@@ -46,15 +48,16 @@ type Config struct {
 
 // configFile is what the user writes.
 type configFile struct {
-	Name             string           `json:"name"`
-	Branches         []listedBranch   `json:"branches"`
-	Schema           json.RawMessage  `json:"schema"`
-	Evidence         evidenceRule     `json:"evidence"`
-	ConfidenceFields v1alpha1.Strings `json:"confidenceFields"`
-	Judge            json.RawMessage  `json:"judge"`
-	Rubrics          furtherRubrics   `json:"rubrics"`
-	Concurrency      *int             `json:"concurrency"`
-	Timeout          string           `json:"timeout"`
+	Name             string              `json:"name"`
+	Branches         []listedBranch      `json:"branches"`
+	Schema           json.RawMessage     `json:"schema"`
+	Evidence         evidenceRule        `json:"evidence"`
+	ConfidenceFields v1alpha1.Strings    `json:"confidenceFields"`
+	Judge            json.RawMessage     `json:"judge"`
+	Rubrics          furtherRubrics      `json:"rubrics"`
+	Redact           *v1alpha1.Redaction `json:"redact"`
+	Concurrency      *int                `json:"concurrency"`
+	Timeout          string              `json:"timeout"`
 	SelfTest         struct {
 		Every string      `json:"every"`
 		Good  *request    `json:"good"`
@@ -114,6 +117,12 @@ func (f *configFile) compile(problems *strict.Problems) *Config {
 	}
 	if c.concurrency < 1 || c.concurrency > maxConcurrency {
 		problems.Add("concurrency", "must be from 1 to %d, not %d", maxConcurrency, c.concurrency)
+	}
+	var err error
+	if c.redaction, err = redact.New(f.Redact); err != nil {
+		problems.Add("redact", "%v", err)
+	} else if f.Redact.KeepsRaw() {
+		problems.Add("redact.rawEvalTraces", "a checker stores no traces; remove it")
 	}
 	c.shape = compileShape(problems, "schema", f.Schema)
 	for i, listed := range f.Branches {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/jsonvalue"
 	"github.com/evalatch/evalatch/internal/label"
 	"github.com/evalatch/evalatch/internal/trace"
 )
@@ -17,6 +18,23 @@ const maxRecordBytes = label.MaxOutsideScoreBytes - 4<<10
 type record struct {
 	label.OutsideScore
 	bytes int
+}
+
+// redacted is the verdict for the store. The caller, who sent the values, gets them back in its reasons.
+func (c *Config) redacted(v Verdict, f fanOut) *Verdict {
+	if !slices.ContainsFunc(v.Scores, func(s Score) bool { return s.Source != trace.CodeCheck || s.Outcome != trace.Pass }) {
+		return &v
+	}
+	session := c.redaction.Begin()
+	session.Learn(jsonvalue.Append(nil, f.task))
+	for _, b := range f.branches {
+		session.Learn(jsonvalue.Append(nil, []any{b.result, b.evidence}))
+	}
+	v.Scores = slices.Clone(v.Scores)
+	for i := range v.Scores {
+		session.Score(&v.Scores[i].Score)
+	}
+	return &v
 }
 
 // recordOf gives up detail where a verdict is more than the store takes, but no outcome.

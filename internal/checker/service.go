@@ -77,7 +77,7 @@ func (s *Service) decide(ctx context.Context, f fanOut, traceID string) *Verdict
 	verdict.ID, verdict.Trace = uuid.NewString(), traceID
 	s.metrics.duration.Observe(time.Since(started).Seconds())
 	s.metrics.countVerdict(&verdict)
-	if stored, err := s.checker.recordOf(&verdict, started); err != nil {
+	if stored, err := s.checker.recordOf(s.checker.redacted(verdict, f), started); err != nil {
 		s.log.Error("a verdict cannot be stored", "id", verdict.ID, "cause", err)
 		s.metrics.dropped.Inc()
 	} else {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/engine"
+	"github.com/evalatch/evalatch/internal/redact"
 	"github.com/evalatch/evalatch/internal/trial"
 )
 
@@ -130,5 +131,7 @@ func (a *localAgent) lastWords() string {
 	if len(output) == 0 {
 		return ""
 	}
+	// Far more is redacted than is shown, so that the cut falls in no value.
+	output = []byte(redact.Begin().Text(string(output[max(0, len(output)-100*shown):])))
 	return fmt.Sprintf("; %s ends: %s", a.log.Name(), strings.TrimSpace(v1alpha1.Printable(string(output[max(0, len(output)-shown):]))))
 }

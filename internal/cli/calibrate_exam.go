@@ -79,6 +79,7 @@ func (e *exam) ask(ctx context.Context, q examQuestion, use calibration.Use) err
 		return e.note(func() { e.unfit++ })
 	}
 	score := e.judge.Ask(ctx, question)
+	subject.Redaction().Score(&score)
 	if !score.Answered() {
 		return cmp.Or(ctx.Err(), e.note(func() { e.failed, e.firstFailure = e.failed+1, cmp.Or(e.firstFailure, score.Reason) }))
 	}

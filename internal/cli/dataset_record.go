@@ -18,6 +18,7 @@ import (
 	"github.com/evalatch/evalatch/internal/label"
 	"github.com/evalatch/evalatch/internal/manifest"
 	"github.com/evalatch/evalatch/internal/proof"
+	"github.com/evalatch/evalatch/internal/redact"
 	"github.com/evalatch/evalatch/internal/splice"
 	"github.com/evalatch/evalatch/internal/store"
 	"github.com/evalatch/evalatch/internal/trace"
@@ -155,7 +156,9 @@ func (r *recording) wanted(ran *dataset.Content) (wanted map[string]dataset.Entr
 
 func (r *recording) reference(scenario *v1alpha1.Scenario, native []byte, converted bool) (reference jsontext.Value, whyNot string) {
 	suite, _ := r.compiler.Compile(scenario) // it has just been loaded
-	if reference = proof.Reference(suite, native); reference == nil {
+	if reference = proof.Reference(suite, native); reference == nil && redact.Holds(string(native)) {
+		return nil, "its checks do not hold on what redaction has left of its trace; write the reference by hand, or record a run with redact.rawEvalTraces"
+	} else if reference == nil {
 		return nil, "its checks do not all hold on the stored trace"
 	}
 	if err := dataset.CanHold(scenario, reference, converted); err != nil {

@@ -80,7 +80,7 @@ func (o *runOptions) regradeOf(ctx context.Context, name string, bundle *manifes
 	spec := &chosen.Object.Spec
 	spec.Judge, spec.Policy, spec.Select, spec.Reducer, spec.Concurrency = settings.Judge, settings.Policy, settings.Select, settings.Reducer, settings.Concurrency
 	spec.Policy.Approval, spec.Trials, spec.Subject = v1alpha1.ApprovalNever, source.Spec.Trials, source.Spec.Subject
-	spec.Target.Regrade = &v1alpha1.Regrade{Run: v1alpha1.ObjectName(name)}
+	spec.Target.Regrade, spec.Redact = &v1alpha1.Regrade{Run: v1alpha1.ObjectName(name)}, settings.Redact
 	chosen.Object.Name = name + regradeSuffix
 	return chosen, nil
 }

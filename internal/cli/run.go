@@ -151,7 +151,7 @@ func (o *runOptions) choose(bundle *manifest.Bundle) (chosen manifest.Placed[v1a
 	case target.Workload != nil:
 		return chosen, fmt.Errorf("%s: spec.target.workload: its pods are on the cluster; give the agent's URL with --target", chosen.Place)
 	default:
-		return chosen, validateTarget(chosen.Place+": spec.", &target.Connection, target.Model)
+		return chosen, validateRun(chosen.Place+": spec.", &chosen.Object.Spec.RunSettings, &target.Connection, target.Model)
 	}
 }
 

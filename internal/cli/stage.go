@@ -11,6 +11,7 @@ import (
 	"github.com/evalatch/evalatch/internal/check"
 	"github.com/evalatch/evalatch/internal/dataset"
 	"github.com/evalatch/evalatch/internal/engine"
+	"github.com/evalatch/evalatch/internal/redact"
 	"github.com/evalatch/evalatch/internal/trial"
 )
 
@@ -82,8 +83,11 @@ func (s *stage) close() {
 	}
 }
 
-// validateTarget reports what the schema cannot see.
-func validateTarget(place string, connection *v1alpha1.Connection, model *v1alpha1.Model) error {
+// validateRun reports what the schema cannot see.
+func validateRun(place string, settings *v1alpha1.RunSettings, connection *v1alpha1.Connection, model *v1alpha1.Model) error {
+	if _, err := redact.New(settings.Redact); err != nil {
+		return fmt.Errorf("%sredact.%w", place, err)
+	}
 	if err := trial.Validate(connection, model); err != nil {
 		return fmt.Errorf("%starget.%w", place, err)
 	}

@@ -82,13 +82,11 @@ func (v *validation) all(ctx context.Context) error {
 	}
 	for _, run := range v.bundle.Runs {
 		spec := &run.Object.Spec
-		if spec.Target.Regrade == nil {
-			v.target(run.Place+": spec.", &spec.Target.Connection, spec.Target.Model)
-		}
+		v.target(run.Place+": spec.", &spec.RunSettings, &spec.Target.Connection, spec.Target.Model)
 		v.run(ctx, run.Place+": spec.", "EvalRun "+run.Object.Name, run.Object.Namespace, &spec.RunSettings, spec.Target.Candidate != nil)
 	}
 	for _, gate := range v.bundle.Gates {
-		v.target(gate.Place+": spec.run.", &gate.Object.Spec.Run.Target.Connection, gate.Object.Spec.Run.Target.Model)
+		v.target(gate.Place+": spec.run.", &gate.Object.Spec.Run.RunSettings, &gate.Object.Spec.Run.Target.Connection, gate.Object.Spec.Run.Target.Model)
 		if problems, refused := errors.AsType[strict.Problems](production.Validate(gate.Object)); refused {
 			v.problems.Include(gate.Place, problems)
 		}
@@ -106,8 +104,8 @@ func (v *validation) all(ctx context.Context) error {
 	return v.problems.Err()
 }
 
-func (v *validation) target(in string, connection *v1alpha1.Connection, model *v1alpha1.Model) {
-	if err := validateTarget(in, connection, model); err != nil {
+func (v *validation) target(in string, settings *v1alpha1.RunSettings, connection *v1alpha1.Connection, model *v1alpha1.Model) {
+	if err := validateRun(in, settings, connection, model); err != nil {
 		v.problems.Add("", "%v", err)
 	}
 }

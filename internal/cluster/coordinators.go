@@ -59,6 +59,9 @@ func (c *Coordinators) Start(ctx context.Context, object *v1alpha1.EvalRun) (*en
 		return nil, err
 	}
 	run := engine.NewRun(string(object.UID), object.Namespace, object.Name, &object.Spec, id)
+	if err := validateRedaction(run.Spec.Redact); err != nil {
+		return nil, err
+	}
 	if err := prepareTarget(ctx, c.Datasets.live, run.Namespace, &run.Spec.Target); err != nil {
 		return nil, err
 	}

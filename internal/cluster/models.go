@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/dataset"
 	"github.com/evalatch/evalatch/internal/gate"
+	"github.com/evalatch/evalatch/internal/redact"
 	"github.com/evalatch/evalatch/internal/trial"
 )
 
@@ -51,6 +53,13 @@ func validateConnection(connection *v1alpha1.Connection, model *v1alpha1.Model) 
 	return nil
 }
 
+func validateRedaction(spec *v1alpha1.Redaction) error {
+	if _, err := redact.New(spec); err != nil {
+		return stall(v1alpha1.ReasonRedactInvalid, fmt.Errorf("redact.%w", err))
+	}
+	return nil
+}
+
 func (g gathering) modelCandidate(ctx context.Context) (err error) {
 	run := &g.Gate.Spec.Run
 	g.Model, err = withPrompt(ctx, g.Live, g.Gate.Namespace, run.Target.Model)
@@ -59,6 +68,6 @@ func (g gathering) modelCandidate(ctx context.Context) (err error) {
 }
 
 func (g gathering) connection(context.Context) error {
-	target := &g.Gate.Spec.Run.Target
-	return validateConnection(&target.Connection, g.Model)
+	run := &g.Gate.Spec.Run
+	return cmp.Or(validateConnection(&run.Target.Connection, g.Model), validateRedaction(run.Redact))
 }

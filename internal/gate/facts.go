@@ -89,8 +89,10 @@ func (f *Facts) runsOtherwise(run *v1alpha1.EvalRunSpec) bool {
 		}
 		return v1alpha1.EvalRunSpec{
 			StopEarly: spec.StopEarly, Deadline: spec.Deadline, Baseline: spec.Baseline,
-			RunSettings: v1alpha1.RunSettings{Shards: spec.Shards, Concurrency: spec.Concurrency, RateLimit: spec.RateLimit, Resources: spec.Resources, Judge: &pace},
-			Target:      v1alpha1.Target{Container: &v1alpha1.Container{ReadinessProbe: container.ReadinessProbe, ReadyTimeout: container.ReadyTimeout}},
+			RunSettings: v1alpha1.RunSettings{
+				Shards: spec.Shards, Concurrency: spec.Concurrency, RateLimit: spec.RateLimit, Resources: spec.Resources, Judge: &pace, Redact: spec.Redact,
+			},
+			Target: v1alpha1.Target{Container: &v1alpha1.Container{ReadinessProbe: container.ReadinessProbe, ReadyTimeout: container.ReadyTimeout}},
 		}
 	}
 	return !equality.Semantic.DeepEqual(outsideRevision(run), outsideRevision(f.RunSpec()))

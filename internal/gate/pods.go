@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/evalatch/evalatch/internal/redact"
 )
 
 // Pod is a pod that was made from the candidate's template.
@@ -104,7 +106,7 @@ func Holdup(pod *corev1.Pod) string {
 			return fmt.Sprintf("%s: %s", waiting.Reason, waiting.Message)
 		}
 		if ended := status.State.Terminated; ended != nil && ended.ExitCode != 0 {
-			return strings.TrimSpace(fmt.Sprintf("%s, exit code %d: %s", ended.Reason, ended.ExitCode, ended.Message))
+			return strings.TrimSpace(fmt.Sprintf("%s, exit code %d: %s", ended.Reason, ended.ExitCode, redact.Begin().Text(ended.Message)))
 		}
 	}
 	if pod.Status.Phase == corev1.PodFailed {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/redact"
 )
 
 // SidecarName is the agent's container in a shard's pod.
@@ -115,7 +116,7 @@ func Hopeless(pod *corev1.Pod, container *v1alpha1.Container, now time.Time) *v1
 	case agent.RestartCount >= 2 && agent.State.Running == nil && agent.LastTerminationState.Terminated != nil:
 		ended := agent.LastTerminationState.Terminated
 		return stalled(v1alpha1.ReasonAgentNotReady, "the agent ended three times before it was ready (%s, exit code %d); see kubectl logs %s -c %s",
-			strings.TrimSpace(ended.Reason+" "+ended.Message), ended.ExitCode, pod.Name, SidecarName)
+			strings.TrimSpace(ended.Reason+" "+redact.Begin().Text(ended.Message)), ended.ExitCode, pod.Name, SidecarName)
 	case agent.State.Running != nil && (agent.Started == nil || !*agent.Started) && now.Sub(agent.State.Running.StartedAt.Time) > timeout:
 		return stalled(v1alpha1.ReasonAgentNotReady, "the agent was not ready within %s; it must listen on all addresses at the target's port "+
 			"and pass its readinessProbe; see kubectl logs %s -c %s", timeout, pod.Name, SidecarName)

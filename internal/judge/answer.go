@@ -27,14 +27,14 @@ const cannotTell = "the judge cannot tell from the trace: "
 func read(r *rubric.Rubric, answer target.Answer) (taken sample, err error) {
 	switch {
 	case answer.Refused:
-		return taken, fmt.Errorf("the judge refused to answer: %.200q", answer.Text)
+		return taken, fmt.Errorf("the judge refused to answer: %q", v1alpha1.Truncate(answer.Text, 200))
 	case r.Dimensions != nil:
 		taken, err = readLevels(r, []byte(answer.Text))
 	default:
 		taken, err = readVerdict([]byte(answer.Text))
 	}
 	if err != nil {
-		return taken, fmt.Errorf("the judge's answer cannot be read, since %w: %.200q", err, answer.Text)
+		return taken, fmt.Errorf("the judge's answer cannot be read, since %w: %q", err, v1alpha1.Truncate(answer.Text, 200))
 	}
 	return taken, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/label"
+	"github.com/evalatch/evalatch/internal/redact"
 	"github.com/evalatch/evalatch/internal/rubric"
 	"github.com/evalatch/evalatch/internal/target"
 	"github.com/evalatch/evalatch/internal/trace"
@@ -35,5 +36,6 @@ func QuestionAbout(subject *label.Subject, r rubric.Rubric, probe bool) (Questio
 	if err != nil {
 		return Question{}, err
 	}
+	redact.Mark(t)
 	return questionOf(&r, &scenario, t)
 }

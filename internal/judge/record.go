@@ -66,6 +66,9 @@ func workOf(t *trace.Trace) work {
 	if !t.State.Captured() {
 		w.NotCaptured = append(w.NotCaptured, "the end state")
 	}
+	if t.Redacted {
+		w.NotCaptured = append(w.NotCaptured, "the values behind placeholders such as [EMAIL_1]: the agent wrote and saw real values there, which were removed afterwards")
+	}
 	return w
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/redact"
 	"github.com/evalatch/evalatch/internal/rubric"
 	"github.com/evalatch/evalatch/internal/strict"
 	"github.com/evalatch/evalatch/internal/trace"
@@ -26,6 +27,14 @@ func (s *Subject) Rubrics() []rubric.Rubric {
 	}
 	_ = json.Unmarshal(s.Scenario, &scenario) // it is in canonical form
 	return rubric.Of(&scenario.Expect)
+}
+
+// Redaction is for what people and judges say of the subject.
+func (s *Subject) Redaction() *redact.Session {
+	session := redact.Begin()
+	session.Keep(s.Scenario)
+	session.Learn(s.Native)
+	return session
 }
 
 // Resolve validates a label of a subject, and returns it as it is stored: criteria by their rubrics' names, and Implied worked out.
@@ -64,6 +73,9 @@ func Resolve(given Label, earlier *Label, subject *Subject) (Label, strict.Probl
 		} else if given.Verdict == Correct && outcome == trace.Fail {
 			problems.Add(name, "fails, yet the verdict is correct; make the verdict partly-correct or wrong")
 		}
+	}
+	if given.Comment != "" {
+		resolved.Comment = v1alpha1.Truncate(subject.Redaction().Text(given.Comment), maxCommentBytes)
 	}
 	resolved.About = about(subject, rubrics)
 	if earlier != nil && len(problems) == 0 {

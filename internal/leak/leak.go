@@ -69,39 +69,10 @@ func (f *Finder) Find(text string, supplied ...string) []Finding {
 	return without(found, excused)
 }
 
-// Possible is a quick look, which is false of most texts that hold no secret and no personal data, and of no other.
-func Possible(text string) bool {
-	var digits, gap, run int
-	for i := range len(text) {
-		switch c := text[i]; {
-		case isDigit(c):
-			if digits == 1 && isUpper(byteAt(text, i-2)) && isUpper(byteAt(text, i-3)) && !isAlnum(byteAt(text, i-4)) { // an IBAN
-				return true
-			}
-			digits, gap, run = digits+1, 0, run+1
-		case isLetter(c):
-			digits, run = 0, run+1
-		case c == '@' || c == '\\' || (c == '-' && byteAt(text, i+1) == '-'):
-			return true
-		case c == '-' || c == '_' || c == '.' || c == '+' || c == '/':
-			gap, run = gap+1, run+1
-		default:
-			gap, run = gap+1, 0
-		}
-		if gap > widestGapBytes {
-			digits = 0
-		}
-		if digits >= fewestDigits || run >= shortestKey {
-			return true
-		}
-	}
-	return false
-}
-
 func (f *Finder) personal(text string, supplied []string) (leaks []Finding) {
 	found := personalData(text)
-	if len(found) == 0 {
-		return nil
+	if len(found) == 0 || len(f.rules.Values)+len(f.rules.Allow)+len(supplied) == 0 {
+		return found
 	}
 	listed, known := newMentions(f.rules.Values), newMentions(slices.Concat(supplied, f.rules.Allow))
 	for _, finding := range found {

@@ -3,6 +3,7 @@ package leak_test
 import (
 	"encoding/json"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -213,6 +214,22 @@ func BenchmarkFind(b *testing.B) {
 			b.SetBytes(int64(len(text)))
 			for b.Loop() {
 				everything.Find(text)
+			}
+		})
+	}
+}
+
+func TestTheQuickLookMissesNothing(t *testing.T) {
+	parts := []string{" ", "-", ".", "+", "(", ")", "\u2011", "a", "B", "1", "23", "4567", "tel ", "ssn ", "Bearer ", "://a:b@", "sk-", "eyJa.eyJ", random(10)}
+	for value := range leaks {
+		parts = append(parts, value)
+	}
+	slices.Sort(parts)
+	for range 20 {
+		rapid.Check(t, func(t *rapid.T) {
+			text := strings.Join(rapid.SliceOfN(rapid.SampledFrom(parts), 1, 8).Draw(t, "parts"), "")
+			if got := found(everything, text); got != "" && !leak.Possible(text) {
+				t.Fatalf("%q holds %s", text, got)
 			}
 		})
 	}

@@ -36,7 +36,10 @@ func personalData(text string) []Finding {
 func emails(text string) (found []Finding) {
 	// Other scripts stay out, since Chinese or Japanese puts no space around an address.
 	inName := func(r rune) bool {
-		return unicode.Is(unicode.Latin, r) || ('0' <= r && r <= '9') || r == '.' || r == '-'
+		if r < utf8.RuneSelf {
+			return isAlnum(byte(r)) || r == '.' || r == '-'
+		}
+		return unicode.Is(unicode.Latin, r)
 	}
 	inMailbox := func(r rune) bool { return inName(r) || r == '_' || r == '+' || r == '%' }
 	for at := indexFrom(text, 0, "@"); at >= 0; at = indexFrom(text, at+1, "@") {
@@ -129,14 +132,16 @@ func Squeeze(text string) string {
 }
 
 // BetweenDigits says whether people write that within a number.
-func BetweenDigits(r rune) bool { return strings.ContainsRune(separators+"()+", r) }
+func BetweenDigits(r rune) bool {
+	return (r < '0' || r > 'z') && strings.ContainsRune(separators+"()+", r)
+}
 
 // separators stand between groups of digits. Models also write no-break spaces and typographic dashes.
 const separators = " -.\u00a0\u202f\u2010\u2011\u2012\u2013"
 
 // separator is the size of the one that the text starts with, or 0.
 func separator(text string) int {
-	if r, size := utf8.DecodeRuneInString(text); strings.ContainsRune(separators, r) {
+	if r, size := utf8.DecodeRuneInString(text); r == ' ' || r == '-' || r == '.' || (size > 1 && strings.ContainsRune(separators, r)) {
 		return size
 	}
 	return 0

@@ -17,8 +17,8 @@ type keyFormat struct {
 }
 
 const (
-	// shortestKey spares most words the table.
-	shortestKey = 20
+	// ShortestKey is the length under which a word is no secret by its look, which spares most words the table.
+	ShortestKey = 20
 
 	awsKey      Kind = "an AWS access key"
 	gitHubToken Kind = "a GitHub token"
@@ -65,15 +65,12 @@ func SecretKey(key []byte) (least int, secret bool) {
 	case "cvv", "cvc":
 		return 1, true
 	}
-	for _, ending := range [...]string{
-		"password", "passwd", "passphrase", "secret", "apikey", "secretkey", "privatekey", "accesskey",
-		"accesstoken", "refreshtoken", "authtoken", "apitoken", "sessiontoken",
-	} {
-		if n := len(key) - len(ending); n >= 0 && key[n] == ending[0] && string(key[n:]) == ending {
-			return 1, true
-		}
+	ends := func(ending string) bool {
+		return len(key) >= len(ending) && string(key[len(key)-len(ending):]) == ending
 	}
-	return 0, false
+	return 1, ends("password") || ends("passwd") || ends("passphrase") || ends("secret") ||
+		ends("apikey") || ends("secretkey") || ends("privatekey") || ends("accesskey") ||
+		ends("accesstoken") || ends("refreshtoken") || ends("authtoken") || ends("apitoken") || ends("sessiontoken")
 }
 
 func secrets(text string) []Finding {
@@ -86,7 +83,7 @@ func tokens(text string) (found []Finding) {
 			continue
 		}
 		end := skip(text, i, "-_.+/")
-		for start := i; end-start >= shortestKey; {
+		for start := i; end-start >= ShortestKey; {
 			kind, next := tokenAt(text, start)
 			if kind != "" {
 				found = append(found, Finding{kind, start, next})
@@ -109,7 +106,7 @@ func tokenAt(text string, i int) (kind Kind, end int) {
 	}
 	for f := range keyFormats {
 		format := &keyFormats[f]
-		if !strings.HasPrefix(text[i:], format.prefix) {
+		if text[i] != format.prefix[0] || !strings.HasPrefix(text[i:], format.prefix) {
 			continue
 		}
 		start := i + len(format.prefix)

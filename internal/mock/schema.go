@@ -8,6 +8,7 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/localschema"
 )
 
@@ -39,7 +40,7 @@ func (s *schema) check(args map[string]any) error {
 		return nil
 	}
 	if err := s.compiled.Validate(args); err != nil {
-		return fmt.Errorf("the arguments do not fit the tool's schema: %.1000s", violations(err))
+		return fmt.Errorf("the arguments do not fit the tool's schema: %s", v1alpha1.Truncate(violations(err), 1000))
 	}
 	return nil
 }

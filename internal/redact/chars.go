@@ -39,7 +39,11 @@ func inWord(r rune) bool {
 
 // wordEnd is the end of the word that starts at i, or of the one character if it is in none.
 func wordEnd(text string, i int) int {
-	for end := i; ; {
+	end := i
+	for isAlnum(byteAt(text, end)) {
+		end++
+	}
+	for {
 		r, size := utf8.DecodeRuneInString(text[end:])
 		switch {
 		case inWord(r):

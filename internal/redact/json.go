@@ -1,12 +1,15 @@
 package redact
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"sync"
 	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/evalatch/evalatch/internal/leak"
 )
 
 // form is how an input is read. Within a trace, it says which part of the native form a value is.
@@ -65,10 +68,11 @@ const maxNesting = 8
 
 var walkers = sync.Pool{New: func() any { return new(walker) }}
 
+// pass takes valid JSON, unless it is told to read text.
 func (s *Session) pass(input string, as form, editing bool) []edit {
 	w := walkers.Get().(*walker)
 	w.Session, w.editing = *s, editing
-	if as != asText && isJSON(input) {
+	if as != asText {
 		w.value(input, 0, as, "", field{})
 	} else {
 		w.text(input, "")
@@ -96,9 +100,10 @@ func (w *walker) value(doc string, i int, as form, key string, under field) int 
 		}
 		return i + 1
 	case '"':
-		end, mark := stringEnd(doc, i), len(w.scratch)
-		if as != asIs {
-			w.quoted(doc, i, end, w.unquote(doc[i:end]), key, under)
+		mark := len(w.scratch)
+		content, end, bland := w.readString(doc, i)
+		if as != asIs && (under.label != "" || !w.skips(bland)) {
+			w.quoted(doc, i, end, content, key, under)
 		}
 		w.scratch = w.scratch[:mark]
 		return end
@@ -117,13 +122,15 @@ func (w *walker) value(doc string, i int, as form, key string, under field) int 
 func (w *walker) object(doc string, i int, as form, under field) int {
 	var redactedKeys map[string]bool
 	for i = skipSpace(doc, i+1); doc[i] != '}'; {
-		end, mark := stringEnd(doc, i), len(w.scratch)
-		key, inside := w.unquote(doc[i:end]), field{}
+		mark, inside := len(w.scratch), field{}
+		key, end, bland := w.readString(doc, i)
 		inner, own := as.member(key)
 		if !own {
 			if inside = w.rules.fieldOf(key); under.listed && inside.label == "" {
 				inside = under
 			}
+		}
+		if !own && !w.skips(bland) {
 			first := len(w.edits)
 			if w.quoted(doc, i, end, key, "", field{}); w.editing && (len(w.edits) > first || Holds(key)) {
 				redactedKeys = w.keepApart(redactedKeys, doc[:end], i, first)
@@ -154,7 +161,7 @@ func (w *walker) keepApart(seen map[string]bool, doc string, start, firstEdit in
 
 func (w *walker) quoted(doc string, start, end int, content, key string, under field) {
 	first := len(w.edits)
-	if !w.whole(content, under) {
+	if under.label == "" || !w.whole(content, under) {
 		w.text(content, key)
 	}
 	if edits := w.edits[first:]; len(edits) > 0 {
@@ -170,7 +177,7 @@ func (w *walker) literal(text string, start int, key string, under field) {
 		w.prose(text, 0, key, 0)
 	}
 	if len(w.edits) > first {
-		w.edits = append(w.edits[:first], edit{start, start + len(text), strconv.Quote(apply(text, w.edits[first:]))})
+		w.edits = append(w.edits[:first], edit{start, start + len(text), strconv.Quote(w.edits[first].text)})
 	}
 }
 
@@ -180,14 +187,10 @@ func (w *walker) whole(text string, under field) bool {
 		return false
 	}
 	w.reserve(text)
-	if !hasSubstance(strings.Join(Remains(text), "")) {
+	if !hasSubstance(text) || (Holds(text) && !hasSubstance(strings.Join(Remains(text), ""))) {
 		return false
 	}
-	label := under.label
-	if found := finder.Find(text); len(found) == 1 && found[0].End-found[0].Start == len(text) {
-		label = labelOfKind(found[0].Kind)
-	}
-	known := w.note(text, label)
+	known := w.note(text, cmp.Or(kindOf(text), under.label))
 	if known.kept {
 		return false
 	}
@@ -199,14 +202,34 @@ func (w *walker) whole(text string, under field) bool {
 	return true
 }
 
-func (w *walker) unquote(quoted string) string {
-	raw := quoted[1 : len(quoted)-1]
-	if strings.IndexByte(raw, '\\') < 0 {
-		return raw
+// readString reads the one that starts at i. A bland one is only short words, in which nothing can give itself away.
+func (w *walker) readString(doc string, i int) (content string, end int, bland bool) {
+	wordStart, longest := i+1, 0
+	for end = i + 1; ; end++ {
+		if c := doc[end]; !isLower(c|0x20) && c != '_' && c != '.' {
+			if longest = max(longest, end-wordStart); c != ' ' && c != ',' {
+				break
+			}
+			wordStart = end + 1
+		}
+	}
+	bland, escaped := doc[end] == '"' && longest < leak.ShortestKey, false
+	for ; doc[end] != '"'; end++ {
+		if doc[end] == '\\' {
+			end, escaped = end+1, true
+		}
+	}
+	if !escaped {
+		return doc[i+1 : end], end + 1, bland
 	}
 	mark := len(w.scratch)
-	w.scratch = unescape(w.scratch, raw)
-	return view(w.scratch[mark:])
+	w.scratch = unescape(w.scratch, doc[i+1:end])
+	return view(w.scratch[mark:]), end + 1, false
+}
+
+// skips says whether a string need not be looked at.
+func (w *walker) skips(bland bool) bool {
+	return bland && w.rules.patterns == nil && (!w.editing || !w.seeks())
 }
 
 // skipSpace also passes commas and colons.
@@ -215,15 +238,4 @@ func skipSpace(doc string, i int) int {
 		i++
 	}
 	return i
-}
-
-func stringEnd(doc string, start int) int {
-	for i := start + 1; ; i++ {
-		switch doc[i] {
-		case '"':
-			return i + 1
-		case '\\':
-			i++
-		}
-	}
 }

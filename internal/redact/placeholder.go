@@ -2,7 +2,6 @@ package redact
 
 import (
 	"iter"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -65,7 +64,7 @@ func Remains(text string) []string {
 	for _, part := range between(text) {
 		parts = append(parts, part)
 	}
-	for i := range slices.Clip(parts[1:]) {
+	for i := range len(parts) - 1 {
 		if strings.HasSuffix(parts[i], `"`) && strings.HasPrefix(strings.TrimLeft(parts[i+1], `\`), `"`) { // it may have been a number
 			parts[i], parts[i+1] = strings.TrimRight(parts[i], `\"`), strings.TrimLeft(parts[i+1], `\"`)
 		}

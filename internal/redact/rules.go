@@ -61,6 +61,8 @@ func New(specs ...*v1alpha1.Redaction) (*Rules, error) {
 func plainName(out []byte, key string) []byte {
 	for _, r := range key {
 		switch {
+		case 'a' <= r && r <= 'z':
+			out = append(out, byte(r))
 		case r >= utf8.RuneSelf:
 			out = utf8.AppendRune(out, unicode.ToLower(r))
 		case r != '_' && r != '-' && r != ' ':

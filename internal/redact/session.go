@@ -12,6 +12,8 @@ import (
 type Session struct {
 	rules *Rules
 	values
+	// telling has a bit for the length of each text that gave a value away when it was learned. No other is searched twice.
+	telling uint64
 	// taken has the placeholders that the input came with, and counts the last number given out for each label.
 	taken  map[Placeholder]bool
 	counts map[string]int
@@ -28,7 +30,7 @@ func (s *Session) Keep(scenario []byte) { s.dataset = scenario }
 
 // Learn notes what JSON holds that must go, so that it also goes from whatever else the session redacts.
 // Learn all parts of a trace before redacting the first. Anything but JSON is read as text.
-func (s *Session) Learn(jsonValue []byte) { s.pass(view(jsonValue), asJSON, false) }
+func (s *Session) Learn(jsonValue []byte) { s.pass(view(jsonValue), formOf(jsonValue, asJSON), false) }
 
 // LearnText is Learn for plain text.
 func (s *Session) LearnText(text string) { s.pass(text, asText, false) }
@@ -66,12 +68,20 @@ func (s *Session) Reply(reply *trace.Reply) {
 			reply.Turns[i].Input, _ = s.replace(reply.Turns[i].Input, asText)
 		}
 		for _, part := range parts {
-			*part = s.replaceIn(*part, asJSON)
+			*part = s.replaceIn(*part, formOf(*part, asJSON))
 		}
 	}
 }
 
+func formOf(data []byte, ifJSON form) form {
+	if isJSON(view(data)) {
+		return ifJSON
+	}
+	return asText
+}
+
 func (s *Session) document(data []byte, as form) []byte {
+	as = formOf(data, as)
 	s.pass(view(data), as, false)
 	return s.replaceIn(data, as)
 }
@@ -80,7 +90,7 @@ func (s *Session) replaceIn(data []byte, as form) []byte {
 	switch redacted, changed := s.replace(view(data), as); {
 	case !changed:
 		return data
-	case !isJSON(view(data)):
+	case as == asText:
 		return trace.Text(redacted)
 	default:
 		return []byte(redacted)

@@ -36,8 +36,13 @@ func (w *walker) prose(text string, offset int, key string, round int) {
 	if text == "" {
 		return
 	}
-	spans := w.detect(text, key)
-	if !w.editing {
+	var spans []span
+	if length := uint64(1) << (len(text) % 64); !w.editing || round > 0 || w.telling&length != 0 {
+		if spans = w.detect(text, key); spans != nil {
+			w.telling |= length
+		}
+	}
+	if !w.editing || (spans == nil && !w.seeks()) {
 		return
 	}
 	spans = slices.DeleteFunc(w.find(spans, text), func(s span) bool { return s.kept })
@@ -84,7 +89,7 @@ func (w *walker) detect(text, key string) (spans []span) {
 		}
 	}
 	for i := range len(text) {
-		if text[i] != ':' && text[i] != '=' {
+		if c := text[i]; c != '=' && (c != ':' || isAlnum(byteAt(text, i-1))) {
 			continue
 		}
 		if under := w.rules.fieldOf(keyBefore(text, i)); under.label != "" {

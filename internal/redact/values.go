@@ -2,6 +2,7 @@ package redact
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -33,13 +34,36 @@ type values struct {
 	sought map[string][]string
 	// phones has the identities of phone numbers as they were written.
 	phones map[string]bool
+	// firstWords has a bit for the length of each word in sought, by its first byte, and spares most words the map.
+	firstWords [32]uint32
+	// numbers says that some value is one.
+	numbers bool
 }
 
 // longNumber is the number of digits from which what stands between them does not matter.
 const longNumber = 8
 
+// kindOf is empty unless the whole text is a secret or personal data by itself.
+func kindOf(text string) (label string) {
+	if !leak.Possible(text) {
+		return ""
+	}
+	if found := finder.Find(text); len(found) == 1 && found[0].End-found[0].Start == len(text) {
+		return labelOfKind(found[0].Kind)
+	}
+	return ""
+}
+
 // identity is the same for all spellings of a value.
-func identity(text string) string {
+func identity(text, kind string) string {
+	switch kind {
+	case Email:
+		return strings.ToLower(text)
+	case IBAN:
+		return leak.Squeeze(text)
+	case Secret:
+		return text
+	}
 	text = strings.TrimSpace(text)
 	if amount, end := amountAt(text, 0); end > 0 && end == len(text) && (len(amount) < longNumber || strings.ContainsAny(text, ".,")) {
 		return amount
@@ -47,14 +71,6 @@ func identity(text string) string {
 	squeezed := leak.Squeeze(strings.Replace(text, "(0)", "", 1))
 	if len(squeezed) >= longNumber && allDigits(squeezed) {
 		return squeezed
-	}
-	if found := finder.Find(text); len(found) == 1 && found[0].End-found[0].Start == len(text) {
-		switch labelOfKind(found[0].Kind) {
-		case IBAN:
-			return squeezed
-		case Secret:
-			return text
-		}
 	}
 	return strings.ToLower(norm.NFC.String(text))
 }
@@ -84,10 +100,11 @@ func (v *values) note(text, label string) (known *value, fresh bool) {
 		return known, false
 	}
 	if v.bySpelling == nil {
-		*v = values{map[string]*value{}, map[string]*value{}, map[string][]string{}, map[string]bool{}}
+		v.bySpelling, v.byIdentity = map[string]*value{}, map[string]*value{}
 	}
 	text = strings.Clone(text)
-	id := identity(text)
+	kind := kindOf(text)
+	id := identity(text, kind)
 	// A phone number is the same without its country's code, in whose place a 0 may stand.
 	var national []string
 	if digits := strings.TrimLeft(id, "0"); label == Phone && allDigits(digits) {
@@ -111,9 +128,15 @@ func (v *values) note(text, label string) (known *value, fresh bool) {
 		}
 	}
 	if label == Phone {
+		if v.phones == nil {
+			v.phones = map[string]bool{}
+		}
 		v.phones[id] = true
 	}
-	v.seek(strings.TrimSpace(text), known)
+	// An address gives itself away wherever it stands.
+	if v.numbers = v.numbers || isDigit(byteAt(id, 0)); kind != Email {
+		v.seek(strings.TrimSpace(text), known)
+	}
 	return known, true
 }
 
@@ -122,8 +145,18 @@ func (v *values) seek(text string, known *value) {
 	if len(text) < 2 || text == "true" || text == "false" || !hasSubstance(text) {
 		return
 	}
-	for _, spelling := range []string{text, norm.NFC.String(text), norm.NFD.String(text)} {
+	if v.sought == nil {
+		v.sought = map[string][]string{}
+	}
+	// Messages and code quote it with escapes.
+	quoted, ascii := strconv.Quote(text), strconv.QuoteToASCII(text)
+	quoted, ascii = quoted[1:len(quoted)-1], ascii[1:len(ascii)-1]
+	spellings := []string{
+		text, quoted, ascii, escaper.Replace(quoted), escaper.Replace(ascii), strings.ReplaceAll(text, "'", `\'`), norm.NFC.String(text), norm.NFD.String(text),
+	}
+	for _, spelling := range slices.Compact(spellings) {
 		first := strings.ToLower(spelling[:wordEnd(spelling, 0)])
+		v.firstWords[first[0]%32] |= 1 << (len(first) % 32)
 		if !slices.Contains(v.sought[first], spelling) {
 			v.sought[first] = append(v.sought[first], spelling)
 		}
@@ -137,26 +170,32 @@ func hasSubstance(text string) bool {
 	return strings.ContainsFunc(text, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) })
 }
 
+// seeks says whether any value may stand where nothing gives it away.
+func (v *values) seeks() bool { return v.numbers || v.sought != nil }
+
 // find appends the places at which known values stand as whole words.
 func (v *values) find(spans []span, text string) []span {
-	var buffer [64]byte
-	for start, end := 0, 0; start < len(text); start = end {
+	for start, end := 0, 0; start < len(text) && v.seeks(); start = end {
 		if end = wordEnd(text, start); text[start] == ' ' {
 			continue
 		}
 		if byteAt(text, start-1) == '\\' && end > start+1 && strings.IndexByte("nrt", text[start]) >= 0 {
-			spans = v.findWord(spans, text, start+1, appendLower(buffer[:0], text[start+1:end]))
+			spans = v.findWord(spans, text, start+1, end)
 		}
-		spans = v.findWord(spans, text, start, appendLower(buffer[:0], text[start:end]))
-		if isDigit(text[start]) && !splitsWord(text, start) {
+		spans = v.findWord(spans, text, start, end)
+		if v.numbers && isDigit(text[start]) && !splitsWord(text, start) {
 			spans = v.findNumber(spans, text, start)
 		}
 	}
 	return spans
 }
 
-func (v *values) findWord(spans []span, text string, start int, word []byte) []span {
-	for _, spelling := range v.sought[string(word)] {
+func (v *values) findWord(spans []span, text string, start, wordEnd int) []span {
+	if first := text[start]; first < utf8.RuneSelf && v.firstWords[first%32]&(1<<((wordEnd-start)%32)) == 0 {
+		return spans
+	}
+	var buffer [64]byte
+	for _, spelling := range v.sought[string(appendLower(buffer[:0], text[start:wordEnd]))] {
 		end := start + len(spelling)
 		if end > len(text) || !strings.EqualFold(text[start:end], spelling) || splitsWord(text, start) || splitsWord(text, end) {
 			continue

@@ -17,6 +17,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
 )
 
 // MaxReplyBytes is the largest reply that is read.
@@ -244,7 +246,7 @@ func outOfQuota(text string) bool {
 	return strings.Contains(text, "insufficient_quota") || strings.Contains(text, "credit_balance_exhausted")
 }
 
-func excerpt(text string) string { return strconv.Quote(text[:min(len(text), 200)]) }
+func excerpt(text string) string { return strconv.Quote(v1alpha1.Truncate(text, 200)) }
 
 func (r *request) statusFault(response *http.Response, body []byte) *Fault {
 	status := strings.TrimSpace(strconv.Itoa(response.StatusCode) + " " + http.StatusText(response.StatusCode))

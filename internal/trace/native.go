@@ -7,6 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
 )
 
 // MaxEvents is the most events that a trace may hold.
@@ -61,7 +63,7 @@ func ParseNative(data []byte) (*Trace, error) {
 		if len(bytes.TrimSpace(data)) == 0 {
 			return nil, errors.New("it is empty")
 		}
-		return nil, fmt.Errorf("it is not a JSON object: %.80q", data)
+		return nil, fmt.Errorf("it is not a JSON object: %q", v1alpha1.Truncate(string(data), 80))
 	}
 	var reply Reply
 	// Agents cut text in the middle of a character; that alone should not void a trial.

@@ -26,6 +26,8 @@ type Trace struct {
 	Reply *Reply
 	// Native is the whole trace in the shape of a native reply. It is what gets stored.
 	Native []byte
+	// Redacted says that its placeholders stand for values that were taken out. No agent can set it.
+	Redacted bool
 }
 
 // Kind is a kind of event.
@@ -78,6 +80,8 @@ type Event struct {
 	// Error is empty for a step that succeeded.
 	Error string
 	Origin
+	// Redacted is that of its trace.
+	Redacted bool
 }
 
 // Origin says where and when an event was seen, as far as its source knows.

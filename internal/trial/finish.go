@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/redact"
 	"github.com/evalatch/evalatch/internal/trace"
 )
 
@@ -34,8 +35,10 @@ func unproven(field, reason string) trace.Score {
 }
 
 // Regrade grades a stored trace. One that is partial can fail and never pass.
-func (r *Runner) Regrade(ctx context.Context, scenario *Scenario, stored *trace.Trace, partial bool) Result {
-	result := Result{Trace: stored, Duration: stored.Duration, Partial: partial}
+func (r *Runner) Regrade(ctx context.Context, scenario *Scenario, stored *trace.Trace, partial bool) (result Result) {
+	redact.Mark(stored)
+	defer r.redact(scenario, &result, nil) // this run may list more than that one did
+	result = Result{Trace: stored, Duration: stored.Duration, Partial: partial}
 	if scenario.rejectedReference != "" {
 		result.Scores = []trace.Score{unproven("reference", scenario.rejectedReference)}
 		return result

@@ -17,6 +17,7 @@ import (
 	"github.com/evalatch/evalatch/internal/mock"
 	"github.com/evalatch/evalatch/internal/otlp"
 	"github.com/evalatch/evalatch/internal/proof"
+	"github.com/evalatch/evalatch/internal/redact"
 	"github.com/evalatch/evalatch/internal/spans"
 	"github.com/evalatch/evalatch/internal/strict"
 	"github.com/evalatch/evalatch/internal/target"
@@ -31,6 +32,7 @@ type Plan struct {
 	Model      *v1alpha1.Model     `json:"model,omitzero"`
 	Simulator  *v1alpha1.Simulator `json:"simulator,omitzero"`
 	Judge      *v1alpha1.Judge     `json:"judge,omitzero"`
+	Redact     *v1alpha1.Redaction `json:"redact,omitzero"`
 	// Processes is how many share the judge's limits.
 	Processes int32 `json:"processes"`
 }
@@ -40,7 +42,7 @@ func PlanOf(name string, spec *v1alpha1.EvalRunSpec) *Plan {
 	target := &spec.Target
 	plan := &Plan{
 		Run: name, Timeout: spec.TrialTimeout, Connection: target.Connection, Model: target.Model,
-		Simulator: spec.Simulator, Judge: spec.Judge, Processes: spec.Shards,
+		Simulator: spec.Simulator, Judge: spec.Judge, Redact: spec.Redact, Processes: spec.Shards,
 	}
 	// An agent that evalatch starts is told to hold no span back, so there is no batch to outwait.
 	if trajectory := target.Trajectory; trajectory != nil && trajectory.Settle == "" && (target.Container != nil || target.Command != nil) {
@@ -83,11 +85,15 @@ type Runner struct {
 	client, simulator *target.Client
 	converter         *spans.Converter
 	judge             *judge.Judge
+	redaction         *redact.Rules
 }
 
 // NewRunner reads the plan's secrets from the environment. The Runner must be closed.
 func NewRunner(plan *Plan, host *Host) (r *Runner, err error) {
 	r = &Runner{plan: plan, host: host}
+	if r.redaction, err = redact.New(plan.Redact); err != nil {
+		return nil, fmt.Errorf("redact.%w", err)
+	}
 	if r.client, err = target.Connect(&plan.Connection.Credentials, os.LookupEnv); err != nil {
 		return nil, fmt.Errorf("target: %w", err)
 	}
@@ -124,6 +130,8 @@ func (r *Runner) Close() {
 // Scenario is a scenario that is ready to run.
 type Scenario struct {
 	v1alpha1.Scenario
+	// body is the scenario as the dataset stores it.
+	body  []byte
 	suite *check.Suite
 	tools *mock.Tools
 	// These say how its examples contradict its checks, if they do.
@@ -132,7 +140,7 @@ type Scenario struct {
 
 // Compile reads a scenario in canonical form.
 func Compile(compiler *check.Compiler, body []byte) (scenario *Scenario, err error) {
-	scenario = &Scenario{}
+	scenario = &Scenario{body: body}
 	// A shard older than its operator must not skip a check that it does not know.
 	if err := json.Unmarshal(body, &scenario.Scenario, json.RejectUnknownMembers(true)); err != nil {
 		return nil, err
@@ -165,7 +173,7 @@ type Result struct {
 	Duration time.Duration
 }
 
-// Run makes one attempt.
+// Run makes one attempt, and gives it redacted.
 func (r *Runner) Run(ctx context.Context, scenario *Scenario, url string, session target.Session, number int32) Result {
 	if scenario.rejectedReference != "" {
 		return Result{Scores: []trace.Score{unproven("reference", scenario.rejectedReference)}}
@@ -176,5 +184,9 @@ func (r *Runner) Run(ctx context.Context, scenario *Scenario, url string, sessio
 	}}
 	result := a.run(ctx)
 	r.finish(ctx, scenario, &result)
+	if a.evidence == nil && result.Trace != nil {
+		a.turns = nil // the trace holds them all
+	}
+	r.redact(scenario, &result, a.turns)
 	return result
 }

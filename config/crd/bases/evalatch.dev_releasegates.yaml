@@ -626,6 +626,11 @@ spec:
                         maxItems: 100
                         type: array
                         x-kubernetes-list-type: atomic
+                      rawEvalTraces:
+                        description: rawEvalTraces stores the traces of trials as
+                          they were. Messages, scores and production traces are redacted
+                          all the same.
+                        type: boolean
                     type: object
                   reducer:
                     default: mean
