@@ -290,3 +290,12 @@ func TestTraceID(t *testing.T) {
 		same(t, header, want, traceID(header))
 	}
 }
+
+func TestStoredScoresAreRedactedAndTheCallersAreNot(t *testing.T) {
+	const reason = "Mia wrote from mia@example.com, or mia@exa…"
+	c := newChecker(t, example+"\nredact: {fields: [customer]}\n")
+	given := Verdict{Scores: []Score{{Score: trace.Score{Source: trace.LLMJudge, Outcome: trace.Pass, Reason: reason}}}}
+	stored := c.redacted(given, fanOut{branches: []branch{{result: map[string]any{"customer": "Mia"}, evidence: "mia@example.com"}}})
+	same(t, "stored", "[CUSTOMER_1] wrote from [EMAIL_1], or [EMAIL_1]…", stored.Scores[0].Reason)
+	same(t, "answered", reason, given.Scores[0].Reason)
+}

@@ -43,6 +43,7 @@ func TestOnlyWhatCanChangeAVerdictMakesAnotherRevision(t *testing.T) {
 		"approval and the pinned run": func(r *v1alpha1.GateRun) {
 			r.Policy.Approval, r.Baseline = v1alpha1.ApprovalAlways, &v1alpha1.PinnedBaseline{Run: "a"}
 		},
+		"redact":  func(r *v1alpha1.GateRun) { r.Redact = &v1alpha1.Redaction{Fields: []string{"name"}} },
 		"reducer": func(r *v1alpha1.GateRun) { r.Reducer = v1alpha1.ReducerPassAtK },
 		"spelling": func(r *v1alpha1.GateRun) {
 			r.TrialTimeout, r.Target.Path, r.Select.Tags = "120s", "/", []string{"b", "a", "b"}

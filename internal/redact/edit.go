@@ -13,17 +13,12 @@ type edit struct {
 	text       string
 }
 
-func apply(text string, edits []edit) string {
-	var out strings.Builder
-	out.Grow(len(text))
-	done := 0
+func apply(text string, edits []edit) []byte {
+	out, done := make([]byte, 0, len(text)+len(edits)*len("[EMAIL_1]")), 0
 	for _, e := range edits {
-		out.WriteString(text[done:e.start])
-		out.WriteString(e.text)
-		done = e.end
+		out, done = append(append(out, text[done:e.start]...), e.text...), e.end
 	}
-	out.WriteString(text[done:])
-	return out.String()
+	return append(out, text[done:]...)
 }
 
 func shift(edits []edit, by int) {
@@ -63,6 +58,9 @@ func escape(edits []edit, raw string) {
 		return written
 	}
 	for i, e := range edits {
-		edits[i] = edit{advance(e.start), advance(e.end), escaper.Replace(e.text)}
+		if strings.Contains(e.text, `"`) {
+			e.text = escaper.Replace(e.text)
+		}
+		edits[i] = edit{advance(e.start), advance(e.end), e.text}
 	}
 }

@@ -56,8 +56,9 @@ func (f form) member(key string) (inner form, own bool) {
 // It reads valid JSON by hand, since it needs offsets and must not allocate.
 type walker struct {
 	Session
-	editing bool
-	edits   []edit
+	// learning says that the input is new to the session.
+	learning, editing bool
+	edits             []edit
 	// scratch is a stack of unescaped strings.
 	scratch []byte
 	// nesting counts the strings within which the JSON at hand travels.
@@ -69,9 +70,9 @@ const maxNesting = 8
 var walkers = sync.Pool{New: func() any { return new(walker) }}
 
 // pass takes valid JSON, unless it is told to read text.
-func (s *Session) pass(input string, as form, editing bool) []edit {
+func (s *Session) pass(input string, as form, learning, editing bool) []edit {
 	w := walkers.Get().(*walker)
-	w.Session, w.editing = *s, editing
+	w.Session, w.learning, w.editing = *s, learning, editing
 	if as != asText {
 		w.value(input, 0, as, "", field{})
 	} else {
@@ -91,6 +92,9 @@ func isJSON(text string) bool {
 
 // value reads the one that follows offset i, and returns its end.
 func (w *walker) value(doc string, i int, as form, key string, under field) int {
+	if w.learning && w.looksBack() {
+		w.editing = false // the edits will be thrown away
+	}
 	switch i = skipSpace(doc, i); doc[i] {
 	case '{':
 		return w.object(doc, i, as, under)
@@ -149,8 +153,8 @@ func (w *walker) keepApart(seen map[string]bool, doc string, start, firstEdit in
 	}
 	edits := append([]edit(nil), w.edits[firstEdit:]...)
 	shift(edits, -start-1)
-	key, suffix := string(unescape(nil, apply(doc[start+1:len(doc)-1], edits))), ""
-	for n := 2; seen[key+suffix]; n++ {
+	key, suffix := string(unescape(nil, view(apply(doc[start+1:len(doc)-1], edits)))), ""
+	for n := len(seen) + 1; seen[key+suffix]; n++ {
 		suffix = Placeholder{"SPELLING", n}.String()
 	}
 	if seen[key+suffix] = true; suffix != "" {
@@ -194,10 +198,13 @@ func (w *walker) whole(text string, under field) bool {
 	if known.kept {
 		return false
 	}
+	if editing := w.editing; w.learning {
+		w.editing = false
+		w.text(text, "") // a number within it may stand alone elsewhere
+		w.editing = editing
+	}
 	if w.editing {
 		w.edits = append(w.edits, edit{0, len(text), w.placeholderOf(known)})
-	} else {
-		w.text(text, "") // an address within it may stand alone elsewhere
 	}
 	return true
 }

@@ -3,6 +3,7 @@ package redact_test
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"strconv"
 	"strings"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/leak"
 	"github.com/evalatch/evalatch/internal/redact"
+	"github.com/evalatch/evalatch/internal/trace"
 	"github.com/evalatch/evalatch/test/taubench"
 )
 
@@ -114,6 +116,11 @@ func BenchmarkNative(b *testing.B) {
 	}
 	run("clean", rules(b), []byte(clean))
 	run("one address", rules(b), []byte(strings.Replace(clean, "NO6JO3", "mia@example.com", 1)))
+	var crowd []byte
+	for i := range 20_000 {
+		crowd = fmt.Appendf(crowd, "#W%d +4915%09d 1,111", i, i)
+	}
+	run("40,000 values", rules(b, listed), trace.Text(string(crowd)+strings.Repeat(",111", 50_000)))
 	path, found := taubench.Find()
 	if !found {
 		b.Skipf("the recording is not at %s", taubench.File)

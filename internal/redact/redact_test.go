@@ -34,7 +34,7 @@ var examples = map[string]string{
 	`[{"amount":1250.5},{"amount":15},"$1,250.50 on 2024-05-15"]`:      `[{"amount":"[AMOUNT_1]"},{"amount":"[AMOUNT_2]"},"$[AMOUNT_1] on 2024-05-15"]`,
 	`"{\"amount\": 30, \"a\": \"\\u00e9\\nbob\\u0040example.com\"}"`:   `"{\"amount\": \"[AMOUNT_1]\", \"a\": \"\\u00e9\\n[EMAIL_1]\"}"`,
 	`"got {'first_name': 'Mia'} and {\"first_name\": \"Bo"`:            `"got {'first_name': '[FIRST_NAME_1]'} and {\"first_name\": \"[FIRST_NAME_2]"`,
-	`{"#W12":1,"a@example.com":2,"A@example.com":"ZX12"}`:              `{"[ORDER_1]":1,"[EMAIL_1]":2,"[EMAIL_1][SPELLING_2]":"[MATCH_1]"}`,
+	`{"#W12":1,"a@example.com":2,"A@example.com":"ZX12"}`:              `{"[ORDER_1]":1,"[EMAIL_1]":2,"[EMAIL_1][SPELLING_3]":"[MATCH_1]"}`,
 	`{"db_password":"hunter2","say":"hunter2 /x?api_key=abc1&b"}`:      `{"db_password":"[SECRET_1]","say":"[SECRET_1] /x?api_key=[SECRET_2]&b"}`,
 	`["a@example.com","[EMAIL_1]"]`:                                    `["[EMAIL_2]","[EMAIL_1]"]`,
 

@@ -30,15 +30,19 @@ func (s *Session) Keep(scenario []byte) { s.dataset = scenario }
 
 // Learn notes what JSON holds that must go, so that it also goes from whatever else the session redacts.
 // Learn all parts of a trace before redacting the first. Anything but JSON is read as text.
-func (s *Session) Learn(jsonValue []byte) { s.pass(view(jsonValue), formOf(jsonValue, asJSON), false) }
+func (s *Session) Learn(jsonValue []byte) {
+	s.pass(view(jsonValue), formOf(jsonValue, asJSON), true, false)
+}
 
 // LearnText is Learn for plain text.
-func (s *Session) LearnText(text string) { s.pass(text, asText, false) }
+func (s *Session) LearnText(text string) { s.pass(text, asText, true, false) }
 
 // JSON redacts a value, and returns the same slice if nothing had to go. Anything but JSON then comes back as a JSON string.
-func (s *Session) JSON(jsonValue []byte) []byte { return s.document(jsonValue, asJSON) }
+func (s *Session) JSON(jsonValue []byte) []byte {
+	return s.document(jsonValue, formOf(jsonValue, asJSON))
+}
 
-// Native is JSON for a trace in the native form, whose own keys, names, ids, times and usage stay.
+// Native is JSON for the Native of a trace, which is known to be valid, and whose own keys, names, ids, times and usage stay.
 func (s *Session) Native(native []byte) []byte { return s.document(native, asNative) }
 
 // Text redacts a text.
@@ -80,11 +84,27 @@ func formOf(data []byte, ifJSON form) form {
 	return asText
 }
 
+// document edits as it learns, which is enough for most traces: those with nothing but addresses to take out.
 func (s *Session) document(data []byte, as form) []byte {
-	as = formOf(data, as)
-	s.pass(view(data), as, false)
+	atOnce := s.counts == nil && as != asText
+	edits := s.pass(view(data), as, true, atOnce)
+	switch {
+	case !atOnce:
+	case s.looksBack():
+		s.counts = nil
+		for _, known := range s.byIdentity {
+			known.placeholder = ""
+		}
+	case edits == nil:
+		return data
+	default:
+		return apply(view(data), edits)
+	}
 	return s.replaceIn(data, as)
 }
+
+// looksBack says whether something was met that bears on what came before it.
+func (s *Session) looksBack() bool { return s.seeks() || s.taken != nil }
 
 func (s *Session) replaceIn(data []byte, as form) []byte {
 	switch redacted, changed := s.replace(view(data), as); {
@@ -101,8 +121,8 @@ func (s *Session) replaceIn(data []byte, as form) []byte {
 func (s *Session) replace(text string, as form) (redacted string, changed bool) {
 	for known := 0; known != len(s.byIdentity); {
 		known = len(s.byIdentity)
-		if edits := s.pass(text, as, true); len(edits) > 0 {
-			text, changed = apply(text, edits), true
+		if edits := s.pass(text, as, false, true); len(edits) > 0 {
+			text, changed = view(apply(text, edits)), true
 		}
 	}
 	return text, changed
@@ -118,7 +138,7 @@ func (s *Session) note(text, label string) *value {
 
 func (s *Session) inDataset(text string) bool {
 	if s.foldedDataset == "" {
-		s.foldedDataset = strings.ToLower(string(unescape(nil, view(s.dataset))))
+		s.foldedDataset = strings.ToLower(view(unescape(nil, view(s.dataset))))
 	}
 	text = strings.ToLower(text)
 	for rest := 0; ; {

@@ -37,7 +37,7 @@ func (w *walker) prose(text string, offset int, key string, round int) {
 		return
 	}
 	var spans []span
-	if length := uint64(1) << (len(text) % 64); !w.editing || round > 0 || w.telling&length != 0 {
+	if length := uint64(1) << (len(text) % 64); w.learning || round > 0 || w.telling&length != 0 {
 		if spans = w.detect(text, key); spans != nil {
 			w.telling |= length
 		}

@@ -30,8 +30,10 @@ type span struct {
 // values are those that a session has met.
 type values struct {
 	bySpelling, byIdentity map[string]*value
-	// sought has the spellings that are looked for in free text, by their first word in lower case.
+	// sought has the spellings that are looked for in free text, by their first word and their end in lower case.
 	sought map[string][]string
+	// lengths has theirs by the first word alone, so that a thousand numbers that start with + cost no more than one.
+	lengths map[string][]int
 	// phones has the identities of phone numbers as they were written.
 	phones map[string]bool
 	// firstWords has a bit for the length of each word in sought, by its first byte, and spares most words the map.
@@ -84,7 +86,7 @@ func amountAt(text string, start int) (amount string, end int) {
 		return i
 	}
 	end = digitsFrom(start)
-	for end > start && byteAt(text, end) == ',' && digitsFrom(end+1) == end+4 {
+	for end > start && end-start < 40 && byteAt(text, end) == ',' && digitsFrom(end+1) == end+4 {
 		end += 4
 	}
 	if end == start || byteAt(text, end) != '.' || !isDigit(byteAt(text, end+1)) {
@@ -146,7 +148,7 @@ func (v *values) seek(text string, known *value) {
 		return
 	}
 	if v.sought == nil {
-		v.sought = map[string][]string{}
+		v.sought, v.lengths = map[string][]string{}, map[string][]int{}
 	}
 	// Messages and code quote it with escapes.
 	quoted, ascii := strconv.Quote(text), strconv.QuoteToASCII(text)
@@ -157,8 +159,11 @@ func (v *values) seek(text string, known *value) {
 	for _, spelling := range slices.Compact(spellings) {
 		first := strings.ToLower(spelling[:wordEnd(spelling, 0)])
 		v.firstWords[first[0]%32] |= 1 << (len(first) % 32)
-		if !slices.Contains(v.sought[first], spelling) {
-			v.sought[first] = append(v.sought[first], spelling)
+		if !slices.Contains(v.lengths[first], len(spelling)) {
+			v.lengths[first] = append(v.lengths[first], len(spelling))
+		}
+		if ends := string(appendEnd([]byte(first), spelling)); !slices.Contains(v.sought[ends], spelling) {
+			v.sought[ends] = append(v.sought[ends], spelling)
 		}
 		if v.bySpelling[spelling] == nil {
 			v.bySpelling[spelling] = known
@@ -194,20 +199,27 @@ func (v *values) findWord(spans []span, text string, start, wordEnd int) []span 
 	if first := text[start]; first < utf8.RuneSelf && v.firstWords[first%32]&(1<<((wordEnd-start)%32)) == 0 {
 		return spans
 	}
-	var buffer [64]byte
-	for _, spelling := range v.sought[string(appendLower(buffer[:0], text[start:wordEnd]))] {
-		end := start + len(spelling)
-		if end > len(text) || !strings.EqualFold(text[start:end], spelling) || splitsWord(text, start) || splitsWord(text, end) {
+	var buffer [128]byte
+	first := appendLower(buffer[:0], text[start:wordEnd])
+	for _, length := range v.lengths[string(first)] {
+		end := start + length
+		if end > len(text) || splitsWord(text, start) || splitsWord(text, end) {
 			continue
 		}
-		// IN is a state and Li a name, but "in" is neither.
-		if written := text[start:end]; len(written) > 2 || written == spelling || !isLower(written[0]) {
-			known, _ := v.note(written, v.bySpelling[spelling].label)
-			spans = append(spans, span{start, end, known})
+		written := text[start:end]
+		for _, spelling := range v.sought[string(appendEnd(first, written))] {
+			// IN is a state and Li a name, but "in" is neither.
+			if strings.EqualFold(written, spelling) && (length > 2 || written == spelling || !isLower(written[0])) {
+				known, _ := v.note(written, v.bySpelling[spelling].label)
+				spans = append(spans, span{start, end, known})
+				break
+			}
 		}
 	}
 	return spans
 }
+
+func appendEnd(out []byte, text string) []byte { return appendLower(out, text[max(0, len(text)-64):]) }
 
 func (v *values) findNumber(spans []span, text string, start int) []span {
 	if amount, end := amountAt(text, start); len(amount) > 1 && v.byIdentity[amount] != nil && !splitsWord(text, end) {

@@ -14,7 +14,7 @@ func (r *Runner) redact(scenario *Scenario, result *Result, others []*trace.Trac
 	for _, other := range others {
 		session.Learn(other.Native)
 	}
-	if result.Trace != nil {
+	if result.Trace != nil && result.Trace.Native != nil {
 		// Messages go further than the store, so they lose a raw trace's values all the same.
 		if native := session.Native(result.Trace.Native); !r.plan.Redact.KeepsRaw() && !bytes.Equal(native, result.Trace.Native) {
 			result.Trace = new(*result.Trace)

@@ -67,4 +67,6 @@ func TestATargetThatNoShardCouldRunStalls(t *testing.T) {
 	n.Apply(run, "cel", `url: "http://agent", protocol: custom, custom: {request: "{'q': inptu}"}`)
 	n.RunSays("command", v1alpha1.ReasonTargetInvalid, "use target.container")
 	n.RunSays("cel", v1alpha1.ReasonTargetInvalid, "target.custom.request", "inptu")
+	n.Apply(strings.Replace(run, "target:", `redact: {patterns: ["(a"]}, target:`, 1), "redact", `url: "http://agent"`)
+	n.RunSays("redact", v1alpha1.ReasonRedactInvalid, "redact.patterns[0]", "(a")
 }
