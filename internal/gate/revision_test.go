@@ -82,3 +82,16 @@ func TestEveryGateNameMakesAValidRunName(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEditOfRedactReplacesTheRunInProgress(t *testing.T) {
+	f := facts()
+	f.Candidate.Digest = "sha256:candidate"
+	run := &v1alpha1.EvalRun{Spec: *f.RunSpec()}
+	run.Name = gate.RunName(f.Gate.Name, f.Revision)
+	if f.Obsolete(run) {
+		t.Fatal("the gate's own run is obsolete")
+	}
+	if f.Gate.Spec.Run.Redact = (&v1alpha1.Redaction{Fields: []string{"name"}}); !f.Obsolete(run) {
+		t.Error("the run goes on under the old rules")
+	}
+}

@@ -21,6 +21,11 @@ func (t *Trace) redact(session *redact.Session) {
 	for _, value := range values {
 		*value = session.JSON(*value)
 	}
+	for _, evaluation := range t.Evaluations {
+		for i := range evaluation.Scores {
+			session.Score(&evaluation.Scores[i])
+		}
+	}
 	// A placeholder would put all users whose thread is named by their address in one thread.
 	if session.Text(t.Thread) != t.Thread {
 		t.Thread = "thread-" + v1alpha1.DigestOf("", []byte(t.Thread)).Short()
@@ -50,11 +55,6 @@ func (t *Trace) parts() (texts []*string, values []*[]byte) {
 		texts = append(texts, &t.Prompts[i].System)
 		value((*[]byte)(&t.Prompts[i].Tools))
 		messages(t.Prompts[i].Messages)
-	}
-	for _, evaluation := range t.Evaluations {
-		for i := range evaluation.Scores {
-			texts = append(texts, &evaluation.Scores[i].Reason)
-		}
 	}
 	return texts, values
 }
