@@ -98,6 +98,9 @@ func (p *promoter) run(cmd *cobra.Command, args []string) error {
 	} else {
 		cmd.PrintErrf("%s: no code check tells the trace from a good one\n", draft.Scenario.ID)
 	}
+	if draft.Mocked {
+		cmd.PrintErrln("it has mock tools; for an agent that does not call them, promote with --no-mocks")
+	}
 	_, err = cmd.OutOrStdout().Write(text)
 	return err
 }

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/jsonvalue"
@@ -37,9 +39,15 @@ func callsOf(events []trace.ReplyEvent) (calls []call) {
 }
 
 func isProse(value any) bool {
-	const mostWords, mostBytes = 6, 120
+	const mostWords, mostLetters = 6, 30
 	text, _ := value.(string)
-	return len(text) > mostBytes || len(strings.Fields(text)) > mostWords
+	words := slices.DeleteFunc(strings.Fields(text), func(word string) bool { return !strings.ContainsFunc(word, unicode.IsLetter) })
+	// Some scripts put no space between words.
+	return len(words) > mostWords || (strings.ContainsFunc(text, isUnspaced) && utf8.RuneCountInString(text) > mostLetters)
+}
+
+func isUnspaced(r rune) bool {
+	return unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
 }
 
 func (c call) name() string { return cmp.Or(c.Tool, c.Handoff, c.Approval) }

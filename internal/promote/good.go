@@ -77,7 +77,7 @@ func wordsOf(t *production.Trace) []string {
 	var words []string
 	for word := range strings.FieldsFuncSeq(strings.ToLower(strings.Join(c.inputs(), " ")), func(r rune) bool { return !unicode.IsLetter(r) }) {
 		// Scripts that put no space between words are compared by their characters.
-		if strings.ContainsFunc(word, func(r rune) bool { return unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai) }) {
+		if strings.ContainsFunc(word, isUnspaced) {
 			words = append(words, strings.Split(word, "")...)
 		} else {
 			words = append(words, word)

@@ -65,8 +65,10 @@ func (d *drafter) addTools() {
 				d.note(at+jsontext.Pointer(fmt.Sprintf("/replies/%d", j)), "%s", a.note)
 			}
 		}
+		if d.Mocked = d.Mocked || tool.Replies != nil; tool.Replies == nil {
+			d.note(at, "No result of it was recorded, so it is not mocked.")
+		}
 		if tool.Replies == nil && slices.Contains(needed, tool.Name) {
-			d.note(at, "No result of it was recorded, so it is not mocked. Give it replies unless the agent has the real tool.")
 			d.warn("a check asks for %s, of which no result was recorded; give it replies, unless the agent has the real tool", tool.Name)
 		}
 	}

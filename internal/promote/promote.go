@@ -60,6 +60,8 @@ type Draft struct {
 	Warnings []string
 	// CodeChecks counts those that it was given. Each rejects the counterexample.
 	CodeChecks int
+	// Mocked says that a tool has replies.
+	Mocked bool
 }
 
 type drafter struct {
