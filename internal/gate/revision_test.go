@@ -43,6 +43,7 @@ func TestOnlyWhatCanChangeAVerdictMakesAnotherRevision(t *testing.T) {
 		"approval and the pinned run": func(r *v1alpha1.GateRun) {
 			r.Policy.Approval, r.Baseline = v1alpha1.ApprovalAlways, &v1alpha1.PinnedBaseline{Run: "a"}
 		},
+		"redact":  func(r *v1alpha1.GateRun) { r.Redact = &v1alpha1.Redaction{Fields: []string{"name"}} },
 		"reducer": func(r *v1alpha1.GateRun) { r.Reducer = v1alpha1.ReducerPassAtK },
 		"spelling": func(r *v1alpha1.GateRun) {
 			r.TrialTimeout, r.Target.Path, r.Select.Tags = "120s", "/", []string{"b", "a", "b"}
@@ -79,5 +80,18 @@ func TestEveryGateNameMakesAValidRunName(t *testing.T) {
 		if problems := validation.IsDNS1123Subdomain(gate.RunName(name, revision(func(*v1alpha1.GateRun) {}))); problems != nil {
 			t.Errorf("%s: %v", name, problems)
 		}
+	}
+}
+
+func TestAnEditOfRedactReplacesTheRunInProgress(t *testing.T) {
+	f := facts()
+	f.Candidate.Digest = "sha256:candidate"
+	run := &v1alpha1.EvalRun{Spec: *f.RunSpec()}
+	run.Name = gate.RunName(f.Gate.Name, f.Revision)
+	if f.Obsolete(run) {
+		t.Fatal("the gate's own run is obsolete")
+	}
+	if f.Gate.Spec.Run.Redact = (&v1alpha1.Redaction{Fields: []string{"name"}}); !f.Obsolete(run) {
+		t.Error("the run goes on under the old rules")
 	}
 }
