@@ -52,7 +52,7 @@ type Evaluator struct {
 	Expect runtime.RawExtension `json:"expect"`
 }
 
-// TraceSource names the production trace that a scenario was made from. The store keeps it for as long as a version names it.
+// TraceSource names the production trace that a scenario was made from. Retention spares it once a dataset has named it.
 //
 // +kubebuilder:object:generate=false
 type TraceSource struct {

@@ -121,6 +121,8 @@ func (d *Datasets) read(ctx context.Context, object *v1alpha1.EvalDataset, sourc
 			last.invalid = err
 		} else if err != nil {
 			return Summary{}, err
+		} else if err = d.store.KeepSources(ctx, object.Namespace, content); err != nil {
+			return Summary{}, err
 		} else {
 			id := v1alpha1.DatasetIdentity{Name: v1alpha1.ObjectName(object.Name), Version: object.Spec.Version, Digest: content.Digest}
 			last.summary = Summary{DatasetIdentity: id, Scenarios: int32(len(content.Scenarios)), Unasked: dataset.Unasked(content.Scenarios) != nil}

@@ -23,11 +23,22 @@ func (s *step) prompt() (system string, heard []message) {
 			heard = append(readMessages(request.first("contents", "Contents")), readMessages(a.first("ai.prompt.messages"))...)
 		} else if said := s.eventMessages(); lastOfUser(said) >= 0 {
 			heard = said
-		} else if text := a.text("input.value"); s.role == agentRole && text != "" && a.text("input.mime_type") != "application/json" {
+		} else if text := s.task(); s.role == agentRole && text != "" {
 			heard = []message{{role: v1alpha1.RoleUser, text: text}}
 		}
 	}
 	return splitSystem(heard, a.first("gen_ai.system_instructions"), request.object("config", "Config").first("system_instruction", "systemInstruction"))
+}
+
+// task is an OpenInference agent's input: text, or the arguments of the function that ran it.
+func (s *step) task() string {
+	if arguments := s.Attributes.object("input.value"); arguments != nil {
+		return arguments.text("task", "input", "query", "prompt")
+	}
+	if s.Attributes.text("input.mime_type") == "application/json" {
+		return ""
+	}
+	return s.Attributes.text("input.value")
 }
 
 // eventMessages reads the older GenAI conventions, in which each message is an event named for its role.
