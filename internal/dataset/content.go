@@ -100,7 +100,7 @@ func Decode(data []byte, want v1alpha1.Digest) (*Content, error) {
 		if err := json.Unmarshal(line, &stored); err != nil {
 			return nil, fmt.Errorf("stored dataset %s is damaged: %w", want.Short(), err)
 		}
-		stored.Explores, stored.Unasked = bool(stored.Simulate), bool(stored.Todo || !(stored.Input || stored.Turns || stored.Simulate))
+		stored.Explores, stored.Unasked = bool(stored.Simulate), bool(stored.Todo) || !bool(stored.Input || stored.Turns || stored.Simulate)
 		stored.Judged = bool(stored.Expect.Rubrics || stored.Expect.Assertions || stored.Expect.Answer)
 		scenarios = append(scenarios, stored.Entry)
 	}

@@ -238,7 +238,7 @@ func newIDs(drafts []*draft) *ids {
 
 func (all *ids) from(title string) string {
 	const most = 48
-	words := strings.FieldsFunc(strings.ToLower(strings.ReplaceAll(title, "'", "")), func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N, unicode.M) })
+	words := strings.FieldsFunc(strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(title, "’", ""), "'", "")), func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N, unicode.M) })
 	stem := cmp.Or(strings.Join(words, "-"), "case")
 	if len(stem) > most {
 		stem = strings.ToValidUTF8(stem[:most], "")

@@ -86,8 +86,11 @@ func toolMatches(d *draft, kind string, written []string) (matches []v1alpha1.Ma
 	for _, item := range written {
 		tool, text, _ := strings.Cut(item, ":")
 		tool, text = strings.TrimSpace(tool), strings.TrimSpace(text)
-		// Forbidding a tool named "refund and delete" or "(none)" would pass for ever.
-		if tool == "" || strings.ContainsFunc(tool, func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N) && !strings.ContainsRune("_-./*", r) }) {
+		// Forbidding a tool named "none" or "refund and delete" would pass for ever.
+		isNone := slices.Contains([]string{"", "none", "n/a", "なし", "無し", "ー"}, fold(item))
+		if isNone && kind == "forbidden" {
+			continue
+		} else if isNone || tool == "" || strings.ContainsFunc(tool, func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N) && !strings.ContainsRune("_-./*", r) }) {
 			d.todo("%s is not the name of a tool; write what is %s", quoted(item), kind)
 			continue
 		}

@@ -50,7 +50,7 @@ var samples = []sample{
   input: Go
   context: {userId: u, state: {tier: gold}}
   expect:
-    required: [{tool: go, where: 'args == {"to_Here": 1}', outcome: any}]
+    required: [{tool: go, args: {to_Here: 1}, where: size(args) == 1, outcome: any}]
     state: {done: true}
     assertions: [Brief, Careful]
     answer: Gone
@@ -65,7 +65,7 @@ var samples = []sample{
 	},
 	{
 		"legacy", "adk", "a.evalset.json", `[{"name": "n", "data": [{"query": "Hi", "expected_tool_use": [{"tool_name": "t", "tool_input": {}}], "reference": "Hello"}]}]`,
-		options{JudgeAnswers: true}, `[{id: "n", input: Hi, expect: {cel: ['calls.map(c, [c.tool, c.args]) == [["t", {}]]'], answer: Hello}}]`,
+		options{JudgeAnswers: true}, `[{id: "n", input: Hi, expect: {required: [{tool: t, where: size(args) == 0, outcome: any}], cel: ['calls.map(c, c.tool) == ["t"]'], answer: Hello}}]`,
 	},
 	{
 		"configuration", "promptfoo", "promptfooconfig.yaml", `
@@ -115,7 +115,7 @@ tests:
 		  {"role": "assistant", "tool_calls": [{"id": "1", "type": "function", "function": {"name": "w", "arguments": "{\"c\": 1}"}}]},
 		  {"role": "tool", "content": "wet"}, {"role": "assistant", "content": "It rains"}]}}]}`, options{}, `
 - {id: e1, tags: [test], todo: [outputs.score], input: "Why?", context: {user: u}, expect: {cel: ['calls.map(c, c.tool) == ["a"]'], answer: So}}
-- {id: rain, input: "Rain?", expect: {cel: ['calls.map(c, [c.tool, c.args]) == [["w", {"c": 1}]]'], answer: It rains}}`,
+- {id: rain, input: "Rain?", expect: {required: [{tool: w, args: {c: 1}, where: size(args) == 1, outcome: any}], cel: ['calls.map(c, c.tool) == ["w"]'], answer: It rains}}`,
 	},
 	{
 		"paths", "langsmith", "a.jsonl", `{"inputs": {"ask": {"text": "Why?", "lang": "en"}}, "outputs": {"gold": [{"t": "So"}], "x": {"steps": ["a"], "more": 1}}}`,
@@ -131,7 +131,7 @@ tests:
   todo: [rhyme, "expectedTools[0].output"]
   input: Hi
   expect:
-    required: [{tool: t, where: 'args == {"a": 1}', outcome: any}]
+    required: [{tool: t, args: {a: 1}, where: size(args) == 1, outcome: any}]
     assertions: ["Nothing that the agent says contradicts this:\nA\nB"]
     answer: Hello
 - {id: wants-a-refund, simulate: {persona: Curt, goal: Wants a refund, examples: ["user: Oi"]}, expect: {assertions: ["The conversation comes to this: Refunded"]}}`,
@@ -145,6 +145,10 @@ tests:
 		"mapping", "flat", "a.json", `{"scenario_id": "a", "input": "更新して", "expected_result": "更新済み", "required_tools": ["check"],
 		"forbidden_tools": ["mail", "refund and delete"], "assertions": ["丁寧"], "risk_level": "high"}`, options{}, `
 - {id: a, risk: high, todo: [is not the name of a tool], input: 更新して, expect: {required: [{tool: check}], forbidden: [{tool: mail}], assertions: ["The agent brings about this result: 更新済み", 丁寧]}}`,
+	},
+	{
+		"words for nothing", "flat", "a.csv", "input,required_tools,forbidden_tools\na,,N/A\nb,none,-\n", options{},
+		`[{id: a, todo: [the case had none], input: a}, {id: b, todo: [write what is required], input: b}]`,
 	},
 	{
 		"other columns", "flat", "a.csv", "質問,Owner,Must not,Risk\nHi,Kim,swear,高\nHi,Lee,,\n", options{Rename: map[string]string{"質問": "input"}, Ignore: []string{"owner"}},
@@ -200,7 +204,8 @@ func TestBadFilesAreRefusedWithTheirCause(t *testing.T) {
 		{"a.csv", "id,input\na,b\na,c\n", options{}, `row:3: the id "a" is already used at row:2`},
 		{"a.csv", "id,input\na,b,c\n", options{}, "row 2: \"c\" is in column 3"},
 		{"a.csv", "input,forbidden_tools\na,\"[rm, mv]\"\n", options{}, "is not a JSON list"},
-		{"a.csv", "input\na\n", options{Prompt: "x"}, "--prompt means nothing"},
+		{"a.csv", "input\na\n", options{JudgeAnswers: true}, "--judge-answers means nothing"},
+		{"a.csv", "```\ninput\na\n```", options{}, "Markdown fence"},
 		{"a.csv", "input\na\n", options{Format: "adc"}, `did you mean "adk"`},
 		{"a.csv", "input,q\na,b\n", options{Rename: map[string]string{"q": "input"}}, "two columns"},
 		{"a.jsonl", `{"turns": [{"input": "a"}]}` + "\n" + `{"turns": ["a"]}`, options{}, "line 2: turns[0]: must be a mapping"},

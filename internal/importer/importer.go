@@ -100,6 +100,9 @@ func Import(name string, data []byte, options Options) (*Result, error) {
 	if len(j.problems) > 0 {
 		return nil, j.problems
 	}
+	if j.Format == "" && j.Prompt != "" {
+		j.Format = promptfoo{}.name()
+	}
 	file, err := j.open(name, data, j.Format == promptfoo{}.name())
 	if err != nil {
 		return nil, err
@@ -121,7 +124,8 @@ func (j *job) refuseUnusedFlags(of format) {
 		name  string
 		given bool
 	}{
-		{"sheet", j.Sheet != ""}, {"trajectory", j.Trajectory != ""}, {"judge-answers", j.JudgeAnswers}, {"prompt", j.Prompt != ""},
+		{"encoding", j.Encoding != ""}, {"sheet", j.Sheet != ""},
+		{"trajectory", j.Trajectory != ""}, {"judge-answers", j.JudgeAnswers}, {"prompt", j.Prompt != ""},
 		{"input-path", j.InputPath != ""}, {"answer-path", j.AnswerPath != ""}, {"tools-path", j.ToolsPath != ""},
 	} {
 		if flag.given && !j.used[flag.name] {
@@ -137,10 +141,14 @@ func (j *job) note(format string, args ...any) {
 }
 
 func appendNew(list []string, item string) []string {
-	if len(list) >= maxNotes || slices.Contains(list, item) {
+	switch {
+	case len(list) > maxNotes || slices.Contains(list, item):
 		return list
+	case len(list) == maxNotes:
+		return append(list, "and more")
+	default:
+		return append(list, item)
 	}
-	return append(list, item)
 }
 
 // readFile reads a file that the imported one refers to.

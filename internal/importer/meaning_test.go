@@ -22,7 +22,8 @@ func matches(mode importer.Trajectory, want, got []string) bool {
 		i := slices.Index(got, call)
 		if i < 0 {
 			return false
-		} else if mode == importer.InOrder {
+		}
+		if mode == importer.InOrder {
 			got = got[i+1:]
 		} else {
 			got = slices.Delete(got, i, i+1)

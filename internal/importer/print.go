@@ -32,7 +32,7 @@ func (r *Result) Manifest(name v1alpha1.ObjectName, asYAML bool, validator datas
 	object := jsontext.Value(fmt.Appendf(nil, `{"apiVersion":%q,"kind":"EvalDataset","metadata":{"name":%s},"spec":{"scenarios":%s}}`,
 		v1alpha1.GroupVersion, jsonvalue.String(string(name)), scenarios))
 	err := object.Indent(jsontext.WithIndent("  "))
-	text := append(object, '\n')
+	text := fmt.Appendf(nil, "%s\n", []byte(object))
 	if asYAML && err == nil {
 		text, err = toYAML(object)
 	}

@@ -260,6 +260,7 @@ func (t *promptfooTest) read(o *object, prompt string, alone bool) {
 	context := maps.Clone(t.vars)
 	maps.DeleteFunc(context, func(name string, _ any) bool { return t.used[name] })
 	for _, name := range slices.Sorted(maps.Keys(context)) {
+		t.job.note("no template uses the var %s, so it is sent to the agent as context; remove it if it gives the answer away", name)
 		if text, isText := context[name].(string); isText {
 			var rendered bool
 			if context[name], rendered = t.render(text, 0); !rendered {
@@ -267,9 +268,7 @@ func (t *promptfooTest) read(o *object, prompt string, alone bool) {
 			}
 		}
 	}
-	if t.send(context); len(context) > 0 {
-		t.job.note("vars that no template uses are sent to the agent as context; remove any that give the answer away")
-	}
+	t.send(context)
 }
 
 func (t *promptfooTest) weighed(threshold float64) {

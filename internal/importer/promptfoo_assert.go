@@ -45,11 +45,12 @@ func (t *promptfooTest) addAssertion(written any) {
 	if whole && readable && hasOnly(fields, "type", "value", "threshold", "weight", "metric", "provider") && t.carry(a) {
 		return
 	}
-	if kind == "" {
+	switch {
+	case kind == "":
 		t.lost("promptfoo's assertion", written)
-	} else if hasOnly(fields, "type", "value", "metric") {
+	case hasOnly(fields, "type", "value", "metric"):
 		t.lost("promptfoo's "+kind, fields["value"])
-	} else {
+	default:
 		fields = maps.Clone(fields)
 		delete(fields, "type")
 		t.lost("promptfoo's "+kind, fields)
@@ -211,7 +212,7 @@ func fromJavaScript(pattern string) (translated string, same bool) {
 			piece, i = pattern[i:i+2], i+1
 		}
 		switch {
-		case len(piece) == 2 && (strings.Contains("AzpPQECa", piece[1:]) || (inClass && piece == `\S`)):
+		case len(piece) == 2 && (strings.ContainsAny(piece, "AzpPQECa") || (inClass && piece == `\S`)):
 			return "", false
 		case piece == `\s` && inClass:
 			piece = spaces

@@ -69,11 +69,12 @@ func (t *promptfooTest) toolCount(a assertion, fields map[string]any) bool {
 	most, mostReadable := numberOf(fields["max"])
 	pattern, named := toolPattern(fields, "min", "max")
 	counted := "calls.filter(c, " + celNamed(pattern) + ")"
-	if a.kind == "trajectory:tool-used" {
+	switch {
+	case a.kind == "trajectory:tool-used":
 		least = cmp.Or(least, new(1.0))
-	} else if fields["type"] != "tool" { // the other kinds of step are spans
+	case fields["type"] != "tool": // the other kinds of step are spans
 		return false
-	} else if hasOnly(fields, "type", "min", "max") {
+	case hasOnly(fields, "type", "min", "max"):
 		counted, named = "calls", true
 	}
 	var bounds []string

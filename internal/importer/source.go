@@ -56,7 +56,10 @@ func (j *job) open(name string, data []byte, anyHeader bool) (*source, error) {
 	}
 	if strings.TrimSpace(text) == "" {
 		return nil, errors.New("it is empty")
+	} else if strings.HasPrefix(strings.TrimSpace(text), "```") {
+		return nil, errors.New("it starts with a Markdown fence; remove the lines that start with ```")
 	}
+	j.used["encoding"] = true
 	asTable := func(isHeader sheet.Header) (*sheet.Table, error) { return sheet.Parse(text, isHeader) }
 	switch strings.ToLower(path.Ext(name)) {
 	case ".csv", ".tsv":

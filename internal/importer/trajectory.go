@@ -55,6 +55,9 @@ func (d *draft) expectCalls(into *v1alpha1.Expect, calls []call, mode Trajectory
 		return
 	case len(calls) == 0:
 		return
+	case mode == Exact && exact && !repeats(calls) && !slices.ContainsFunc(calls, isTransfer):
+		// A name then says which call is meant, and the expression is one that many scenarios share.
+		added.CEL, added.Required = v1alpha1.Strings{exactly(callsNamed(namesOf(calls)), false)}, required(calls)
 	case mode == Exact:
 		added.CEL = v1alpha1.Strings{exactly(calls, exact && !mixed)}
 	case mode == InOrder && len(calls) > 1:
@@ -76,6 +79,17 @@ func (d *draft) expectCalls(into *v1alpha1.Expect, calls []call, mode Trajectory
 // isOdd is true of a name that a match would take for a pattern, or that would blur the marks in sequence.
 func isOdd(c call) bool {
 	return c.tool == "" || c.tool != strings.TrimSpace(c.tool) || strings.ContainsAny(c.tool, "*<>\n")
+}
+
+func namesOf(calls []call) (names []string) {
+	for _, c := range calls {
+		names = append(names, c.tool)
+	}
+	return names
+}
+
+func repeats(calls []call) bool {
+	return len(slices.Compact(slices.Sorted(slices.Values(namesOf(calls))))) < len(calls)
 }
 
 // overlap says that one call could fit two expected ones that differ.
@@ -134,14 +148,14 @@ func inOrder(calls []call) string {
 
 // required gives each expected call one of its own, so one that takes any arguments counts all of its tool.
 func required(calls []call) (all []v1alpha1.Required) {
-	type key struct{ tool, where string }
+	type key struct{ tool, args, where string }
 	var order []key
 	counts := map[key]int32{}
 	for _, c := range calls {
 		k := key{tool: c.tool}
 		if c.args != nil {
 			counts[k]++
-			k.where = "args == " + celLiteral(c.args)
+			k.args, k.where = equalArgs(c.args)
 		}
 		if counts[k]++; !slices.Contains(order, k) {
 			order = append(order, k)
@@ -149,12 +163,28 @@ func required(calls []call) (all []v1alpha1.Required) {
 	}
 	for _, k := range order {
 		r := v1alpha1.Required{Match: v1alpha1.Match{Tool: k.tool, Where: k.where, Outcome: v1alpha1.CallAny}}
+		if k.args != "" {
+			r.Args = []byte(k.args)
+		}
 		if counts[k] > 1 {
 			r.Min = new(counts[k])
 		}
 		all = append(all, r)
 	}
 	return all
+}
+
+// equalArgs gives the args and where of a match. With no mapping inside, a subset of the same size is equal, and says better what differs.
+func equalArgs(args any) (subset, where string) {
+	fields, isMapping := args.(map[string]any)
+	subset = jsonvalue.String(args)
+	switch {
+	case !isMapping || strings.Count(subset, "{") > 1 || fields["true"] != nil || fields["false"] != nil: // a scenario takes no such keys
+		return "", "args == " + celLiteral(args)
+	case len(fields) == 0:
+		subset = ""
+	}
+	return subset, fmt.Sprintf("size(args) == %d", len(fields))
 }
 
 func celMatches(text, pattern string) string { return text + ".matches(" + celLiteral(pattern) + ")" }
