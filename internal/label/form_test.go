@@ -79,6 +79,23 @@ func TestCallsShareTheirCell(t *testing.T) {
 	}
 }
 
+func TestAQueuesSheetShowsTheFeedbackAndTheLastMessageAfterALongPast(t *testing.T) {
+	row := formRow(t, "1", `{"id":"otlp","input":"And now?","step":{"messages":[{"role":"user","content":"`+strings.Repeat("x", 2*maxCellBytes)+`"}]}}`, `{}`, "")
+	row.ForQueue(true, "thumbs down", "the root span is missing")
+	file := asFile(Form([]FormRow{row}))
+	const end = `"thumbs down","the root span is missing","yes",`
+	if !strings.Contains(file, "x…\nAnd now?") || !strings.Contains(file, end) {
+		t.Errorf("the sheet ends in %s", file[len(file)-200:])
+	}
+	if written, _, err := readBack(t, file); err != nil || written != nil {
+		t.Errorf("an untouched sheet gave %v, %v", written, err)
+	}
+	written, ignored, err := readBack(t, strings.Replace(file, end, end+"wrong", 1))
+	if diff := cmp.Diff([]Written{{Row: 2, Label: Label{Trace: "1", Scenario: "otlp", Expert: true, Verdict: Wrong}}}, written); err != nil || ignored != nil || diff != "" {
+		t.Errorf("%v, %v; -want +got:\n%s", err, ignored, diff)
+	}
+}
+
 func TestListedLabelsReadBack(t *testing.T) {
 	labels := []Label{
 		{Trace: "1", User: "ana", Expert: true, Verdict: Wrong, Cause: "guardrail_gap", Comment: "=1+1\n- so", Criteria: outcomes{"a: b": trace.Fail}},

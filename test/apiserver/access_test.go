@@ -15,6 +15,7 @@ import (
 	"github.com/evalatch/evalatch/internal/cluster"
 	"github.com/evalatch/evalatch/internal/engine"
 	"github.com/evalatch/evalatch/internal/label"
+	"github.com/evalatch/evalatch/internal/production"
 	"github.com/evalatch/evalatch/internal/server"
 	"github.com/evalatch/evalatch/internal/store"
 	"github.com/evalatch/evalatch/internal/trace"
@@ -72,7 +73,22 @@ subjects: [{kind: ServiceAccount, name: checker}]
 	page, err := reader.Subjects(ctx, run, store.SubjectFilter{})
 	n.Must(err)
 	id := page.Items[0].Trace
+	manage := func(queue production.Queue) func(store.Archive) error {
+		return func(a store.Archive) error {
+			added, removed := a.AddQueue(ctx, queue), a.RemoveQueue(ctx, queue)
+			if errors.Is(added, server.ErrForbidden) != errors.Is(removed, server.ErrForbidden) {
+				t.Errorf("adding queue %s gave %v, and removing it %v", queue.Name, added, removed)
+			}
+			return errors.Join(added, removed)
+		}
+	}
 	calls := map[string]func(store.Archive) error{
+		"list queues": func(a store.Archive) error {
+			_, err := a.Queues(ctx)
+			return err
+		},
+		"manage a queue":           manage(production.Queue{Name: "anyone"}),
+		"manage an experts' queue": manage(production.Queue{Name: "doctors", Experts: true}),
 		"read": func(a store.Archive) error {
 			_, err := a.Subject(ctx, id)
 			return err
@@ -89,8 +105,8 @@ subjects: [{kind: ServiceAccount, name: checker}]
 		},
 	}
 	for account, allowed := range map[string]map[string]bool{
-		"evalatch-reader": {"read": true}, "evalatch-writer": {"label": true, "judge": true, "score": true},
-		"evalatch-expert": {"label as an expert": true}, "checker": {"score": true}, "default": nil,
+		"evalatch-reader": {"read": true, "list queues": true}, "evalatch-writer": {"label": true, "manage a queue": true, "judge": true, "score": true},
+		"evalatch-expert": {"label as an expert": true, "manage an experts' queue": true}, "checker": {"score": true}, "default": nil,
 	} {
 		token := accountToken(n, account, server.UserAudience)
 		for name, call := range calls {
