@@ -180,7 +180,8 @@ func (v *values) seeks() bool { return v.numbers || v.sought != nil }
 
 // find appends the places at which known values stand as whole words.
 func (v *values) find(spans []span, text string) []span {
-	for start, end := 0, 0; start < len(text) && v.seeks(); start = end {
+	var end int
+	for start := 0; start < len(text) && v.seeks(); start = end {
 		if end = wordEnd(text, start); text[start] == ' ' {
 			continue
 		}
