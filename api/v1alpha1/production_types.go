@@ -13,8 +13,7 @@ type Production struct {
 
 	// evaluators grade those traces as they arrive.
 	// +optional
-	// +listType=map
-	// +listMapKey=name
+	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=20
 	Evaluators []Evaluator `json:"evaluators,omitempty"`
 

@@ -101,11 +101,12 @@ func TestASampleIsItsShare(t *testing.T) {
 
 func TestABadEvaluatorIsNamed(t *testing.T) {
 	for evaluator, want := range map[string]string{
-		"expect: {forbiden: [{tool: a}]}":                  "spec.production.evaluators[0]",
-		"where: 'nope(', expect: {forbidden: [{tool: a}]}": "spec.production.evaluators[0]: where",
-		"expect: {assertions: [It is polite.]}":            "needs run.judge",
-		"expect: {answer: '42'}":                           "are for scenarios",
-		"expect: {}":                                       "spec.production.evaluators[0]",
+		"expect: {forbiden: [{tool: a}]}":                         "spec.production.evaluators[0]",
+		"where: 'nope(', expect: {forbidden: [{tool: a}]}":        "spec.production.evaluators[0]: where",
+		"expect: {assertions: [It is polite.]}":                   "needs run.judge",
+		"expect: {answer: '42'}":                                  "are for scenarios",
+		"expect: {allowed: []}}, {name: e, expect: {allowed: []}": "evaluators[1]",
+		"expect: {}": "spec.production.evaluators[0]",
 	} {
 		if err := Validate(gateWith(t, "production: {evaluators: [{name: e, "+evaluator+"}]}")); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", evaluator, err, want)

@@ -153,9 +153,7 @@ spec:
                       type: object
                     maxItems: 20
                     type: array
-                    x-kubernetes-list-map-keys:
-                    - name
-                    x-kubernetes-list-type: map
+                    x-kubernetes-list-type: atomic
                   judgeEvery:
                     description: judgeEvery is how often the traces that wait for
                       the judge of run are given to it. Defaults to 10m.
