@@ -7,16 +7,19 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/evalatch/evalatch/internal/redact"
 	"github.com/evalatch/evalatch/internal/trace"
 )
 
-// Simulated is a failed trial of a scenario with a simulated user. Its shard has redacted it.
+// Simulated is a failed trial of a scenario with a simulated user.
 type Simulated struct {
 	TraceID                       string
 	StartedMicros, DurationMicros int64
 	// Scenario is JSON, and Native the trace as a native reply.
 	Scenario, Native []byte
 	Scores           []trace.Score
+	// Pending is nil unless the run keeps raw traces, so that its shard has not applied these rules to Native.
+	Pending *redact.Rules
 }
 
 // Trace has one evaluation, which is named after the scenario and belongs to no gate.
@@ -27,7 +30,13 @@ func (s *Simulated) Trace() (*Trace, error) {
 		Expect  jsontext.Value `json:"expect"`
 	}
 	t := &Trace{Summary: Summary{ID: s.TraceID, Origin: FromSimulation, Time: time.UnixMicro(s.StartedMicros).UTC(), DurationMicros: s.DurationMicros}}
-	err := errors.Join(json.Unmarshal(s.Scenario, &scenario), json.Unmarshal(s.Native, &t.Reply, jsontext.AllowInvalidUTF8(true)))
+	native := s.Native
+	if s.Pending != nil {
+		session := s.Pending.Begin()
+		session.Keep(s.Scenario)
+		native = session.Native(native)
+	}
+	err := errors.Join(json.Unmarshal(s.Scenario, &scenario), json.Unmarshal(native, &t.Reply, jsontext.AllowInvalidUTF8(true)))
 	if turns := t.Reply.Turns; len(turns) > 0 {
 		t.Input = new(turns[len(turns)-1].Input)
 	}

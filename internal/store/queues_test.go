@@ -142,12 +142,12 @@ func TestWhatSimulatedUsersFindIsKeptWithTheVerdict(t *testing.T) {
 	record := func(id, scenario string, trial int32, outcome trace.Outcome) engine.Record {
 		return engine.Record{Scenario: scenario, Trial: trial, Attempt: engine.Attempt{
 			TraceID: id, Outcome: outcome, StartedMicros: int64(trial) + 1, Scores: []byte(`[{"check":"forbidden[0]","outcome":"Fail"}]`),
-			Trace: compressAll([]byte(`{"events":[{"tool":"refund"}],"turns":[{"input":"Hi"},{"input":"Now!"}]}`)),
+			Trace: compressAll([]byte(`{"events":[{"tool":"refund"}],"turns":[{"input":"Hi"},{"input":"Pay ana@example.com"}]}`)),
 		}}
 	}
 	for regradeOf, want := range map[string][]string{"": {"last", "early"}, "another": nil} {
 		s, ctx, spec := newStore(t), t.Context(), v1alpha1.DefaultEvalRunSpec()
-		spec.Trials = 4
+		spec.Trials, spec.Redact = 4, &v1alpha1.Redaction{RawEvalTraces: true}
 		run := &startedRun{Run: engine.NewRun("uid", "shop", "nightly", &spec, identify("v1", content)), t: t, store: s}
 		run.RegradeOf = regradeOf
 		must(t, s.CreateRun(ctx, run.Run, content))
@@ -165,6 +165,7 @@ func TestWhatSimulatedUsersFindIsKeptWithTheVerdict(t *testing.T) {
 			ids = append(ids, found.ID)
 			equal(t, "its tags", []string{"failed=a", "outcome=Fail", "tool=refund", "origin=simulation"}, found.Tags())
 			equal(t, "its context and turns", `{"user":7} 2`, fmt.Sprint(string(found.Context), " ", len(found.Reply.Turns)))
+			equal(t, "its last message, though the run keeps it raw", "Pay [EMAIL_1]", *found.Input)
 			equal(t, "its evaluation", []production.Evaluation{{
 				Evaluator: "a", Outcome: trace.Fail, Scores: []trace.Score{{Check: "forbidden[0]", Outcome: trace.Fail}}, Expect: []byte(`{"forbidden":[{"tool":"refund"}]}`),
 			}}, found.Evaluations)

@@ -8,6 +8,7 @@ import (
 	"github.com/evalatch/evalatch/internal/dataset"
 	"github.com/evalatch/evalatch/internal/engine"
 	"github.com/evalatch/evalatch/internal/production"
+	"github.com/evalatch/evalatch/internal/redact"
 	"github.com/evalatch/evalatch/internal/trace"
 )
 
@@ -39,6 +40,12 @@ func (s *Store) keepSimulatedFailures(ctx context.Context, change *engine.Change
 	if err != nil {
 		return err
 	}
+	var pending *redact.Rules
+	if run.Spec.Redact.KeepsRaw() {
+		if pending, err = redact.New(run.Spec.Redact); err != nil {
+			return err
+		}
+	}
 	var traces []*production.Trace
 	for i := range content.Scenarios {
 		entry := &content.Scenarios[i]
@@ -49,7 +56,7 @@ func (s *Store) keepSimulatedFailures(ctx context.Context, change *engine.Change
 		if err != nil {
 			return err
 		}
-		if traces = append(traces, simulatedFailures(entry, slices.Concat(stored, last[entry.ID]))...); len(traces) >= tracesPerCommit {
+		if traces = append(traces, simulatedFailures(entry, slices.Concat(stored, last[entry.ID]), pending)...); len(traces) >= tracesPerCommit {
 			if _, err := s.AddTraces(ctx, run.Namespace, traces); err != nil {
 				return err
 			}
@@ -61,15 +68,15 @@ func (s *Store) keepSimulatedFailures(ctx context.Context, change *engine.Change
 }
 
 // simulatedFailures leaves out an attempt with no trace to read, as when the agent crashed.
-func simulatedFailures(entry *dataset.Entry, attempts []StoredAttempt) (traces []*production.Trace) {
+func simulatedFailures(entry *dataset.Entry, attempts []StoredAttempt, pending *redact.Rules) (traces []*production.Trace) {
 	for i := range attempts {
 		attempt, record := &attempts[i], &attempts[i].Record
-		if record.Outcome != trace.Fail {
+		if record.Outcome != trace.Fail || len(attempt.Native) == 0 {
 			continue
 		}
 		simulated := production.Simulated{
 			TraceID: record.TraceID, StartedMicros: record.StartedMicros, DurationMicros: record.DurationMicros,
-			Scenario: entry.Body, Native: attempt.Native, Scores: attempt.Scores,
+			Scenario: entry.Body, Native: attempt.Native, Scores: attempt.Scores, Pending: pending,
 		}
 		if t, err := simulated.Trace(); err == nil {
 			traces = append(traces, t)
