@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"sync"
 
 	"github.com/klauspost/compress/zstd"
 )
@@ -22,16 +21,10 @@ func compress(write func(io.Writer) error) ([]byte, error) {
 
 // These serve the many small values, for which making one each would cost more than the work. Their options are constants, so there is no error.
 var (
-	compressor = sync.OnceValue(func() *zstd.Encoder {
-		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<18), zstd.WithEncoderConcurrency(2))
-		return encoder
-	})
-	decompressor = sync.OnceValue(func() *zstd.Decoder {
-		decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(4))
-		return decoder
-	})
+	compressor, _   = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<18), zstd.WithEncoderConcurrency(2))
+	decompressor, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(4))
 )
 
-func compressAll(data []byte) []byte { return compressor().EncodeAll(data, nil) }
+func compressAll(data []byte) []byte { return compressor.EncodeAll(data, nil) }
 
-func decompress(packed []byte) ([]byte, error) { return decompressor().DecodeAll(packed, nil) }
+func decompress(packed []byte) ([]byte, error) { return decompressor.DecodeAll(packed, nil) }
