@@ -1,22 +1,18 @@
 package importer
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/dataset"
 	"github.com/evalatch/evalatch/internal/jsonvalue"
 	"github.com/evalatch/evalatch/internal/manifest"
 	"github.com/evalatch/evalatch/internal/strict"
+	"github.com/evalatch/evalatch/internal/yamltext"
 )
 
 // maxObjectBytes leaves room for a status within etcd's 1.5 MiB.
@@ -34,7 +30,7 @@ func (r *Result) Manifest(name v1alpha1.ObjectName, asYAML bool, validator datas
 	err := object.Indent(jsontext.WithIndent("  "))
 	text := fmt.Appendf(nil, "%s\n", []byte(object))
 	if asYAML && err == nil {
-		text, err = toYAML(object)
+		text, err = yamltext.Layout{}.Write(object)
 	}
 	if err != nil {
 		return nil, err
@@ -49,64 +45,4 @@ func (r *Result) Manifest(name v1alpha1.ObjectName, asYAML bool, validator datas
 		return nil, errors.New("it has a number that would lose digits in an EvalDataset; " + advice)
 	}
 	return text, nil
-}
-
-func toYAML(object []byte) ([]byte, error) {
-	root, err := nodeOf(jsontext.NewDecoder(bytes.NewReader(object)))
-	if err != nil {
-		return nil, err
-	}
-	var text bytes.Buffer
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	encoder.CompactSeqIndent()
-	err = errors.Join(encoder.Encode(root), encoder.Close())
-	return text.Bytes(), err
-}
-
-// nodeOf keeps the order of the fields.
-func nodeOf(dec *jsontext.Decoder) (*yaml.Node, error) {
-	token, err := dec.ReadToken()
-	if err != nil {
-		return nil, err
-	}
-	node := &yaml.Node{Kind: yaml.ScalarNode, Value: token.String()}
-	switch token.Kind() {
-	case '"':
-		node.Style = styleOf(node.Value)
-		return node, nil
-	case '{':
-		node = &yaml.Node{Kind: yaml.MappingNode}
-	case '[':
-		node = &yaml.Node{Kind: yaml.SequenceNode}
-	default:
-		return node, nil
-	}
-	for dec.PeekKind() != '}' && dec.PeekKind() != ']' {
-		child, err := nodeOf(dec)
-		if err != nil {
-			return nil, err
-		}
-		node.Content = append(node.Content, child)
-	}
-	_, err = dec.ReadToken()
-	return node, err
-}
-
-// styleOf leaves bare only what YAML 1.1 cannot take for anything but text. The encoder adds the quotes that syntax needs.
-func styleOf(text string) yaml.Style {
-	first, _ := utf8.DecodeRuneInString(text)
-	lines := strings.Contains(text, "\n")
-	switch {
-	case strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }), lines && (unicode.IsSpace(first) || strings.HasSuffix(text, "\n\n")):
-		return yaml.DoubleQuotedStyle
-	case lines:
-		return yaml.LiteralStyle
-	case unicode.IsLetter(first) && !slices.Contains([]string{"y", "n", "yes", "no", "on", "off", "true", "false", "null"}, strings.ToLower(text)):
-		return 0
-	case strings.Contains(text, `"`):
-		return yaml.SingleQuotedStyle
-	default:
-		return yaml.DoubleQuotedStyle
-	}
 }
