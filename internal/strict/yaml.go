@@ -3,6 +3,7 @@ package strict
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -34,11 +35,13 @@ func (l Limits) yaml(text []byte) ([]Document, error) {
 		} else if len(documents) == l.Count {
 			return nil, l.tooMany()
 		}
+		// Joined files each bring their byte order mark, and after a second one the parser drops the first character of lines.
+		source = bytes.TrimLeft(source, "\uFEFF")
 		converted, err := yamlToJSON(source)
 		if err != nil {
 			// The parser counts from the document's start; padding makes it count from the file's.
-			_, err = yamlToJSON(append(bytes.Repeat(newline, line-1), source...))
-			return nil, err
+			_, inFile := yamlToJSON(append(bytes.Repeat(newline, line-1), source...))
+			return nil, cmp.Or(inFile, err)
 		}
 		if string(converted) != "null" {
 			documents = append(documents, Document{JSON: converted, Line: line, FromYAML: true})
@@ -53,6 +56,7 @@ var errTrailingText = errors.New("the document ends here, and the text after it 
 var (
 	// noBreakSpace comes with text copied from a web page, and cannot be seen in an editor.
 	noBreakSpace  = regexp.MustCompile(`(?m)(^[ -]*|:)\x{A0}`)
+	lineBreak     = regexp.MustCompile(`\r\n|[\r\n\x{85}\x{2028}\x{2029}]`) // as the parser counts lines
 	numberComment = regexp.MustCompile(`^#[0-9]`)
 	curlyQuoted   = regexp.MustCompile(`^(“[^“”]*”|‘[^‘’]*’)$`)
 )
@@ -72,7 +76,7 @@ func yamlToJSON(source []byte) ([]byte, error) {
 	}
 	var audit yamlAudit
 	if bytes.ContainsRune(source, '!') {
-		audit.lines = strings.Split(string(source), "\n")
+		audit.lines = lineBreak.Split(string(source), -1)
 	}
 	if err := audit.node(&root); err != nil {
 		return nil, err
