@@ -7,12 +7,16 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strings"
 	"sync/atomic"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/evalatch/evalatch/internal/leak"
 )
 
 // everyTool is the one tool that the SDK knows. All calls go through it, so that one of an unknown tool is recorded too.
@@ -87,7 +91,7 @@ func callsIn(body []byte) (calls int64, traceparents []string) {
 		body = append(append([]byte{'['}, body...), ']')
 	}
 	err := json.Unmarshal(body, &messages, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-	if err != nil && bytes.Contains(body, []byte(method)) {
+	if err != nil && strings.Contains(unescaped(string(body)), method) {
 		return 1, nil
 	}
 	for _, message := range messages {
@@ -97,6 +101,20 @@ func callsIn(body []byte) (calls int64, traceparents []string) {
 		}
 	}
 	return calls, traceparents
+}
+
+// unescaped undoes JSON's escapes in what may not be JSON. Some encoders write every slash as one.
+func unescaped(text string) string {
+	var plain strings.Builder
+	for text != "" {
+		r, size := leak.EscapeAt(text)
+		if size == 0 {
+			r, size = utf8.DecodeRuneInString(text)
+		}
+		plain.WriteRune(r)
+		text = text[size:]
+	}
+	return plain.String()
 }
 
 func (e *exchange) keys(meta mcp.Meta) []key {
