@@ -215,7 +215,10 @@ func (b *anthropicBlock) addTo(answer *completion, streamed string) {
 	case strings.HasSuffix(b.Type, "tool_use"):
 		call := toolCall{id: b.ID, name: b.Name, args: argumentText(b.Input), served: b.Type != "tool_use"}
 		if streamed != "" {
-			call.args, b.Input = &streamed, jsontext.Value(streamed)
+			// The block goes back to the API, which takes only an object.
+			if call.args = &streamed; call.wellFormed() {
+				b.Input = jsontext.Value(streamed)
+			}
 		}
 		answer.calls = append(answer.calls, call)
 	case strings.HasSuffix(b.Type, "tool_result") && b.IsError:

@@ -26,6 +26,7 @@ func readEvents(stream io.Reader, into decoder) (*Fault, error) {
 	limited := &io.LimitedReader{R: stream, N: maxStreamBytes}
 	lines := bufio.NewScanner(limited)
 	lines.Buffer(nil, MaxReplyBytes)
+	lines.Split(atLineBreaks())
 	var data []byte
 	for lines.Scan() {
 		line := bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF"))
@@ -51,5 +52,24 @@ func readEvents(stream io.Reader, into decoder) (*Fault, error) {
 		return nil, errEndedEarly
 	default:
 		return nil, nil
+	}
+}
+
+// atLineBreaks ends a line at LF, CRLF or CR, as the standard does. It does not wait to see what follows a CR.
+func atLineBreaks() bufio.SplitFunc {
+	afterCR := false
+	return func(data []byte, _ bool) (int, []byte, error) {
+		start := 0
+		if afterCR && len(data) > 0 && data[0] == '\n' {
+			start = 1
+		}
+		// Two searches for a byte are far quicker than one for either.
+		line, _, atLF := bytes.Cut(data[start:], []byte{'\n'})
+		line, _, atCR := bytes.Cut(line, []byte{'\r'})
+		if !atLF && !atCR {
+			return 0, nil, nil
+		}
+		afterCR = atCR
+		return start + len(line) + 1, line, nil
 	}
 }
