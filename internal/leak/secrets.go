@@ -155,7 +155,10 @@ func privateKeys(text string) (found []Finding) {
 		if end = indexFrom(text, end, finish); end < 0 {
 			end = len(text)
 		} else {
-			end = min(len(text), skip(text, end+len(finish), " ")+len(dashes))
+			end = skip(text, end+len(finish), " ")
+			for limit := end + len(dashes); end < limit && byteAt(text, end) == '-'; {
+				end++
+			}
 		}
 		found = append(found, Finding{"a private key", start, end})
 	}
