@@ -30,8 +30,8 @@ type Quantity string
 // UnmarshalJSON takes a string or a whole number. Unlike resource.Quantity it can decode
 // everything that the schema admits, so no object can stall an informer.
 func (q *Quantity) UnmarshalJSON(data []byte) error {
-	var whole int64
-	if json.Unmarshal(data, &whole) == nil {
+	var whole *int64
+	if json.Unmarshal(data, &whole) == nil && whole != nil {
 		*q = Quantity(data)
 		return nil
 	}
