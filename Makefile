@@ -3,13 +3,15 @@ DEMO_IMG ?= evalatch-demo-agent:dev
 ARCH ?= $(shell go env GOARCH)
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 TESTFLAGS ?=
+FUZZTIME ?= 10s
+FUZZ_PACKAGES ?= ./api/... ./internal/...
 
 BUILD = CGO_ENABLED=0 go build -ldflags '-s -w -X github.com/evalatch/evalatch/internal/version.stamped=$(VERSION)'
 # These test against SDKs that the product does not link.
 TEST_MODULES = test/otelagent test/sdk
 GENERATED = api/v1alpha1/zz_generated.deepcopy.go config/crd/bases internal/manifest/schemas config/rbac/role.yaml charts/evalatch/files
 
-.PHONY: build demo test e2e bench lint generate verify image demo-image linux help
+.PHONY: build demo test fuzz e2e bench lint generate verify image demo-image linux help
 
 build: ## Build evalatch and the demo agent into bin/
 	$(BUILD) -o bin/ ./cmd/evalatch ./cmd/demo-agent
@@ -20,6 +22,14 @@ demo: build ## Evaluate the good and the bad demo agent on this machine
 test: ## Run the unit, command line and API server tests
 	assets=$$(hack/envtest.sh) && KUBEBUILDER_ASSETS=$$assets go test $(TESTFLAGS) ./...
 	for module in $(TEST_MODULES); do CGO_ENABLED=0 go test -C $$module ./... || exit; done
+
+fuzz: ## Run each fuzz target for FUZZTIME
+	@listed=$$(go test -list '^Fuzz' $(FUZZ_PACKAGES)) || { echo "$$listed" >&2; exit 1; }; \
+	for found in $$(echo "$$listed" | awk '/^Fuzz/ {names[n++] = $$1} /^ok/ {while (n) print $$2 ":" names[--n]}'); do \
+		echo "$$found"; \
+		go test $${found%:*} -run '^$$' -fuzz "^$${found#*:}\$$" -fuzztime $(FUZZTIME) $(TESTFLAGS) || failed="$$failed $$found"; \
+	done; \
+	[ -z "$$failed" ] || { echo "failed:$$failed" >&2; exit 1; }
 
 e2e: bin/tools/image bin/linux/rollouts-controller bin/linux/flagger bin/linux/kustomize-controller bin/linux/collector ## Run the chart, real pods and real deployment tools on a throwaway cluster
 	hack/e2e.sh $(TESTFLAGS)
