@@ -84,11 +84,14 @@ type pace struct {
 	meanDuration time.Duration
 }
 
-func newPace(limit *v1alpha1.RateLimit) pace {
+func newPace(limit *v1alpha1.RateLimit) pace { return pace{interval: Interval(limit)} }
+
+// Interval is the time between two requests under a limit, which may be nil.
+func Interval(limit *v1alpha1.RateLimit) time.Duration {
 	if limit == nil {
-		return pace{}
+		return 0
 	}
-	return pace{interval: limit.Per.Value() / time.Duration(limit.Requests)}
+	return limit.Per.Value() / time.Duration(limit.Requests)
 }
 
 func (p *pace) hasTurnBy(moment time.Time) bool { return !p.nextTurn.After(moment) }

@@ -26,7 +26,7 @@ func (d *drafter) addChecks(proposals []proposal) {
 		if p.ofTurn && !aboutEachEvent(&p.expect) && !p.expect.HasRubrics() {
 			key += fmt.Sprint(p.turn)
 		}
-		if slices.Contains(seen, key) || (d.Grain != Thread && p.turn != unknown && p.turn != d.turn) {
+		if slices.Contains(seen, key) || !d.concerns(&p, proposals) {
 			continue
 		}
 		switch seen = append(seen, key); {
@@ -48,7 +48,24 @@ func (d *drafter) addChecks(proposals []proposal) {
 			why:    "From the reviewer's comment, since no code check tells the failing trace from a good one. It needs a judge.",
 		}, unknown)
 	} else {
-		d.Scenario.Todo = append(d.Scenario.Todo, "Write a check that rejects the counterexample, or promote again with --good")
+		d.todo("Write a check that rejects the counterexample")
+	}
+}
+
+// concerns says whether a check is about the part that the scenario replays. A part also lacks the calls that rightly
+// belong to other parts, so a check on those would reject the counterexample and a correct agent alike.
+func (d *drafter) concerns(p *proposal, all []proposal) bool {
+	switch {
+	case d.Grain == Thread, p.expect.HasRubrics():
+		return true
+	case p.turn != unknown && p.turn != d.turn:
+		return false
+	case d.Grain == Step && p.expect.Required != nil:
+		return d.Scenario.Expect.Required == nil && (p.event == d.event || (p.event == unknown && d.Event != nil))
+	case d.Grain == Step:
+		return p.event == d.event
+	default:
+		return p.turn == d.turn || len(d.bad.Reply.Turns) == 1 || !slices.ContainsFunc(all, func(other proposal) bool { return other.turn == d.turn })
 	}
 }
 

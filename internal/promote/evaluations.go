@@ -44,12 +44,20 @@ func failedChecks(c *conversation, places []place) (found []proposal) {
 					p.turn = int(c.Reply.Events[p.event].TurnIndex)
 				} else if at.turns == 1 {
 					p.turn = at.firstTurn
+				} else if turn := 0; scansTurn(score.Reason, &turn) && turn >= 0 && turn < at.turns {
+					p.turn = at.firstTurn + turn
 				}
 				found = append(found, p)
 			}
 		}
 	}
 	return found
+}
+
+// scansTurn reads a reason about one turn's answer, such as that of a leak.
+func scansTurn(reason string, turn *int) bool {
+	_, err := fmt.Sscanf(reason, "turns[%d]", turn)
+	return err == nil
 }
 
 // checkOf takes the item of a list, for a name such as order[1], and otherwise the whole field.

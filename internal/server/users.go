@@ -102,6 +102,7 @@ func (api *UserAPI) Handler(next http.Handler) http.Handler {
 	mux.Handle("POST "+namespacePath("{namespace}")+"/production", api.guard(CreateTraces, api.importTraces))
 	mux.Handle("GET "+namespacePath("{namespace}")+uploadPath, api.guard(GetTraces, getUpload))
 	mux.Handle("POST "+namespacePath("{namespace}")+uploadPath, api.guard(CreateUploads, addUpload))
+	mux.Handle("POST "+namespacePath("{namespace}")+"/"+clustersPath, api.guard(CreateLabels, setClusters))
 	api.handleQueues(mux)
 	return mux
 }

@@ -33,6 +33,8 @@ type Archive interface {
 	// Traces searches the production traces, and Trace returns one.
 	Traces(ctx context.Context, query TraceQuery) (Page[production.Trace], error)
 	Trace(ctx context.Context, id string) (*production.Trace, error)
+	// SetClusters passes over a trace that is no longer stored. It may be repeated, and gives ErrBadCluster.
+	SetClusters(ctx context.Context, memberships []Membership) error
 
 	// Queues and Queue count what waits. Waiting returns it, with no grade or label.
 	Queues(ctx context.Context) ([]QueueStatus, error)

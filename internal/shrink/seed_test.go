@@ -1,0 +1,3 @@
+package shrink_test
+
+import _ "github.com/evalatch/evalatch/test/seeded" // the same cases each time

@@ -1,0 +1,33 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/evalatch/evalatch/internal/production"
+)
+
+// ErrBadCluster is the refusal of an id that could not be searched for.
+var ErrBadCluster = errors.New("a cluster's id is at most 40 lower-case letters, digits and hyphens")
+
+// Membership puts a production trace in a cluster, or with none takes it out of the one that it is in.
+type Membership struct {
+	Trace   string `json:"trace"`
+	Cluster string `json:"cluster"`
+}
+
+func (a archive) SetClusters(ctx context.Context, memberships []Membership) error {
+	clusters := make(map[string]string, len(memberships))
+	for _, m := range memberships {
+		if len(m.Cluster) > 40 || strings.Trim(m.Cluster, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" {
+			return fmt.Errorf("%.60q: %w", m.Cluster, ErrBadCluster)
+		}
+		clusters[m.Trace] = m.Cluster
+	}
+	_, err := a.store.ChangeTraces(ctx, a.namespace, slices.Sorted(maps.Keys(clusters)), func(t *production.Trace) { t.Cluster = clusters[t.ID] })
+	return err
+}
