@@ -53,11 +53,12 @@ func (p *prober) agent(url string) shrink.Agent {
 	unheard := 0
 	return func(scenario *v1alpha1.Scenario) (seen shrink.Observation, err error) {
 		result, err := p.try(scenario, url)
-		if p.ctx.Err() != nil && errors.Is(context.Cause(p.ctx), errAgentNotReady) {
+		switch {
+		case errors.Is(context.Cause(p.ctx), errAgentNotReady):
 			return seen, unheardError{context.Cause(p.ctx)}
-		} else if p.ctx.Err() != nil {
+		case p.ctx.Err() != nil:
 			return seen, unheardError{errors.New("it was interrupted")}
-		} else if err != nil {
+		case err != nil:
 			return seen, err
 		}
 		if seen.Scores = result.Scores; result.Trace != nil {

@@ -79,7 +79,8 @@ func checkOf(all jsontext.Value, name string) (one v1alpha1.Expect, has bool) {
 func fieldOf(p *proposal, expect *v1alpha1.Expect) (field string, items int) {
 	var fields map[string]jsontext.Value
 	_ = json.Unmarshal(encode(&p.expect), &fields) // it is an object
-	for field = range fields {
+	for name := range fields {
+		field = name
 	}
 	return field, map[string]int{
 		"required": len(expect.Required), "forbidden": len(expect.Forbidden), "order": len(expect.Order), "arguments": len(expect.Arguments),

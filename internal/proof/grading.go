@@ -26,6 +26,7 @@ func (a *auditor) counterexamples(suite *check.Suite, scenario *v1alpha1.Scenari
 		case example.first(trace.Fail) != nil:
 		case unmade != nil:
 			a.findings.add(v1alpha1.ReasonExampleIncomplete, "%s: counterexamples[%d]: %s: %s", scenario.ID, i, unmade.Check, unmade.Reason)
+		case len(scenario.Todo) > 0: // it is reported as unfinished, and cannot run
 		case scenario.Expect.HasRubrics():
 			a.counts.AwaitingJudge++
 		default:
