@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/evalatch/evalatch/internal/dataset"
+	"github.com/evalatch/evalatch/internal/label"
 )
 
 // TraceRetention bounds the production traces of all namespaces together. Zero is no bound.
@@ -93,7 +94,7 @@ func keepSources(ctx context.Context, tx *sql.Tx, namespace string, content *dat
 			continue
 		}
 		if source := entry.Scenario().Source; source != nil {
-			_, err := tx.ExecContext(ctx, `INSERT INTO trace_sources (namespace, trace_id) VALUES ($1, $2) ON CONFLICT DO NOTHING`, namespace, source.Trace)
+			_, err := tx.ExecContext(ctx, `INSERT INTO trace_sources (namespace, trace_id) VALUES ($1, $2) ON CONFLICT DO NOTHING`, namespace, label.ParseTraceID(source.Trace))
 			if err != nil {
 				return err
 			}

@@ -87,6 +87,8 @@ func TestRetentionSparesWhatIsPointedToAndTakesFromTheLargest(t *testing.T) {
 	must(t, s.AddLabels(ctx, "loud", []label.Label{{Trace: "0000001", User: "ann", Verdict: label.Wrong}}))
 	content, err := dataset.FromDocuments("cases", []strict.Document{{
 		JSON: []byte(`{"id": "a", "input": "hi", "source": {"trace": "0000002"}, "expect": {"required": [{"tool": "greet"}]}}`),
+	}, { // as a label sheet writes an id
+		JSON: []byte(`{"id": "b", "input": "ho", "source": {"trace": "trace-0000004"}, "expect": {"required": [{"tool": "greet"}]}}`),
 	}}, check.NewCompiler())
 	must(t, err)
 	must(t, s.Freeze(ctx, "loud", identify("v1", content), content))
@@ -95,13 +97,13 @@ func TestRetentionSparesWhatIsPointedToAndTakesFromTheLargest(t *testing.T) {
 	must(t, err)
 	must(t, s.TrimTraces(ctx, TraceRetention{Age: time.Hour, Bytes: total / 10}, time.Now()))
 	left := foundTraces(t, s, "loud", all)
-	if count := strings.Count(left, " ") + 1; count < 20 || count > 26 || !strings.HasPrefix(left, "299 ") || !strings.HasSuffix(left, " 2 1") {
+	if count := strings.Count(left, " ") + 1; count < 20 || count > 26 || !strings.HasPrefix(left, "299 ") || !strings.HasSuffix(left, " 4 2 1") {
 		t.Errorf("the flood left %s", left)
 	}
 	equal(t, "the calm namespace", "4 3 2 1 0", foundTraces(t, s, "calm", all))
 
 	must(t, s.TrimTraces(ctx, TraceRetention{Age: time.Hour}, time.Now().Add(2*time.Hour)))
-	equal(t, "what outlasts its age", "2 1|", foundTraces(t, s, "loud", all)+"|"+foundTraces(t, s, "calm", all))
+	equal(t, "what outlasts its age", "4 2 1|", foundTraces(t, s, "loud", all)+"|"+foundTraces(t, s, "calm", all))
 	equal(t, "a tag of a removed trace", "", foundTraces(t, s, "loud", production.Filter{Facets: map[string]string{"tool": "refund"}}))
 	if err := s.TrimTraces(ctx, TraceRetention{Bytes: 1}, time.Now()); !errors.Is(err, ErrTracesFull) {
 		t.Errorf("with no room beside the kept traces: %v", err)
