@@ -40,7 +40,7 @@ func newTraceImportCommand() *cobra.Command {
 	i.archive.bind(cmd)
 	i.archive.creates = true
 	flags := cmd.Flags()
-	flags.StringArrayVar(&i.gateFiles, "gate", nil, "a file with a ReleaseGate, whose code checks and redaction apply")
+	flags.StringArrayVar(&i.gateFiles, "gate", nil, "a file with a ReleaseGate, whose mappings, code checks and redaction apply")
 	flags.StringVar(&i.mappings, "mappings", "", "a YAML or JSON file with the mappings of a target's trajectory")
 	flags.StringSliceVar(&i.redaction.Fields, "redact-field", nil, "keys whose values are taken out, wherever in a trace they stand")
 	flags.StringArrayVar(&i.redaction.Patterns, "redact-pattern", nil, "an RE2 expression whose matches are taken out")
@@ -57,14 +57,22 @@ func (i *traceImporter) run(cmd *cobra.Command, files []string) error {
 	if _, err := redact.New(&i.redaction); err != nil {
 		return err
 	}
-	traces, err := i.read(cmd, files)
+	gates, err := i.gates(cmd)
+	if err != nil {
+		return err
+	}
+	pipeline, err := production.NewPipeline(gates, &i.redaction)
+	if err != nil {
+		return err
+	}
+	traces, err := i.read(cmd, files, pipeline)
 	if err != nil {
 		return err
 	}
 	return i.archive.use(cmd, func(open *openArchive) error {
 		var added []production.Summary
 		if remote, onCluster := open.Archive.(*server.ArchiveClient); !onCluster {
-			added, err = i.storeHere(cmd, open, traces)
+			added, err = storeHere(cmd, open, pipeline, traces)
 		} else if len(i.gateFiles) > 0 {
 			return errors.New("--gate is for a store here; on a cluster the namespace's own gates apply")
 		} else {
@@ -79,7 +87,7 @@ func (i *traceImporter) run(cmd *cobra.Command, files []string) error {
 }
 
 // read goes through all files before anything is stored.
-func (i *traceImporter) read(cmd *cobra.Command, files []string) (traces []*production.Trace, err error) {
+func (i *traceImporter) read(cmd *cobra.Command, files []string, pipeline *production.Pipeline) (traces []*production.Trace, err error) {
 	converter, err := loadConverter(i.mappings, cmd.InOrStdin())
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", i.mappings, err)
@@ -88,8 +96,10 @@ func (i *traceImporter) read(cmd *cobra.Command, files []string) (traces []*prod
 	for _, file := range files {
 		var stories []spans.Story
 		data, err := manifest.ReadFile(file, cmd.InOrStdin(), maxExportBytes)
-		if err == nil {
+		if err == nil && i.mappings != "" {
 			stories, err = converter.Stories(data)
+		} else if err == nil {
+			stories, err = pipeline.Stories(data, i.service)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", file, err)
@@ -114,17 +124,15 @@ func (i *traceImporter) read(cmd *cobra.Command, files []string) (traces []*prod
 	return traces, nil
 }
 
-func (i *traceImporter) storeHere(cmd *cobra.Command, open *openArchive, traces []*production.Trace) (added []production.Summary, err error) {
-	gates, err := i.gates(cmd)
-	if err != nil {
-		return nil, err
-	}
-	pipeline, err := production.NewPipeline(gates, &i.redaction)
-	if err != nil {
-		return nil, err
-	}
+func storeHere(cmd *cobra.Command, open *openArchive, pipeline *production.Pipeline, traces []*production.Trace) (added []production.Summary, err error) {
+	var unwatched []*production.Trace
 	for _, t := range traces {
-		pipeline.Prepare(t)
+		if pipeline.Prepare(t); pipeline.Watchers != nil && pipeline.GatesOf(&t.Summary) == nil {
+			unwatched = append(unwatched, t)
+		}
+	}
+	if unwatched != nil {
+		cmd.PrintErrf("warning: %s not graded, since no gate has a service such as %.60q in spec.production.services\n", counted(len(unwatched), "trace"), unwatched[0].Service)
 	}
 	fresh, err := open.local.AddTraces(context.WithoutCancel(cmd.Context()), localNamespace, traces)
 	for _, t := range fresh {

@@ -101,10 +101,11 @@ func (in *Intake) amend(ctx context.Context, namespace string, p *pending, again
 		return Ignored
 	}
 	late := err == nil && again != nil && !stored.Covers(again)
+	var news []production.Evaluation
 	if err == nil && (late || feedback != "") {
 		_, err = in.Store.ChangeTraces(ctx, namespace, []string{id}, func(t *production.Trace) {
 			if t.Feedback = cmp.Or(feedback, t.Feedback); late {
-				t.Incomplete = cmp.Or(t.Incomplete, "more spans came after it had been stored")
+				news = t.Outgrown(again)
 			}
 		})
 	}
@@ -113,6 +114,9 @@ func (in *Intake) amend(ctx context.Context, namespace string, p *pending, again
 		in.Log.Error("a production trace was not amended", "namespace", namespace, "cause", err)
 		return Lost
 	case late:
+		for i := 0; stored.Counts() && i < len(news); i++ {
+			in.Observer.Evaluated(namespace, news[i].Gate, news[i].Evaluator, news[i].Outcome)
+		}
 		return Late
 	default:
 		return Ignored

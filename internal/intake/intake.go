@@ -9,11 +9,14 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/otlp"
 	"github.com/evalatch/evalatch/internal/production"
 	"github.com/evalatch/evalatch/internal/spans"
 	"github.com/evalatch/evalatch/internal/store"
+	"github.com/evalatch/evalatch/internal/trace"
 )
 
 // Fate is what became of a trace.
@@ -39,6 +42,8 @@ type Observer interface {
 	Throttled(namespace string)
 	// Watched is told of each new trace of a gate's agent.
 	Watched(namespace, gate string, t *production.Trace)
+	// Evaluated is told of an outcome that came after its trace was stored.
+	Evaluated(namespace, gate, evaluator string, outcome trace.Outcome)
 }
 
 // Intake is safe for concurrent use.
@@ -105,12 +110,31 @@ func (in *Intake) write(ctx context.Context, namespace string, traces []*product
 	return in.Store.AddTraces(ctx, namespace, traces)
 }
 
+// expire counts nothing for an evaluator that is gone, whose series has ended.
+func (in *Intake) expire(ctx context.Context, now time.Time) error {
+	return in.Store.ExpireQuestions(ctx, now, func(namespace, gate, evaluator string, outcome trace.Outcome) {
+		if pipeline, err := in.Pipeline(ctx, namespace, nil); err == nil && pipeline.Declares(gate, evaluator) {
+			in.Observer.Evaluated(namespace, gate, evaluator, outcome)
+		}
+	})
+}
+
 // Start stores traces as they become whole. When ctx ends, it stores those that wait as they are.
 func (in *Intake) Start(ctx context.Context) error {
 	const tick, trimEvery, lastChance = 200 * time.Millisecond, 10 * time.Minute, 20 * time.Second
 	flush, trim := time.NewTicker(tick), time.NewTicker(trimEvery)
 	defer flush.Stop()
 	defer trim.Stop()
+	var expiring sync.WaitGroup
+	defer expiring.Wait()
+	// It may rewrite many traces, which those that wait should not wait for.
+	expiring.Go(func() {
+		wait.UntilWithContext(ctx, func(ctx context.Context) {
+			if err := in.expire(ctx, time.Now()); err != nil && ctx.Err() == nil {
+				in.Log.Error("evaluations that no judge answered were not ended", "cause", err)
+			}
+		}, trimEvery)
+	})
 	for {
 		select {
 		case now := <-flush.C:

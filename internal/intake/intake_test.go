@@ -12,12 +12,15 @@ import (
 	"testing"
 	"time"
 
+	"sigs.k8s.io/yaml"
+
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/otlp"
 	"github.com/evalatch/evalatch/internal/production"
 	"github.com/evalatch/evalatch/internal/spans"
 	"github.com/evalatch/evalatch/internal/store"
 	"github.com/evalatch/evalatch/internal/target"
+	"github.com/evalatch/evalatch/internal/trace"
 )
 
 type fates map[Fate]int
@@ -25,6 +28,9 @@ type fates map[Fate]int
 func (f fates) Met(_ string, fate Fate, traces int)     { f[fate] += traces }
 func (fates) Throttled(string)                          {}
 func (fates) Watched(string, string, *production.Trace) {}
+func (f fates) Evaluated(_, _, evaluator string, outcome trace.Outcome) {
+	f[Fate(evaluator+" "+string(outcome))]++
+}
 
 func must(t testing.TB, err error) {
 	t.Helper()
@@ -33,11 +39,11 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func newIntake(t testing.TB) (*Intake, fates) {
+func newIntake(t testing.TB, gates ...*v1alpha1.ReleaseGate) (*Intake, fates) {
 	records, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "store.db"))
 	must(t, err)
 	t.Cleanup(func() { must(t, records.Close()) })
-	pipeline, err := production.NewPipeline(nil, nil)
+	pipeline, err := production.NewPipeline(gates, nil)
 	counted := fates{}
 	must(t, err)
 	return &Intake{Store: records, Observer: counted, Log: slog.Default(),
@@ -45,7 +51,7 @@ func newIntake(t testing.TB) (*Intake, fates) {
 }
 
 func span(trace, id, parent string, attributes spans.Attributes) spans.Span {
-	return spans.Span{TraceID: trace, ID: id, ParentID: parent, Name: id, StartNanos: 1e18, EndNanos: 1e18 + 1e6, Attributes: attributes}
+	return spans.Span{TraceID: trace, ID: id, ParentID: parent, Name: id, Service: "support", StartNanos: 1e18, EndNanos: 1e18 + 1e6, Attributes: attributes}
 }
 
 func agent(trace, parent string) spans.Span {
@@ -100,7 +106,7 @@ func TestATraceIsStoredOnceItIsWhole(t *testing.T) {
 func TestTrialsAndOtherServicesAreNotKept(t *testing.T) {
 	in, counted := newIntake(t)
 	session := target.Session{1, 2, 3, 4, 5, 6, 7, 8, 9}
-	in.after(t, settle, agent(session.TraceID(), session.SpanID(1)), span("web", "GET /", "", nil))
+	in.after(t, linger, agent(session.TraceID(), session.SpanID(1)), span("web", "GET /", "", nil))
 	in.holds(t, session.TraceID(), "nothing")
 	if in.holds(t, "web", "nothing"); counted[Ignored] != 2 {
 		t.Errorf("counted %v", counted)
@@ -143,7 +149,7 @@ func TestAStopStoresWhatWaits(t *testing.T) {
 func BenchmarkIntake(b *testing.B) {
 	in, counted := newIntake(b)
 	gate := &v1alpha1.ReleaseGate{}
-	must(b, json.Unmarshal([]byte(`{"spec": {"production": {"services": [""], "evaluators": [{"name": "e", "expect": {"forbidden": [{"tool": "delete"}], "required": [{"tool": "t1"}]}}]}}}`), gate))
+	must(b, json.Unmarshal([]byte(`{"spec": {"production": {"services": ["support"], "evaluators": [{"name": "e", "expect": {"forbidden": [{"tool": "delete"}], "required": [{"tool": "t1"}]}}]}}}`), gate))
 	pipeline, err := production.NewPipeline([]*v1alpha1.ReleaseGate{gate}, nil)
 	must(b, err)
 	in.Pipeline = func(context.Context, string, *v1alpha1.Redaction) (*production.Pipeline, error) { return pipeline, nil }
@@ -160,4 +166,99 @@ func BenchmarkIntake(b *testing.B) {
 		in.flush(b.Context(), in.waiting.due(time.Now().Add(settle)))
 	}
 	b.ReportMetric(float64(counted[Stored])/b.Elapsed().Seconds(), "traces/s")
+}
+
+func watchingGate(t *testing.T) (gate *v1alpha1.ReleaseGate) {
+	must(t, yaml.UnmarshalStrict([]byte(`{metadata: {name: support}, spec: {run: {judge: {name: m}}, production: {evaluators: [
+		{name: careful, expect: {forbidden: [{tool: refund}]}}, {name: polite, expect: {assertions: [It is polite.]}}]}}}`), &gate))
+	return gate
+}
+
+func (in *Intake) graded(t *testing.T, id, want string) {
+	t.Helper()
+	stored, err := in.Store.Trace(t.Context(), "shop", id)
+	must(t, err)
+	if got := fmt.Sprint(stored.Evaluations[0].Outcome, " ", stored.Evaluations[1].Outcome); got != want {
+		t.Errorf("trace %s has %s, want %s: %+v", id, got, want, stored.Evaluations)
+	}
+}
+
+func TestLateSpansTakeAPassBack(t *testing.T) {
+	in, counted := newIntake(t, watchingGate(t))
+	in.after(t, settle, agent("a", ""), call("a", "lookup", ""))
+	in.graded(t, "a", "Pass NotRun")
+	in.after(t, patience, call("a", "search", ""))
+	in.graded(t, "a", "TestError TestError")
+	for range 2 {
+		in.after(t, patience, call("a", "refund", ""))
+		in.graded(t, "a", "Fail TestError")
+	}
+	if counted["careful Fail"] != 1 || counted["careful TestError"] != 0 || counted["polite TestError"] != 1 {
+		t.Errorf("counted %v", counted)
+	}
+}
+
+func TestWhatNoJudgeAnswersInADayIsATestError(t *testing.T) {
+	in, counted := newIntake(t, watchingGate(t))
+	in.after(t, settle, agent("a", ""), call("a", "lookup", ""))
+	imported, err := in.Store.Trace(t.Context(), "shop", "a")
+	must(t, err)
+	imported.ID = "b"
+	_, err = in.Import(t.Context(), "shop", []*production.Trace{imported}, nil)
+	must(t, err)
+	must(t, in.expire(t.Context(), time.Now().Add(23*time.Hour)))
+	in.graded(t, "a", "Pass NotRun")
+	for range 2 {
+		must(t, in.expire(t.Context(), time.Now().Add(25*time.Hour)))
+		in.graded(t, "a", "Pass TestError")
+		in.graded(t, "b", "Pass TestError")
+	}
+	if counted["polite TestError"] != 1 {
+		t.Errorf("counted %v, of which an imported trace is no part", counted)
+	}
+}
+
+func TestFeedbackIsNoPartOfTheWork(t *testing.T) {
+	in, _ := newIntake(t)
+	for _, parent := range []string{"", "agent", "browser"} {
+		id := "a" + parent
+		thumb := span(id, "thumb", parent, spans.Attributes{"evalatch.feedback": "down"})
+		thumb.EndNanos += int64(time.Hour)
+		in.after(t, settle, agent(id, ""), call(id, "lookup", ""), thumb)
+		in.holds(t, id, "[lookup] down")
+		if stored, err := in.Store.Trace(t.Context(), "shop", id); err != nil || stored.DurationMicros != 1000 {
+			t.Errorf("with feedback below %q: %+v, %v", parent, stored, err)
+		}
+	}
+}
+
+func TestASpansNameIsNotCutInsideAPrivateValue(t *testing.T) {
+	in, _ := newIntake(t, watchingGate(t))
+	for padding := range 30 {
+		id, stray := fmt.Sprint(padding), span(fmt.Sprint(padding), "stray", "gone", nil)
+		stray.Name = "GET /users/" + strings.Repeat("x", 20+padding) + "/frank.smith@example.com"
+		stored := (&pending{spans: []spans.Span{agent(id, ""), stray}}).read(pipelineOf(t, in))
+		if text := fmt.Sprint(stored.Incomplete, stored.Evaluations); strings.Contains(text, "fra") || !strings.Contains(stored.Incomplete, "GET") {
+			t.Errorf("stored as %s", text)
+		}
+	}
+}
+
+func pipelineOf(t *testing.T, in *Intake) *production.Pipeline {
+	pipeline, err := in.Pipeline(t.Context(), "shop", nil)
+	must(t, err)
+	return pipeline
+}
+
+func TestTheFirstAgentOfAWorkflowIsNotTakenForAllOfIt(t *testing.T) {
+	in, _ := newIntake(t)
+	in.after(t, linger/2, agent("a", "flow"), call("a", "lookup", ""))
+	in.holds(t, "a", "nothing")
+	refund := call("a", "refund", "")
+	refund.ParentID = "flow"
+	in.after(t, settle, refund, span("a", "flow", "", nil))
+	in.holds(t, "a", "[refund lookup]")
+
+	in.after(t, linger, agent("called", "caller"), call("called", "lookup", ""))
+	in.holds(t, "called", "[lookup]")
 }

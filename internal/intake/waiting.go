@@ -19,9 +19,11 @@ const (
 	burstBytes     = 32 << 20
 
 	// A trace is due when no span has come for so long: settle if its outermost span is there, and otherwise patience.
+	// linger is for an agent's span whose parent is absent: that may be a caller's, or a workflow's that has more agents to run.
 	settle   = 6 * time.Second
+	linger   = time.Minute
 	patience = 5 * time.Minute
-	// Both are cut by this factor while the room is over half full.
+	// All are cut by this factor while the room is over half full.
 	haste = 10
 	// oldest ends a trace that never falls silent.
 	oldest = time.Hour
@@ -32,8 +34,8 @@ type pending struct {
 	spans       []spans.Span
 	bytes       int
 	first, last time.Time
-	// enclosed is nil until it has been worked out for these spans.
-	enclosed *bool
+	// silence is how long these spans are left before they are stored. It is zero until that has been worked out.
+	silence  time.Duration
 	cutShort string
 }
 
@@ -91,7 +93,7 @@ func (w *waitingRoom) add(namespace string, batch []spans.Span, size int, now ti
 			p = &pending{first: now}
 			t.traces[batch[i].TraceID] = p
 		}
-		if p.last, p.enclosed = now, nil; p.bytes+sizes[i] > maxTraceBytes && len(p.spans) > 0 {
+		if p.last, p.silence = now, 0; p.bytes+sizes[i] > maxTraceBytes && len(p.spans) > 0 {
 			p.cutShort = fmt.Sprintf("its spans take more than %d MiB, and the rest were dropped", maxTraceBytes>>20)
 			continue
 		}
@@ -120,7 +122,7 @@ func (w *waitingRoom) due(now time.Time) map[string][]*pending {
 	}
 	for _, traces := range due {
 		for _, p := range traces {
-			if !p.isEnclosed() && p.cutShort == "" {
+			if p.awaits() == patience && p.cutShort == "" {
 				p.cutShort = "its outermost span never came"
 			}
 		}
@@ -133,14 +135,22 @@ func (p *pending) isDue(now time.Time, pressed bool) bool {
 	if pressed {
 		quiet *= haste
 	}
-	return quiet >= patience || now.Sub(p.first) >= oldest || (quiet >= settle && (p.isEnclosed() || spans.FeedbackOnly(p.spans)))
+	return now.Sub(p.first) >= oldest || (quiet >= settle && (quiet >= p.awaits() || spans.FeedbackOnly(p.spans)))
 }
 
-func (p *pending) isEnclosed() bool {
-	if p.enclosed == nil {
-		p.enclosed = new(spans.Enclosed(p.spans))
+func (p *pending) awaits() time.Duration {
+	if p.silence != 0 {
+		return p.silence
 	}
-	return *p.enclosed
+	switch top := spans.Outermost(p.spans); {
+	case top == nil:
+		p.silence = patience
+	case top.ParentID == "" || top.Kind == spans.Server:
+		p.silence = settle
+	default:
+		p.silence = linger
+	}
+	return p.silence
 }
 
 func (w *waitingRoom) release(namespace string, traces []*pending) {

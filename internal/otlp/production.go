@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/semaphore"
 
@@ -35,13 +36,32 @@ type Sink interface {
 
 // productionDoor shares nothing with the trials' intake, so that a flood cannot spoil a trial.
 type productionDoor struct {
-	sink           Sink
-	bytes, decoder *semaphore.Weighted
+	sink    Sink
+	decoder *semaphore.Weighted
+
+	mu sync.Mutex
+	// reading has the bytes of each namespace's batches that are being read, and all their sum.
+	reading map[string]int
+	all     int
+}
+
+// charge gives a namespace room for one batch of the largest size, so that its slow senders cannot keep the others out.
+func (d *productionDoor) charge(namespace string, bytes int) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.reading[namespace]+bytes > maxBatchBytes+1 || d.all+bytes > maxProductionBytes {
+		return false
+	}
+	d.all += bytes
+	if d.reading[namespace] += bytes; d.reading[namespace] == 0 {
+		delete(d.reading, namespace)
+	}
+	return true
 }
 
 // TakeProduction sends the exports that name a namespace to a sink. It comes before the first request.
 func (r *Receiver) TakeProduction(sink Sink) {
-	r.production = &productionDoor{sink, semaphore.NewWeighted(maxProductionBytes), semaphore.NewWeighted(1)}
+	r.production = &productionDoor{sink: sink, decoder: semaphore.NewWeighted(1), reading: map[string]int{}}
 }
 
 func isProduction(request *http.Request) bool { return request.Header[NamespaceHeader] != nil }
@@ -55,8 +75,8 @@ func (d *productionDoor) take(request *http.Request, body io.Reader, decode func
 	if err := d.sink.Admit(request.Context(), namespace, strings.TrimSpace(token)); err != nil {
 		return refusalOf(err)
 	}
-	metered := &meteredReader{from: io.LimitReader(body, maxBatchBytes+1), room: d.bytes}
-	defer func() { d.bytes.Release(metered.charged) }()
+	metered := &meteredReader{from: io.LimitReader(body, maxBatchBytes+1), door: d, namespace: namespace}
+	defer func() { d.charge(namespace, -metered.charged) }()
 	data, err := io.ReadAll(metered)
 	switch {
 	case errors.Is(err, ErrThrottled):
@@ -89,16 +109,17 @@ func refusalOf(err error) *refusal {
 }
 
 type meteredReader struct {
-	from    io.Reader
-	room    *semaphore.Weighted
-	charged int64
+	from      io.Reader
+	door      *productionDoor
+	namespace string
+	charged   int
 }
 
 func (m *meteredReader) Read(p []byte) (int, error) {
 	n, err := m.from.Read(p)
-	if !m.room.TryAcquire(int64(n)) {
+	if !m.door.charge(m.namespace, n) {
 		return 0, ErrThrottled
 	}
-	m.charged += int64(n)
+	m.charged += n
 	return n, err
 }

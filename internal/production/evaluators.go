@@ -149,7 +149,7 @@ func (w *Watcher) Grade(t *Trace) {
 		}
 		evaluation := Evaluation{Gate: w.Gate, Evaluator: e.Name, Expect: e.expect}
 		if err != nil {
-			evaluation.Scores = unmade("trace", err.Error())
+			evaluation.Scores = unmade(wholeTrace, err.Error())
 		} else if evaluation.Scores = w.where(e, t, seen); evaluation.Scores == nil {
 			evaluation.Scores = w.scores(e, t, seen)
 		} else if evaluation.Scores[0].Outcome == trace.Fail {
@@ -171,6 +171,11 @@ func (e *evaluator) samples(id string) bool {
 	sum := sha256.Sum256([]byte(e.Name + "\n" + id))
 	return float64(binary.BigEndian.Uint32(sum[:])) < *e.Sample*(1<<32)
 }
+
+// wholeTrace stands for a check in a score that is about the trace itself.
+const wholeTrace = "trace"
+
+func (t *Trace) notWhole() []trace.Score { return unmade(wholeTrace, "it is not whole: "+t.Incomplete) }
 
 func unmade(check, reason string) []trace.Score {
 	return []trace.Score{{Check: check, Source: trace.CodeCheck, Outcome: trace.TestError, Reason: reason}}
@@ -205,7 +210,7 @@ func (w *Watcher) scores(e *evaluator, t *Trace, seen *trace.Trace) []trace.Scor
 	}
 	suite, _ := w.compiler.Compile(&scenario) // NewWatcher has compiled the same checks
 	if t.Incomplete != "" {
-		return append(suite.Violations(seen), unmade("trace", "it is not whole: "+t.Incomplete)...)
+		return append(suite.Violations(seen), t.notWhole()...)
 	}
 	return suite.Grade(seen)
 }
@@ -220,4 +225,28 @@ func (t *Trace) Settle(gate, evaluator string, judged []trace.Score) trace.Outco
 		}
 	}
 	return ""
+}
+
+// Outgrown takes back every pass of a stored trace, since more of its spans have come, and adds what they failed.
+// It returns the evaluations that are news: those that had no outcome, and those that now fail.
+func (t *Trace) Outgrown(rest *Trace) (news []Evaluation) {
+	t.Incomplete = cmp.Or(t.Incomplete, "more spans came after it had been stored")
+	failed := slices.DeleteFunc(slices.Clone(rest.Evaluations), func(e Evaluation) bool { return e.Outcome != trace.Fail })
+	for i := range t.Evaluations {
+		e := &t.Evaluations[i]
+		before := e.Outcome
+		if j := slices.IndexFunc(failed, func(f Evaluation) bool { return f.Gate == e.Gate && f.Evaluator == e.Evaluator }); j >= 0 {
+			if before != trace.Fail {
+				e.Scores = failed[j].Scores
+			}
+			failed = slices.Delete(failed, j, j+1)
+		} else if before == trace.Pass || before == trace.NotRun {
+			e.Scores = t.notWhole()
+		}
+		if e.Outcome, _ = trace.Conclude(e.Scores); e.Outcome != before && (before == trace.NotRun || e.Outcome == trace.Fail) {
+			news = append(news, *e)
+		}
+	}
+	t.Evaluations = append(t.Evaluations, failed...)
+	return append(news, failed...)
 }

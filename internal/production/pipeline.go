@@ -1,6 +1,7 @@
 package production
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -76,6 +77,25 @@ func (p *Pipeline) Read(all []spans.Span, now time.Time) *Trace {
 	return FromStory(&story, FromOTLP, now)
 }
 
+// Stories reads an export, each trace with the mappings of its service's gate. unnamed is the service of those that name none.
+func (p *Pipeline) Stories(export []byte, unnamed string) ([]spans.Story, error) {
+	if unnamed == "" && len(p.Watchers) == 1 {
+		unnamed = p.Watchers[0].services[0]
+	}
+	stories, err := p.converters[""].Stories(export)
+	mapped := map[*spans.Converter][]spans.Story{p.converters[""]: stories}
+	for i := 0; err == nil && i < len(stories); i++ {
+		converter := cmp.Or(p.converters[cmp.Or(stories[i].Service, unnamed)], p.converters[""])
+		if mapped[converter] == nil {
+			mapped[converter], err = converter.Stories(export)
+		}
+		if err == nil {
+			stories[i] = mapped[converter][i]
+		}
+	}
+	return stories, err
+}
+
 // Prepare grades a trace, and only then redacts it.
 func (p *Pipeline) Prepare(t *Trace) {
 	for _, watcher := range p.Watchers {
@@ -92,6 +112,13 @@ func (p *Pipeline) GatesOf(t *Summary) (gates []string) {
 		}
 	}
 	return gates
+}
+
+// Declares says whether a gate has an evaluator of that name.
+func (p *Pipeline) Declares(gate, name string) bool {
+	return slices.ContainsFunc(p.Watchers, func(w *Watcher) bool {
+		return w.Gate == gate && slices.ContainsFunc(w.evaluators, func(e evaluator) bool { return e.Name == name })
+	})
 }
 
 // Check refuses a trace that a user brought and that cannot be stored.

@@ -14,6 +14,7 @@ func (t *Trace) redact(session *redact.Session) {
 	for _, value := range values {
 		session.Learn(*value)
 	}
+	session.LearnText(t.Incomplete)
 	session.Reply(&t.Reply)
 	for _, text := range texts {
 		*text = session.Text(*text)
@@ -23,9 +24,15 @@ func (t *Trace) redact(session *redact.Session) {
 	}
 	for _, evaluation := range t.Evaluations {
 		for i := range evaluation.Scores {
-			session.Score(&evaluation.Scores[i])
+			if score := &evaluation.Scores[i]; score.Check == wholeTrace {
+				score.Reason = session.Fault(score.Reason)
+			} else {
+				session.Score(score)
+			}
 		}
 	}
+	// It quotes spans, which are gone, and may have cut them short.
+	t.Incomplete = session.Fault(t.Incomplete)
 	// A placeholder would put all users whose thread is named by their address in one thread.
 	if session.Text(t.Thread) != t.Thread {
 		t.Thread = "thread-" + v1alpha1.DigestOf("", []byte(t.Thread)).Short()
@@ -46,7 +53,7 @@ func (t *Trace) parts() (texts []*string, values []*[]byte) {
 			value((*[]byte)(&all[i].Result))
 		}
 	}
-	if texts = []*string{&t.Feature, &t.Incomplete}; t.Input != nil {
+	if texts = []*string{&t.Feature}; t.Input != nil {
 		texts = append(texts, t.Input)
 	}
 	value((*[]byte)(&t.Context))

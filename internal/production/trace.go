@@ -65,6 +65,9 @@ type Summary struct {
 	Score *float64 `json:"score,omitzero"`
 }
 
+// Counts says whether the trace feeds metrics. One from a file says nothing of production as it is now.
+func (s *Summary) Counts() bool { return s.Origin == FromOTLP }
+
 // Trace is one request to an agent, or a whole conversation that was imported as one.
 type Trace struct {
 	Summary

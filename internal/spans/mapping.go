@@ -84,7 +84,7 @@ func (c *Converter) apply(s *step) (picked bool, err error) {
 			continue
 		}
 		if done[m.kind], err = m.apply(s, variables); err != nil {
-			return false, fmt.Errorf("%s%w, on span %.60q (%s)%s", m.place, err, s.Name, s.ID, advice(err))
+			return false, fmt.Errorf("%s%w, on span %q (%s)%s", m.place, err, s.shortName(), s.ID, advice(err))
 		}
 		picked = picked || done[m.kind]
 	}

@@ -39,12 +39,15 @@ type Prompt struct {
 
 // Story reads the spans of one trace. One that cannot be read is Incomplete, with no events.
 func (c *Converter) Story(all []Span) Story {
-	t := grow(distinct(all))
+	all = distinct(all)
+	t := grow(work(all))
 	story := Story{Converted: Converted{TraceID: all[0].TraceID}, StartNanos: t.steps[0].StartNanos}
 	story.Service, story.Version = ServiceOf(all)
 	for _, s := range t.steps {
-		a := s.Attributes
 		story.Agentic, story.EndNanos = story.Agentic || s.role != noRole, max(story.EndNanos, s.EndNanos)
+	}
+	for _, s := range all {
+		a := s.Attributes
 		fill(&story.Thread, a.text("gen_ai.conversation.id", "session.id", "gcp.vertex.agent.session_id", "langfuse.session.id", "traceloop.association.properties.thread_id"))
 		fill(&story.Feature, a.text("evalatch.feature"))
 		if context := a.first("evalatch.context"); context != nil && story.Context == nil {
@@ -99,6 +102,24 @@ func FeedbackOnly(all []Span) bool {
 	return !slices.ContainsFunc(all, func(span Span) bool { return span.Attributes[feedbackKey] == nil })
 }
 
+// work leaves out the spans that only carry feedback. They come at any time and from anywhere, so they say nothing of how long the agent took or of what is missing.
+func work(all []Span) []Span {
+	if !slices.ContainsFunc(all, func(span Span) bool { return span.Attributes[feedbackKey] != nil }) {
+		return all
+	}
+	parents := map[string]bool{}
+	for i := range all {
+		parents[all[i].ParentID] = true
+	}
+	rest := slices.DeleteFunc(slices.Clone(all), func(span Span) bool {
+		return span.Attributes[feedbackKey] != nil && !parents[span.ID] && readStep(&span).role == noRole
+	})
+	if len(rest) == 0 {
+		return all
+	}
+	return rest
+}
+
 // tell takes the conversation from the outermost agent, or else from the first model call that no tool made.
 func (story *Story) tell(t *tree) {
 	places := map[string]int{}
@@ -126,8 +147,9 @@ func (story *Story) tell(t *tree) {
 	}
 }
 
-// Enclosed says whether the spans hang from a single one that stands for a request or for an agent's whole work. A process exports that one last.
-func Enclosed(all []Span) bool {
+// Outermost is the single span from which all hang, if that stands for a request or for an agent's whole work. A process exports that one last.
+func Outermost(all []Span) *Span {
+	all = work(all)
 	ids := make(map[string]bool, len(all))
 	for i := range all {
 		ids[all[i].ID] = true
@@ -136,12 +158,15 @@ func Enclosed(all []Span) bool {
 	for i := range all {
 		if span := &all[i]; !ids[span.ParentID] {
 			if top != nil && top.ID != span.ID {
-				return false
+				return nil
 			}
 			top = span
 		}
 	}
-	return top != nil && (top.ParentID == "" || top.Encloses())
+	if top == nil || (top.ParentID != "" && !top.Encloses()) {
+		return nil
+	}
+	return top
 }
 
 // Encloses says whether the span stands for a request or for an agent's whole work.

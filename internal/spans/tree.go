@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/evalatch/evalatch/api/v1alpha1"
 )
 
 // Below picks from the spans of one trace those that descend from a request's span, each once, in order of start.
@@ -51,10 +53,13 @@ func Below(all []Span, parentSpanID string, otherTurns ...string) (below []Span,
 
 func orphaned(span *Span) error {
 	if span.ParentID == "" {
-		return fmt.Errorf("span %.60q (%s) is in the trace but not below the request", span.Name, span.ID)
+		return fmt.Errorf("span %q (%s) is in the trace but not below the request", span.shortName(), span.ID)
 	}
-	return fmt.Errorf("the parent of span %.60q (%s) is missing: it was lost, or never ended", span.Name, span.ID)
+	return fmt.Errorf("the parent of span %q (%s) is missing: it was lost, or never ended", span.shortName(), span.ID)
 }
+
+// shortName marks where it cuts, since a name may hold a private value, of which redaction must not leave the beginning.
+func (s *Span) shortName() string { return v1alpha1.Truncate(s.Name, 60) }
 
 // distinct sorts by start. Of the copies of a span it keeps the fullest, whichever came first.
 func distinct(all []Span) []Span {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -72,24 +73,49 @@ func (s *Store) Answers(ctx context.Context, namespace, gate, runUID string) (an
 	return answers, err
 }
 
-// Settle writes answers into their traces, and tells settled of each outcome once it is committed.
+// Settle writes answers into their traces, and tells settled of each outcome that counts once it is committed.
 func (s *Store) Settle(ctx context.Context, namespace, gate string, answers []Answer, settled func(evaluator string, outcome trace.Outcome)) error {
-	byTrace, outcomes := map[string][]Answer{}, map[Question]trace.Outcome{}
+	byTrace := map[string][]Answer{}
 	var ids []string
 	for _, answer := range answers {
 		if byTrace[answer.Trace] = append(byTrace[answer.Trace], answer); len(byTrace[answer.Trace]) == 1 {
 			ids = append(ids, answer.Trace)
 		}
 	}
-	_, err := s.ChangeTraces(ctx, namespace, ids, func(t *production.Trace) {
-		for _, answer := range byTrace[t.ID] {
-			outcomes[answer.Question] = t.Settle(gate, answer.Evaluator, answer.Scores)
+	for chunk := range slices.Chunk(ids, tracesPerCommit) {
+		outcomes := map[Question]trace.Outcome{}
+		_, err := s.ChangeTraces(ctx, namespace, chunk, func(t *production.Trace) {
+			for _, answer := range byTrace[t.ID] {
+				if outcome := t.Settle(gate, answer.Evaluator, answer.Scores); outcome != "" && t.Counts() {
+					outcomes[answer.Question] = outcome
+				}
+			}
+		})
+		if err != nil {
+			return err
 		}
-	})
-	for q, outcome := range outcomes {
-		if err == nil && outcome != "" {
+		for q, outcome := range outcomes {
 			settled(q.Evaluator, outcome)
 		}
+	}
+	return nil
+}
+
+// ExpireQuestions makes a TestError of each evaluation whose term is over, whatever became of its gate and its judge.
+func (s *Store) ExpireQuestions(ctx context.Context, now time.Time, settled func(namespace, gate, evaluator string, outcome trace.Outcome)) error {
+	type asker struct{ namespace, gate string }
+	var by asker
+	var q Question
+	expired := map[asker][]Answer{}
+	err := s.eachRow(ctx, `SELECT namespace, gate, trace_id, evaluator FROM trace_questions WHERE asked_at <= $1`,
+		[]any{now.Add(-questionTerm).UnixMicro()}, []any{&by.namespace, &by.gate, &q.Trace, &q.Evaluator}, func() error {
+			expired[by] = append(expired[by], Unanswerable(q, "the judge did not get to it within a day; mend the judge, or lower the evaluator's sample"))
+			return nil
+		})
+	for by, answers := range expired {
+		err = errors.Join(err, s.Settle(ctx, by.namespace, by.gate, answers, func(evaluator string, outcome trace.Outcome) {
+			settled(by.namespace, by.gate, evaluator, outcome)
+		}))
 	}
 	return err
 }
