@@ -38,6 +38,9 @@ var examples = map[string]string{
 	`{"db_password":"hunter2","say":"hunter2 /x?api_key=abc1&b"}`:      `{"db_password":"[SECRET_1]","say":"[SECRET_1] /x?api_key=[SECRET_2]&b"}`,
 	`["a@example.com","[EMAIL_1]"]`:                                    `["[EMAIL_2]","[EMAIL_1]"]`,
 
+	`"db:\n  password: hunter2\r\n- first_name: 'Mary Ann'\nHi Mary Ann"`:    `"db:\n  password: [SECRET_1]\r\n- first_name: '[FIRST_NAME_1]'\nHi [FIRST_NAME_1]"`,
+	`"Password: must be long\nsecret: false\ntoken: short\nthe state: open"`: "",
+
 	`{"authorization":"granted","password":{"type":"string"},"secret":false,"at":"2024-05-15 15:00:00","flight":"HAT136"}`: "",
 }
 

@@ -89,7 +89,14 @@ func (w *walker) detect(text, key string) (spans []span) {
 		}
 	}
 	for i := range len(text) {
-		if c := text[i]; c != '=' && (c != ':' || isAlnum(byteAt(text, i-1))) {
+		if c := text[i]; c != '=' && c != ':' {
+			continue
+		} else if c == ':' && isAlnum(byteAt(text, i-1)) {
+			if key, start, end := pairOnLine(text, i); key != "" {
+				if under := w.rules.fieldOf(key); under.label != "" && end-start >= under.least && hasSubstance(text[start:end]) {
+					add(start, end, under.label)
+				}
+			}
 			continue
 		}
 		if under := w.rules.fieldOf(keyBefore(text, i)); under.label != "" {
@@ -130,4 +137,28 @@ func valueAfter(text string, sign int) (start, end int) {
 		length = len(text) - start
 	}
 	return start, start + len(strings.TrimRight(text[start:start+length], `\`))
+}
+
+// pairOnLine reads a line of YAML or of a header that is only "key: value". A value of several words must be in quotes, since prose has colons too.
+func pairOnLine(text string, colon int) (key string, start, end int) {
+	if byteAt(text, colon+1) != ' ' {
+		return "", 0, 0
+	}
+	from := colon
+	for c := byteAt(text, from-1); isAlnum(c) || c == '_' || c == '-'; c = byteAt(text, from-1) {
+		from--
+	}
+	if before := strings.TrimRight(text[:from], " \t-"); before != "" && before[len(before)-1] != '\n' {
+		return "", 0, 0
+	}
+	rest := strings.TrimLeft(text[colon+1:], " ")
+	line, _, _ := strings.Cut(rest, "\n")
+	start, line = len(text)-len(rest), strings.TrimRight(line, " \t\r")
+	if quote := byteAt(line, 0); len(line) > 1 && (quote == '"' || quote == '\'') && line[len(line)-1] == quote {
+		return text[from:colon], start + 1, start + len(line) - 1
+	}
+	if strings.ContainsAny(line, " \t[{") || line == "null" || line == "true" || line == "false" {
+		return "", 0, 0
+	}
+	return text[from:colon], start, start + len(line)
 }
