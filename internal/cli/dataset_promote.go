@@ -11,13 +11,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/dataset"
 	"github.com/evalatch/evalatch/internal/label"
 	"github.com/evalatch/evalatch/internal/manifest"
 	"github.com/evalatch/evalatch/internal/production"
 	"github.com/evalatch/evalatch/internal/promote"
 	"github.com/evalatch/evalatch/internal/store"
 	"github.com/evalatch/evalatch/internal/strict"
-	"github.com/evalatch/evalatch/internal/trace"
 )
 
 const (
@@ -158,9 +158,9 @@ func (p *promoter) readGood(cmd *cobra.Command) error {
 	} else if len(documents) != 1 {
 		return fmt.Errorf("%s holds %d documents; --good takes one native reply", p.good, len(documents))
 	}
-	good, err := trace.ParseNative(documents[0].JSON)
-	if err != nil {
-		return fmt.Errorf("%s is not a native reply: %w", p.good, err)
+	good, problems := dataset.ReadExample(documents[0].JSON)
+	if len(problems) > 0 {
+		return fmt.Errorf("%s: %w", p.good, problems)
 	} else if good.Events == nil {
 		return fmt.Errorf("%s has no events to compare with; write a native reply such as {\"events\": [{\"tool\": \"refund\"}]}, or make one with `evalatch trace convert`", p.good)
 	}

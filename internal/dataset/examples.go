@@ -18,13 +18,19 @@ type example struct {
 	TraceID string `json:"traceId"`
 }
 
-// validateExamples reads them more strictly than an agent's reply: a misspelt field would make an example prove nothing.
+// ReadExample is stricter than the reading of an agent's reply: a misspelt field would make an example prove nothing.
+func ReadExample(native []byte) (*trace.Trace, strict.Problems) {
+	problems := strict.Decode(native, &example{})
+	read, err := trace.ParseNative(native)
+	if err != nil && len(problems) == 0 {
+		problems.Add("", "is not shaped like a native reply: %v", err)
+	}
+	return read, problems
+}
+
 func validateExamples(scenario *v1alpha1.Scenario) (problems strict.Problems) {
 	validate := func(place string, native []byte) {
-		found := strict.Decode(native, &example{})
-		if _, err := trace.ParseNative(native); err != nil && len(found) == 0 {
-			found.Add("", "is not shaped like a native reply: %v", err)
-		}
+		_, found := ReadExample(native)
 		problems.Include(place, found)
 	}
 	if string(scenario.Reference) == "null" {

@@ -33,6 +33,8 @@ func packTrace(t *production.Trace) (row traceRow, err error) {
 	return traceRow{t, summary, compressAll(body)}, errors.Join(summaryErr, bodyErr)
 }
 
+func (r *traceRow) tagLines() string { return "\n" + strings.Join(r.Tags(), "\n") + "\n" }
+
 func (r *traceRow) bytes(namespace string) int {
 	// A row's key stands in the table and again in each index.
 	key := 2 * (len(namespace) + len(r.ID) + 16)
@@ -71,7 +73,7 @@ func insertTraces(ctx context.Context, tx *batch, namespace string, rows []trace
 		row := &rows[i]
 		inserted, err := tx.count(ctx, `INSERT INTO traces (namespace, trace_id, started_at, stored_at, bytes, score, tags, summary)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING`,
-			namespace, row.ID, row.Time.UnixMicro(), now.UnixMicro(), row.bytes(namespace), row.Score, "\n"+strings.Join(row.Tags(), "\n")+"\n", string(row.summary))
+			namespace, row.ID, row.Time.UnixMicro(), now.UnixMicro(), row.bytes(namespace), row.Score, row.tagLines(), string(row.summary))
 		if err == nil && inserted > 0 {
 			fresh, size = append(fresh, row.Trace), size+row.bytes(namespace)
 			err = insertTraceParts(ctx, tx, namespace, row, now)

@@ -59,6 +59,8 @@ func TestAPromotedTraceBlocksItsFaultPassesTheFixAndShrinks(t *testing.T) {
 	p.evalatch("label", "add", bad, "--verdict", "wrong", "--cause", "instruction_missing").exits(exitPassed)
 	p.evalatch("label", "add", good, "--verdict", "correct").exits(exitPassed)
 	p.evalatch(append(promote, "--good", "nothing.json")...).isRefused("neither a file nor a stored trace")
+	p.write("good.txt", `{"events": [{"tool": "refund", "arguments": {}}]}`)
+	p.evalatch(append(promote, "--good", "good.txt")...).isRefused("good.txt", "arguments")
 	p.evalatch(append(promote, "--turn", "1")...).isRefused("0 to 0")
 
 	promoted := p.evalatch(promote...).exits(exitPassed)
