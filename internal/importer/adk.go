@@ -18,7 +18,9 @@ type adk struct{}
 func (adk) name() string { return "adk" }
 
 func (adk) recognises(file *source) bool {
-	return file.has("evalid", "conversationscenario", "expectedtooluse") || (file.has("data") && file.has("name")) || (file.has("query") && file.has("reference"))
+	return file.has("evalid", "conversationscenario", "expectedtooluse") || (file.has("data") && file.has("name")) ||
+		// Rows and lines with these fields are cases of their own, and not the turns of one.
+		(file.has("query") && file.has("reference") && !slices.ContainsFunc(file.cases, func(c record) bool { return c.line > 0 }))
 }
 
 // adkCriteria is what test_config.json asks of every case.
@@ -40,6 +42,7 @@ func (adk) read(j *job, file *source) error {
 		return fmt.Errorf("%s: %w", adkConfig, err)
 	}
 	if file.has("query") { // the file is the turns of one case
+		j.note("the file was read as the turns of one conversation, as ADK does; if each is a case, import with --format flat --rename query=input,reference=answer")
 		var turns []any
 		for _, c := range file.cases {
 			turns = append(turns, c.value)

@@ -24,7 +24,8 @@ func (agentCore) read(j *job, file *source) error {
 	j.each(file, func(d *draft, c *object) {
 		d.ID = strings.TrimSpace(c.text("scenarioid", "exampleid"))
 		c.drop("schematype")
-		c.leaveOut("scenariodescription", "metadata", "exampleid")
+		c.leaveOut("scenariodescription", "exampleid")
+		d.readMetadataOf(c, "metadata")
 		if c.has("turns") {
 			var exchanges []exchange
 			for _, turn := range c.children("turns") {

@@ -27,7 +27,8 @@ func (deepEval) read(j *job, file *source) error {
 	j.each(file, func(d *draft, c *object) {
 		d.ID, d.title = strings.TrimSpace(c.text("id")), c.text("name")
 		// The first three are what the agent did in the past.
-		c.leaveOut("actualoutput", "toolscalled", "retrievalcontext", "comments", "sourcefile", "additionalmetadata")
+		c.leaveOut("actualoutput", "toolscalled", "retrievalcontext", "comments", "sourcefile")
+		d.readMetadataOf(c, "additionalmetadata")
 		c.child("customcolumnkeyvalues")
 		if c.has("scenario") && !c.has("input") {
 			readConversationalGolden(d, c)
@@ -39,8 +40,12 @@ func (deepEval) read(j *job, file *source) error {
 		if facts := c.texts("|", "context"); len(facts) > 0 {
 			d.assert("Nothing that the agent says contradicts this:\n" + strings.Join(facts, "\n"))
 		}
-		if c.has("expectedtools") {
-			d.expectCalls(&d.Expect, expectedTools(d, c), j.trajectory(AnyOrder))
+		if f := c.find("expectedtools"); f != nil && f.value != "" {
+			calls, mode := expectedTools(d, c), j.trajectory(AnyOrder)
+			if len(calls) == 0 { // DeepEval then fails any call
+				mode = Exact
+			}
+			d.expectCalls(&d.Expect, calls, mode)
 		}
 	})
 	return nil

@@ -94,7 +94,7 @@ func (d *draft) listLeftovers() {
 		for i := range o.fields {
 			switch f := &o.fields[i]; {
 			case f.taken || isEmpty(f.value):
-			case slices.ContainsFunc(d.job.Ignore, func(name string) bool { return fold(name) == f.folded }):
+			case d.job.ignores(f.name):
 				o.leaveOutField(f)
 			default:
 				d.todo("%s was not carried over; write its check, or import with --rename or --ignore: %s", o.pathOf(f), quoted(f.value))
@@ -102,6 +102,30 @@ func (d *draft) listLeftovers() {
 		}
 	}
 	d.objects = nil
+}
+
+// readMetadata keeps a case of high risk from coming in as one that an average can hide. The rest holds no check.
+func (d *draft) readMetadata(metadata *object) {
+	if f := metadata.find("risklevel", "risk"); f != nil {
+		// Low is left out, as it would keep a case from counting that counted before.
+		written, _ := asText(f.value)
+		if risk := v1alpha1.Risk(inEnglish(written)); risk == v1alpha1.RiskHigh {
+			d.Risk, f.taken = risk, true
+		} else if !isEmpty(f.value) && !slices.Contains(v1alpha1.Risks, risk) {
+			d.todo("set the risk to high, medium or low; %s was %s", metadata.pathOf(f), quoted(f.value))
+		}
+	}
+	if len(metadata.rest()) > 0 {
+		d.job.leftOut = appendNew(d.job.leftOut, metadata.path)
+	}
+}
+
+// readMetadataOf is for a field that may hold anything.
+func (d *draft) readMetadataOf(c *object, name string) {
+	if f := c.find(name); f != nil && isMapping(parsedIfJSON(f.value)) {
+		d.readMetadata(c.child(name))
+	}
+	c.leaveOut(name)
 }
 
 // message is what the user says. It is nil if there is none.

@@ -106,7 +106,7 @@ func FuzzWorkbook(f *testing.F) {
 }
 
 var awkward = rapid.OneOf(
-	rapid.SampledFrom([]string{"y", "N", "on", "010", "1e3", "0x1F", "1_000", "1:30", "~", "null", "2001-01-01", "<<", "=1+1", "'=a", "@a", "-1", "“a”", "!a", "a #1", "a: b", "input", "\"a\""}),
+	rapid.SampledFrom([]string{"y", "N", "on", "010", "1e3", "0x1F", "1_000", "1:30", "~", "null", "2001-01-01", "<<", "=1+1", "'=a", "@a", "-1", "“a”", "!a", "a #1", "a: b", "input", "\"a\"", "#N/A"}),
 	rapid.StringOfN(rapid.SampledFrom([]rune("a=+-@'\",;#:|> \t\n\r\x00\u0085\u00a0\u2028\ufeff日😀")), 1, 6, -1),
 ).Filter(func(text string) bool { return strings.TrimSpace(text) != "" })
 

@@ -1,9 +1,11 @@
 package importer
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
@@ -31,7 +33,7 @@ func (flat) read(j *job, file *source) error {
 		}
 		d.assert(c.texts(betweenSentences, "assertions")...)
 		d.answer(c.text("answer", "expectedanswer", "expectedoutput"))
-		expectText(d, c.texts(betweenSentences, "contains"), c.texts(betweenSentences, "excludes"))
+		expectText(d, c.texts(betweenSentences, "contains"), excluded(d, c))
 		expectTools(d, c.texts(betweenNames, "requiredtools"), c.texts(betweenNames, "forbiddentools"))
 		if c.has("expectedtrajectory") {
 			d.expectCalls(&d.Expect, callsNamed(c.texts(betweenNames, "expectedtrajectory")), j.trajectory(Exact))
@@ -41,6 +43,8 @@ func (flat) read(j *job, file *source) error {
 }
 
 var risksInJapanese = map[string]string{"高": "high", "中": "medium", "低": "low"}
+
+func inEnglish(label string) string { return cmp.Or(risksInJapanese[fold(label)], fold(label)) }
 
 func readLabels(d *draft, c *object) {
 	d.ID = strings.TrimSpace(c.text("scenarioid", "id"))
@@ -58,14 +62,29 @@ func readLabels(d *draft, c *object) {
 func oneOf[T ~string](d *draft, c *object, choices []T, names ...string) T {
 	value, path := c.take(names...)
 	written := d.text(value, path)
-	choice := T(fold(written))
-	if english, known := risksInJapanese[string(choice)]; known {
-		choice = T(english)
-	}
+	choice := T(inEnglish(written))
 	if choice != "" && !slices.Contains(choices, choice) {
 		d.refuse(path, "%.60q is not allowed; %s", written, strict.Advise(choice, choices))
 	}
 	return choice
+}
+
+// unlikelyText is a list on one line, or a long number as a spreadsheet shows it.
+var unlikelyText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\D[,;]|[,;]\D|[|、，；]|^\d\.\d+E\+\d+$`) })
+
+// excluded has a person look at a text that may not be what was meant, since no answer would ever have it.
+func excluded(d *draft, c *object) []string {
+	var isList bool
+	if f := c.find("excludes"); f != nil {
+		_, isList = parsedIfJSON(f.value).([]any)
+	}
+	texts := c.texts(betweenSentences, "excludes")
+	for _, text := range texts {
+		if !isList && unlikelyText().MatchString(text) {
+			d.todo("make sure that the excluded %s is one text, as an answer would have it; several go on a line each", quoted(text))
+		}
+	}
+	return texts
 }
 
 func expectText(d *draft, contains, excludes []string) {
@@ -86,11 +105,10 @@ func toolMatches(d *draft, kind string, written []string) (matches []v1alpha1.Ma
 	for _, item := range written {
 		tool, text, _ := strings.Cut(item, ":")
 		tool, text = strings.TrimSpace(tool), strings.TrimSpace(text)
-		// Forbidding a tool named "none" or "refund and delete" would pass for ever.
 		isNone := slices.Contains([]string{"", "none", "n/a", "なし", "無し", "ー"}, fold(item))
 		if isNone && kind == "forbidden" {
 			continue
-		} else if isNone || tool == "" || strings.ContainsFunc(tool, func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N) && !strings.ContainsRune("_-./*", r) }) {
+		} else if isNone || !isToolName(tool) {
 			d.todo("%s is not the name of a tool; write what is %s", quoted(item), kind)
 			continue
 		}
@@ -100,6 +118,16 @@ func toolMatches(d *draft, kind string, written []string) (matches []v1alpha1.Ma
 			d.job.note("a tool written as tool:text was read as a call of that tool with that text in its arguments")
 		}
 		matches = append(matches, match)
+		// It may as well be a tool under its server's name, such as github:delete_repo.
+		if kind == "forbidden" && strings.Contains(text, "_") && isToolName(strings.TrimPrefix(text, ":")) {
+			matches = append(matches, v1alpha1.Match{Tool: tool + ":" + text})
+		}
 	}
 	return matches
+}
+
+// isToolName is false of words about tools. Forbidding one named "all" or "refund and delete" would pass for ever.
+func isToolName(name string) bool {
+	return !slices.Contains([]string{"", "all", "any", "すべて", "全て", "全部"}, fold(name)) && !strings.HasSuffix(name, ".") &&
+		!strings.ContainsFunc(name, func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N) && !strings.ContainsRune("_-./*", r) })
 }

@@ -151,6 +151,32 @@ tests:
 		`[{id: a, todo: [the case had none], input: a}, {id: b, todo: [write what is required], input: b}]`,
 	},
 	{
+		"checks that could never fail", "flat", "a.csv", "input,excludes,forbidden_tools\na,\"pin, card\",\nb,4.11111E+15,All\nc,\"1,000\",drop.\nd,\"[\"\"x, y\"\"]\",\n", options{}, `
+- {id: a, todo: [is one text], input: a, expect: {output: {excludes: ["pin, card"]}}}
+- {id: b, todo: [is one text, is not the name of a tool], input: b, expect: {output: {excludes: ["4.11111E+15"]}}}
+- {id: c, todo: [is not the name of a tool], input: c, expect: {output: {excludes: ["1,000"]}}}
+- {id: d, input: d, expect: {output: {excludes: ["x, y"]}}}`,
+	},
+	{
+		"no tools, and risks", "deepeval", "a.json", `[{"input": "a", "expected_tools": [], "additional_metadata": {"Risk Level": "High"}},
+		{"input": "b", "expected_output": "c", "additional_metadata": {"risk": "critical"}}, {"input": "d", "expected_output": "e", "additional_metadata": {"risk": "low"}}]`, options{},
+		`[{id: a, risk: high, input: a, expect: {allowed: []}}, {id: b, todo: [set the risk], input: b, expect: {answer: c}}, {id: d, input: d, expect: {answer: e}}]`,
+	},
+	{
+		"calls in other forms", "langsmith", "a.jsonl", `{"inputs": {"q": "a"}, "metadata": {"risk": "high"}, "outputs": {"messages": [` +
+			`{"type": "ai", "data": {"additional_kwargs": {"tool_calls": [{"function": {"name": "f"}}]}}}, {"role": "assistant", "function_call": {"name": "g"}},` +
+			`{"role": "assistant", "content": [{"type": "tool_use", "name": "h"}]}, {"role": "assistant", "content": "b"}]}}`, options{},
+		`[{id: a, risk: high, input: a, expect: {cel: ['calls.map(c, c.tool) == ["f", "g", "h"]'], answer: b}}]`,
+	},
+	{
+		"prompts by their files", "promptfoo", "a.yaml", "prompts: {p.txt: Short}\ntests: [{vars: {q: b}, assert: [{type: contains, value: c}]}]", options{Folder: beside("p.txt", "a {{q}}")},
+		`[{id: a-b, input: a b, expect: {output: {contains: [c]}}}]`,
+	},
+	{
+		"a hosted prompt and a simulated user", "promptfoo", "a.yaml", "prompts: ['langfuse://a']\ntests: [{provider: {id: 'promptfoo:simulated-user'}}]", options{},
+		`[{id: langfuse-a, todo: [write simulate, finish the input], input: "langfuse://a"}]`,
+	},
+	{
 		"other columns", "flat", "a.csv", "質問,Owner,Must not,Risk\nHi,Kim,swear,高\nHi,Lee,,\n", options{Rename: map[string]string{"質問": "input"}, Ignore: []string{"owner"}},
 		`[{id: hi, risk: high, todo: ['Must not was not carried over'], input: Hi}, {id: hi-2, todo: [the case had none], input: Hi}]`,
 	},
@@ -203,6 +229,9 @@ func TestBadFilesAreRefusedWithTheirCause(t *testing.T) {
 		{"a.csv", "Title\nid,input,risk\na,b,hgih\n", options{}, `row 3: risk: "hgih" is not allowed; did you mean "high"?`},
 		{"a.csv", "id,input\na,b\na,c\n", options{}, `row:3: the id "a" is already used at row:2`},
 		{"a.csv", "id,input\na,b,c\n", options{}, "row 2: \"c\" is in column 3"},
+		{"a.csv", "input,required_tools,forbidden_tools\nHi,a,b\nHi, Kim,refund,\n", options{}, "row 3: it has 4 cells, and other rows have 3"},
+		{"a.csv", "input,excludes\na,#NAME?\n", options{}, "row 2: excludes: #NAME? is a spreadsheet's error"},
+		{"a.jsonl", strings.Repeat(`{"query": "a", "reference": "b"}`+"\n", 2), options{}, "--rename question=input"},
 		{"a.csv", "input,forbidden_tools\na,\"[rm, mv]\"\n", options{}, "is not a JSON list"},
 		{"a.csv", "input\na\n", options{JudgeAnswers: true}, "--judge-answers means nothing"},
 		{"a.csv", "```\ninput\na\n```", options{}, "Markdown fence"},

@@ -123,9 +123,7 @@ func readExample(d *draft, c *object, take func(flag, path string, in *object, u
 	c.drop("datasetid", "createdat", "modifiedat", "sourcerunid")
 	metadata := c.child("metadata")
 	d.Tags = append(c.texts(betweenNames, "split"), metadata.texts(betweenNames, "datasetsplit")...)
-	if len(metadata.rest()) > 0 {
-		j.leftOut = appendNew(j.leftOut, "metadata")
-	}
+	d.readMetadata(metadata)
 	inputs, outputs := c.child("inputs"), c.child("outputs")
 
 	input := take("input-path", j.InputPath, inputs, append([]string{"messages", "input", "question", "query", "prompt", "message", "text"}, onlyField(inputs)...)...)
@@ -174,7 +172,7 @@ func onlyField(o *object) []string {
 	return []string{o.fields[0].folded}
 }
 
-// chatMessage is a message as OpenAI or LangChain writes it.
+// chatMessage is a message as OpenAI, Anthropic or LangChain writes it.
 type chatMessage struct {
 	role                    string
 	fromUser, fromAssistant bool
@@ -197,8 +195,19 @@ func chatMessageOf(value any) (m chatMessage) {
 	if !m.fromUser && !m.fromAssistant && m.role != "tool" && m.role != "system" {
 		return chatMessage{}
 	}
-	if m.content = fields["content"]; !isEmpty(fields["tool_calls"]) {
-		m.calls = asList(fields["tool_calls"])
+	m.content = fields["content"]
+	older, _ := fields["additional_kwargs"].(map[string]any)
+	for _, calls := range []any{fields["tool_calls"], older["tool_calls"], fields["function_call"], older["function_call"]} {
+		if m.calls == nil && !isEmpty(calls) {
+			m.calls = asList(calls)
+		}
+	}
+	if blocks, _ := m.content.([]any); m.calls == nil {
+		for _, block := range blocks {
+			if use, _ := block.(map[string]any); use["type"] == "tool_use" {
+				m.calls = append(m.calls, map[string]any{"name": use["name"], "args": use["input"]})
+			}
+		}
 	}
 	return m
 }

@@ -150,7 +150,7 @@ func TestAnAssertionWithoutAnEqualIsLeftToDo(t *testing.T) {
 		`{type: is-json, value: {type: string}}`, `{type: contains, value: ""}`, `{type: contains, value: "{{missing}}"}`, `{type: contains, value: "file://a.js"}`,
 		`{type: tool-call-f1, value: a, threshold: 0.5}`, `{type: not-latency, threshold: 5}`, `{$ref: "#/a"}`, `just text`,
 		`{type: "trajectory:step-count", value: {type: command, max: 1}}`, `{type: "trajectory:tool-args-match", value: {name: a, args: {}, ignore: [x]}}`,
-		`{type: "not-trajectory:tool-args-match", value: {name: a, args: {x: 1}}}`,
+		`{type: "not-trajectory:tool-args-match", value: {name: a, args: {x: 1}}}`, `{type: "not-trajectory:tool-used", value: {name: a, max: 0}}`,
 	} {
 		if result := imported(t, "a.yaml", "- vars: {q: x}\n  assert: [{type: contains, value: a}, "+assertion+"]", options{}); len(result.Todo) != 1 {
 			t.Errorf("%s leaves %v to do", assertion, result.Todo)
@@ -165,6 +165,12 @@ func TestAToolWithACommandIsFoundAnywhereInItsArguments(t *testing.T) {
 	} {
 		equal(t, passes(t, scenario, called("shell.exec "+args)), want)
 	}
+}
+
+func TestAForbiddenToolMayHaveItsServersName(t *testing.T) {
+	scenario := imported(t, "a.csv", "input,forbidden_tools\nx,github:delete_repo", options{}).Scenarios[0]
+	equal(t, passes(t, scenario, called("github:delete_repo")), false)
+	equal(t, passes(t, scenario, called("github:get_repo")), true)
 }
 
 // A field that no reader knows, put anywhere in a case, must be named in a todo or a refusal, or be carried over.

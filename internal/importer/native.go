@@ -106,5 +106,6 @@ func WriteCSV(w io.Writer, content *dataset.Content) error {
 }
 
 func survivesInCell(text string) bool {
-	return text != "" && text[0] != '"' && text == strings.TrimSpace(text) && !strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && unicode.IsControl(r) })
+	return text != "" && text[0] != '"' && text == strings.TrimSpace(text) && !slices.Contains(cellErrors, text) &&
+		!strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && unicode.IsControl(r) })
 }

@@ -127,6 +127,13 @@ func (s *suite) readPrompt(prompt any) []string {
 		if prompt = fields["raw"]; prompt == nil {
 			prompt = fields["id"]
 		}
+		if prompt == nil { // files, each with its label
+			var prompts []string
+			for _, name := range slices.Sorted(maps.Keys(fields)) {
+				prompts = append(prompts, s.readPrompt(filePrefix+strings.TrimPrefix(name, filePrefix))...)
+			}
+			return prompts
+		}
 	}
 	text, isText := prompt.(string)
 	if !isText {
@@ -231,6 +238,9 @@ func (t *promptfooTest) read(o *object, prompt string, alone bool) {
 	if f := o.find("vars"); f != nil && f.name == "vars" && isMapping(f.value) {
 		f.taken = true
 	}
+	if f := o.find("provider"); f != nil && strings.Contains(jsonvalue.String(f.value), "simulated-user") {
+		t.todo("promptfoo had a model play the user; write simulate in place of the input, with the var instructions as its goal")
+	}
 	o.leaveOut("provider", "providers", "provideroutput")
 	metadata, options := o.child("metadata"), o.child("options")
 	t.title = cmp.Or(metadata.text("testcaseid"), o.text("description"))
@@ -241,9 +251,7 @@ func (t *promptfooTest) read(o *object, prompt string, alone bool) {
 	if metadata.has("conversationid") {
 		t.todo("it is a turn of the conversation %s; join those tests under turns", quoted(metadata.value("conversationid")))
 	}
-	if len(metadata.rest()) > 0 {
-		t.job.leftOut = appendNew(t.job.leftOut, "metadata")
-	}
+	t.readMetadata(metadata)
 	options.drop("disablevarexpansion", "disabledefaultasserts", "runserially")
 	options.leaveOut("provider", "repeat")
 

@@ -35,7 +35,7 @@ func testOfRow(j *job, columns []string, cells map[string]any) map[string]any {
 		name := strings.ToLower(column)
 		switch {
 		case column == "":
-		case slices.ContainsFunc(j.Ignore, func(ignored string) bool { return fold(ignored) == fold(column) }):
+		case j.ignores(column):
 			j.leftOut = appendNew(j.leftOut, column)
 		case !strings.HasPrefix(name, "_"):
 			vars[column] = cell

@@ -24,14 +24,18 @@ func (j *job) textFile(reference string) (text string, read bool) {
 	return strings.TrimSpace(text), err == nil
 }
 
+// isReference is true of what promptfoo fetches or runs to get a text.
+func isReference(text string) bool {
+	return slices.ContainsFunc([]string{filePrefix, "package:", "exec:", "langfuse://", "portkey://", "helicone://"}, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+}
+
 // render fills in {{name}} and {{name.field}}. It leaves the rest of Nunjucks as it is, and then says so.
 func (t *promptfooTest) render(template string, depth int) (text string, whole bool) {
 	const maxDepth, maxFilled = 3, 10_000 // vars may use each other
 	if content, read := t.job.textFile(template); read {
 		template = content
 	}
-	if depth > maxDepth || strings.HasPrefix(template, filePrefix) || strings.HasPrefix(template, "package:") ||
-		strings.Contains(template, "{%") || strings.Contains(template, "{#") {
+	if depth > maxDepth || isReference(template) || strings.Contains(template, "{%") || strings.Contains(template, "{#") {
 		return template, false
 	}
 	var out strings.Builder

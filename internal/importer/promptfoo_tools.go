@@ -84,7 +84,7 @@ func (t *promptfooTest) toolCount(a assertion, fields map[string]any) bool {
 	if most != nil {
 		bounds = append(bounds, fmt.Sprintf("size(%s) <= %v", counted, *most))
 	}
-	if !leastReadable || !mostReadable || !named || len(bounds) == 0 {
+	if !leastReadable || !mostReadable || !named || len(bounds) == 0 || (least != nil && most != nil && *least > *most) {
 		return false
 	}
 	t.condition(a.negated, strings.Join(bounds, " && "))

@@ -77,6 +77,13 @@ func (j *job) open(name string, data []byte, anyHeader bool) (*source, error) {
 	return nil, err
 }
 
+// cellErrors are what a spreadsheet saves in place of a text that it took for a formula, or of a formula that failed.
+var cellErrors = []string{"#NAME?", "#REF!", "#VALUE!", "#N/A", "#DIV/0!", "#NUM!", "#ERROR!", "#SPILL!"}
+
+func (j *job) ignores(name string) bool {
+	return slices.ContainsFunc(j.Ignore, func(ignored string) bool { return fold(ignored) == fold(name) })
+}
+
 func (j *job) table(anyHeader bool, read func(sheet.Header) (*sheet.Table, error)) (*source, error) {
 	marks := j.marksHeader
 	if anyHeader {
@@ -107,7 +114,9 @@ func (j *job) table(anyHeader bool, read func(sheet.Header) (*sheet.Table, error
 		}
 		cells := map[string]any{}
 		for i, column := range file.columns {
-			if cell := row.Cell(i); cell != "" {
+			if cell := row.Cell(i); slices.Contains(cellErrors, cell) && !j.ignores(column) {
+				problems.Add(fmt.Sprintf("row %d: %s", row.Number, column), "%s is a spreadsheet's error; write the text again, after an apostrophe if it starts with =, + or -", cell)
+			} else if cell != "" {
 				cells[column] = cell
 			}
 		}

@@ -112,18 +112,26 @@ func Text(r io.Reader, name string) (string, error) {
 	} else if len(data) > maxBytes {
 		return "", fmt.Errorf("the file is over the limit of %d MiB; split it", maxBytes>>20)
 	}
+	if name != "" && isPlainlyUTF8(data) && !strings.Contains(strings.ToLower(name), "utf") {
+		return "", fmt.Errorf("the file is UTF-8, and would be garbled as %s; leave out --encoding", name)
+	}
 	if data, _, err = transform.Bytes(unicode.BOMOverride(decoder), data); err != nil {
 		return "", err
 	}
 	text := string(bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n")))
-	// A decoder gives the replacement character for what it cannot read.
+	// A decoder gives the replacement character for what it cannot read. ISO-2022-JP is valid UTF-8, and shows only by its escape.
 	number := 0
 	for line := range strings.Lines(text) {
-		if number++; !utf8.ValidString(line) || strings.ContainsRune(line, 0) || (name != "" && strings.ContainsRune(line, utf8.RuneError)) {
+		if number++; !utf8.ValidString(line) || strings.ContainsRune(line, 0) || strings.Contains(line, "\x1b$B") || (name != "" && strings.ContainsRune(line, utf8.RuneError)) {
 			return "", fmt.Errorf("line %d %w; save the file as CSV in UTF-8", number, ErrEncoding)
 		}
 	}
 	return text, nil
+}
+
+// isPlainlyUTF8 is false of ASCII, which reads the same in a legacy encoding, and of a file whose byte order mark decides.
+func isPlainlyUTF8(data []byte) bool {
+	return utf8.Valid(data) && utf8.RuneCount(data) < len(data) && !bytes.HasPrefix(data, []byte("\ufeff"))
 }
 
 func newReader(text string, separator rune) *csv.Reader {
@@ -168,6 +176,7 @@ func parse(text string, separator rune, above int) (*Table, error) {
 	for brokenLines := 0; ; {
 		cells, err := reader.Read()
 		if errors.Is(err, io.EOF) {
+			table.findShiftedRows()
 			return table, nil
 		} else if bad, ok := errors.AsType[*csv.ParseError](err); ok {
 			return nil, fmt.Errorf(`row %d (line %d): a quotation mark is out of place or not closed; put the cell in quotes, and write each " in it twice`,
@@ -182,6 +191,19 @@ func parse(text string, separator rune, above int) (*Table, error) {
 		}
 		if err := table.add(Row{Number: number, cells: clean(cells)}); err != nil {
 			return nil, fmt.Errorf("row %d: %w", number, err)
+		}
+	}
+}
+
+// findShiftedRows finds a separator that lacks its quotes in a row whose last cell is empty. Some programs end every row with one.
+func (t *Table) findShiftedRows() {
+	width := len(t.Columns)
+	if len(t.Rows) > 0 {
+		width = max(width, len(slices.MinFunc(t.Rows, func(a, b Row) int { return len(a.cells) - len(b.cells) }).cells))
+	}
+	for i := range t.Rows {
+		if row := &t.Rows[i]; row.Problem == "" && len(row.cells) > width {
+			row.Problem = fmt.Sprintf("it has %d cells, and other rows have %d; put a cell that holds the separator in quotes, or remove the separator at its end", len(row.cells), width)
 		}
 	}
 }

@@ -49,6 +49,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"case and spaces":  {text: " ID ,Note, VERDICT\u00a0\n 1, " + note + ", correct \n2 , ,wrong\n"},
 		"titles":           {text: "ID,,\nLabels of the 5\" run, January\n,,\n\n" + tidy},
 		"empty rows":       {text: strings.Replace(tidy, "\n2", "\n\n,,\n , \n2", 1) + ",,\n"},
+		"a comma too many": {text: strings.NewReplacer("correct", "correct,", "wrong", "wrong,").Replace(tidy)},
+		"ISO-2022-JP":      {encoded(japanese.ISO2022JP, tidy), "iso-2022-jp"},
 		"joined files":     {text: strings.Replace(tidy, "\n2", "\nid,note,verdict\n2", 1)},
 	} {
 		table, err := Read(strings.NewReader(file.text), file.encoding, "id")
@@ -78,6 +80,8 @@ func TestRefusals(t *testing.T) {
 		"line 1 is not text":          {text: encoded(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), tidy)},
 		"line 3 is not text":          {"id,a\n1,b\n2,\x81\n", "shift_jis"},
 		"line 4 is not text":          {text: "\ufeffid,a\n\n\n\xe9"},
+		"line 5 is not text":          {text: encoded(japanese.ISO2022JP, "id,a\n\n\n\n1,返金")},
+		"would be garbled":            {tidy, "windows-1252"},
 		`"klingon" is not known`:      {tidy, "klingon"},
 		`must name the column "id"`:   {text: "a,b\n1,2\n"},
 		"there is no header":          {},
