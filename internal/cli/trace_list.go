@@ -33,6 +33,10 @@ func bindTraceFilter(cmd *cobra.Command) func() (production.Filter, error) {
 	}
 	return func() (production.Filter, error) {
 		filter, problems := production.ParseFilter(writtenTraceFilter(cmd), time.Now())
+		// Not in the filter's own rules, since a saved queue may come to this as time passes.
+		if !filter.Until.IsZero() && !filter.Since.Before(filter.Until) {
+			problems.Add("since", "is not before --until, so no trace fits; swap them")
+		}
 		for i := range problems {
 			problems[i].Place = "--" + flagOfFacet(problems[i].Place)
 		}

@@ -33,6 +33,7 @@ func TestImportedTracesAreGradedRedactedAndFound(t *testing.T) {
 	contains(t, trace("list --tool nothing").exits(0).stderr.String(), "no trace was found")
 	trace("list --outcome fale").isRefused("--outcome", "Fail")
 	trace("list --since yesterday").isRefused("--since", "24h")
+	trace("list --since 10m --until 1h").isRefused("--since", "--until")
 	trace("get 123").isRefused("123")
 }
 
