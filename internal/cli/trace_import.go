@@ -78,8 +78,10 @@ func (i *traceImporter) run(cmd *cobra.Command, files []string) error {
 		} else {
 			added, err = remote.ImportTraces(cmd.Context(), traces, &i.redaction)
 		}
-		if err != nil {
+		if err != nil && len(added) > 0 {
 			return fmt.Errorf("%w; %d traces were stored before that, and importing again stores the rest", err, len(added))
+		} else if err != nil {
+			return err
 		}
 		_, err = fmt.Fprintln(cmd.OutOrStdout(), describeImport(added, len(traces)))
 		return err
