@@ -43,6 +43,11 @@ var leaks = map[string]leak.Kind{
 	"415\u2011555\u20110134":      "a phone number",
 	"1-415-555-0134":              "a phone number",
 	"+44 (0)20 7946 0958":         "a phone number",
+	"090-1234-5678":               "a phone number",
+	"03-1234-5678":                "a phone number",
+	"020 7946 0958":               "a phone number",
+	"07700 900123":                "a phone number",
+	"06.12.34.56.78":              "a phone number",
 	"+4915123456789":              "a phone number",
 }
 
@@ -79,6 +84,7 @@ func TestWhatSurroundsAValueCounts(t *testing.T) {
 		"4111 1111 1111 1111 12/28":             "a card number: 4111 1111 1111 1111",
 		"order 7 4111111111111111":              "a card number: 4111111111111111",
 		`{"phone_number":"020 7946 0958"}`:      "a phone number: 020 7946 0958",
+		"お電話番号は0312345678です":                    "a phone number: 0312345678",
 		"Her SSN is 536228145.":                 "a social security number: 536228145",
 		"postgres://app:hunter2@db/x":           "a password in a URL: hunter2",
 		"Authorization: Bearer " + random(30):   "a bearer token: " + random(30),
@@ -99,6 +105,7 @@ func TestLookalikesAreNoLeak(t *testing.T) {
 		"4111111111111112", "1715000000000004", "0.4111111111111111", "a4111111111111111", "41111111111111110000", "DE89370400440532013001",
 		"2024-05-15 15:00:00 +0000 2024", "2024-05-15 2024-05-16", "+1234567.89", "192.168.100.1000", "1-800-555-0134", "+1 888 555 0134",
 		"000-12-3456", "ORD-415-555-0134", "415-555-0134-22", "order 4155550134", "hotel 4155550134", "550e8400-e29b-41d4-a716-446655440000",
+		"06.01.27 10.30", "000-0000-0042", "03-2026 1200",
 	} {
 		if got := found(everything, text); got != "" {
 			t.Errorf("%q gave %q", text, got)

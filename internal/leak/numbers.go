@@ -35,6 +35,14 @@ var numberShapes = [...]struct {
 	{Phone, "(###)_###_####"},
 	{Phone, "(###)###_####"},
 	{Phone, "1_###_###_####"},
+	// After the 0 of a national call: Japan, Korea, Britain, Australia, and French mobiles.
+	{Phone, "0##_####_####"},
+	{Phone, "0#_####_####"},
+	{Phone, "0###_###_####"},
+	{Phone, "07###_######"},
+	{Phone, "04##_###_###"},
+	{Phone, "06_##_##_##_##"},
+	{Phone, "07_##_##_##_##"},
 }
 
 // numberAt gives no kind unless personal data starts there.
@@ -53,7 +61,7 @@ func numberAt(text string, start int) (kind Kind, end int) {
 	inIdentifier := before == '-' && isAlnum(byteAt(text, start-2))
 	for _, number := range numberShapes {
 		end, fits := fitShape(text, start, number.shape)
-		if !fits || (number.kind != Card && (inIdentifier || continues(text, end))) {
+		if !fits || (number.kind != Card && (inIdentifier || continues(text, end))) || (number.shape[0] == '0' && !groupedAlike(text[start:end])) {
 			continue
 		}
 		if kind, end := validated(number.kind, text, start, end); kind != "" {
@@ -64,7 +72,7 @@ func numberAt(text string, start int) (kind Kind, end int) {
 	switch {
 	case digits == 9 && labelled(text[:start], "ssn", "social security"):
 		return validated(SSN, text, start, end)
-	case digits >= 9 && labelled(text[:start], "phone", "telephone", "tel", "mobile"):
+	case digits >= 9 && labelled(text[:start], "phone", "telephone", "tel", "mobile", "電話"):
 		return validated(Phone, text, start, end)
 	}
 	return "", 0
@@ -106,6 +114,12 @@ func fitShape(text string, i int, shape string) (end int, fits bool) {
 		}
 	}
 	return i, true
+}
+
+// groupedAlike is false of a date with a time, and of what is padded with zeros.
+func groupedAlike(number string) bool {
+	gaps := slices.Compact(strings.FieldsFunc(number, func(r rune) bool { return r >= '0' && r <= '9' }))
+	return len(gaps) == 1 && number[1] != '0'
 }
 
 func continues(text string, end int) bool {
