@@ -15,7 +15,7 @@ var building = seeded.Property{
 	Examples: []string{
 		`{"id": "a", "risk": "high", "tags": ["x", "y"], "input": "hi", "context": {"n": 1.50}, "expect": {"required": [{"tool": "look", "args": {"id": 1}, "min": 1}], "order": [{"first": {"tool": "look"}, "then": {"tool": "save"}, "same": "id"}], "limits": {"duration": "90s", "costUSD": 0.5}, "noLeaks": {"secrets": true}}}`,
 		`{"id": "b", "turns": [{"input": "hi", "expect": {"output": {"contains": "x"}}}, {"approval": {"decision": "granted"}}], "expect": {"allowed": [], "state": {"a": null}}, "tools": [{"name": "look", "class": "read", "replies": [{"args": {"id": 1}, "result": null, "times": 1}]}]}`,
-		`{"id": "c", "step": {"system": "s", "messages": [{"role": "user", "content": "hi"}]}, "expect": {"firstCall": {"tool": "look"}}}`,
+		`{"id": "c", "input": "go on", "step": {"system": "s", "messages": [{"role": "user", "content": "hi"}]}, "expect": {"firstCall": {"tool": "look"}}}`,
 		"- id: d\n  input: \"hi\"\n  expect: {assertions: [\"is polite\"], forbidden: [{tool: \"drop_*\"}]}\n  reference: {output: hello, events: []}\n- id: e\n  input: ''\n  expect: {output: {equals: \"\"}}\n",
 	},
 	Holds: func(t rapid.TB, text string) {

@@ -17,9 +17,10 @@ import (
 
 var loading = seeded.Property{
 	Examples: []string{
-		`{"apiVersion": "evalatch.dev/v1alpha1", "kind": "EvalRun", "metadata": {"name": "a"}, "spec": {"dataset": {"name": "d", "version": "v1"}, "target": {"url": "http://agent.test/eval", "timeout": "90s"}, "trials": 3, "shards": 2}}`,
+		`{"apiVersion": "evalatch.dev/v1alpha1", "kind": "EvalRun", "metadata": {"name": "a"}, "spec": {"dataset": {"name": "d", "version": "v1"}, "target": {"url": "http://agent.test/eval"}, "trialTimeout": "90s", "trials": 3, "shards": 2}}`,
 		`{"apiVersion": "evalatch.dev/v1alpha1", "kind": "ReleaseGate", "metadata": {"name": "a"}, "spec": {"workload": {"kind": "Rollout", "name": "a"}, "schedule": {"cron": "@weekly"}, "run": {"dataset": {"name": "d"}, "target": {"port": 8080, "path": "/eval"}}}}`,
 		"apiVersion: evalatch.dev/v1alpha1\nkind: EvalDataset\nmetadata: {name: d}\nspec:\n  scenarios: [{id: a, input: hi, expect: {allowed: []}}]\n",
+		`{"apiVersion": "evalatch.dev/v1alpha1", "kind": "EvalDataset", "metadata": {"name": "d"}, "spec": {"tools": [{"name": "look", "class": "read"}], "defaults": {"expect": {"limits": {"toolCalls": 3}, "state": {"a": 1}}}, "scenarios": [{"id": "a", "input": "hi", "expect": {"limits": {"toolCalls": 2}, "state": {"b": 2}}}]}}`,
 		`{"apiVersion": "v1", "kind": "List", "items": [{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "c"}, "data": {"a.yaml": "[]"}}]}`,
 	},
 	Holds: func(t rapid.TB, text string) {

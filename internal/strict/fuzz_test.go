@@ -19,7 +19,7 @@ import (
 )
 
 var files = []string{
-	"a: 1\nb: [x, 'y', \"z\"]\n---\n# note\n- &c {d: |\n    e\n}\n",
+	"a: 1\nb: [x, 'y', \"z\"]\n---\n# note\n- &c {d: e}\n- *c\n",
 	"---\nbase: &base {a: 1}\nmore:\n  <<: *base\n  a: \"two\"\n  text: |\n    line\n---\n---\nlast: one\n",
 	"\ufeff{\"a\": 1}\r\n{\"b\": [2]}\r\n",
 	"{a: \"b\", c: d}",
