@@ -98,7 +98,7 @@ func (f *yamlFile) lastLine(key, value *yaml.Node) int {
 
 // endOfFlow is where the last token ends of the collection that starts at an offset, or else of the entry that does.
 func (f *yamlFile) endOfFlow(start int, isCollection bool) (end int) {
-	depth, opens := 0, true
+	depth, opens, afterQuote := 0, true, false
 	for i := start; i < len(f.text); i++ {
 		c := f.text[i]
 		switch {
@@ -121,10 +121,14 @@ func (f *yamlFile) endOfFlow(start int, isCollection bool) (end int) {
 			}
 		}
 		// A quote in the middle of plain text is a character like any other.
-		opens, end = strings.IndexByte("{[,:", c) >= 0, i+1
+		endsKey := c == ':' && (f.spaceAt(i+1) || afterQuote)
+		afterQuote = opens && (c == '"' || c == '\'')
+		opens, end = endsKey || strings.IndexByte("{[,", c) >= 0, i+1
 	}
 	return end
 }
+
+func (f *yamlFile) spaceAt(offset int) bool { return offset < len(f.text) && f.text[offset] <= ' ' }
 
 func (f *yamlFile) closingQuote(opening int) int {
 	quote := f.text[opening]
@@ -223,10 +227,22 @@ func (n yamlNode) setReference(reference jsontext.Value) []edit {
 	var end int
 	var separator, text string
 	if n.Style&yaml.FlowStyle != 0 {
+		if !bytes.ContainsRune(n.file.text[n.file.offset(n.Node):n.file.offset(n.Content[0])], '{') {
+			return nil // a pair in a list, as in [id: a], has room for no other
+		}
 		end, separator, text = n.file.endOfFlow(start, false), ", ", referenceKey+": "+flow(reference)
+		if n.file.text[end-1] == ':' && n.file.spaceAt(end) { // with a comma right after it, the colon of an empty value is part of the key
+			separator = " , "
+		}
 	} else {
+		if value.Line > n.file.lines() || bytes.ContainsRune(n.file.text[n.file.starts[key.Line]:start], '?') {
+			return nil // a key after ? is not in the column of its mapping, and may have no value
+		}
 		separator = n.file.newline + strings.Repeat(" ", key.Column-1)
 		end, text = n.file.endOfLine(n.file.lastLine(key, value)), strings.Join(block(reference), separator)
+		if last, _ := utf8.DecodeLastRune(n.file.text[:end]); strings.ContainsRune("\u0085\u2028\u2029", last) {
+			return nil // such a line break may be part of the value
+		}
 	}
 	if replaces {
 		return []edit{{start, end, text}}
