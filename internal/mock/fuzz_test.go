@@ -51,7 +51,10 @@ var calling = seeded.Property{
 			t.Fatalf("%d calls over HTTP are on record", len(calls))
 		}
 
-		value, _ := jsonvalue.Parse([]byte(text))
+		value, err := jsonvalue.Parse([]byte(text))
+		if err != nil {
+			return
+		}
 		messages, isBatch := value.([]any)
 		if !isBatch {
 			messages = []any{value}
