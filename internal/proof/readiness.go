@@ -48,7 +48,7 @@ func (r *Report) Conclude(history History, frozen bool) (*v1alpha1.Proof, v1alph
 	if len(unexecuted) > 0 {
 		lack(v1alpha1.ReasonNotExecuted, "no trial has passed or failed yet for %s", Some(unexecuted))
 	}
-	if len(r.scenarios) == 0 {
+	if len(r.scenarios)+len(r.unfinished) == 0 {
 		lack(v1alpha1.ReasonNotExecuted, "every scenario is simulated; add and run one that is not")
 	}
 	if first != "" {
