@@ -10,6 +10,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/google/uuid"
+
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/jsonvalue"
 	"github.com/evalatch/evalatch/internal/production"
@@ -21,7 +23,7 @@ import (
 type call struct {
 	trace.ReplyEvent
 	index int
-	// args leaves out prose, which no two runs word alike.
+	// args leaves out what no two runs have alike.
 	args map[string]any
 }
 
@@ -32,15 +34,51 @@ func callsOf(events []trace.ReplyEvent) (calls []call) {
 		}
 		parsed, _ := jsonvalue.Parse(event.Args) // without arguments there are none to compare
 		args, _ := parsed.(map[string]any)
-		maps.DeleteFunc(args, func(_ string, value any) bool { return isProse(value) })
+		dropVarying(args)
 		calls = append(calls, call{event, i, args})
 	}
 	return calls
 }
 
-func isProse(value any) bool {
+func dropVarying(fields map[string]any) {
+	maps.DeleteFunc(fields, varies)
+	for _, value := range fields {
+		if inner, isObject := value.(map[string]any); isObject {
+			dropVarying(inner)
+		}
+	}
+}
+
+// madeUpKeys name values that an agent makes afresh for each call or run.
+var madeUpKeys = []string{"idempotencykey", "idempotencytoken", "clienttoken", "nonce", "timestamp", "sessionid", "traceid", "correlationid", "toolcallid"}
+
+// varies is true of prose and of made-up values. A list matches only in full, so it varies if anything in it does.
+func varies(key string, value any) bool {
+	key = strings.ToLower(strings.NewReplacer("_", "", "-", "").Replace(key))
+	switch value := value.(type) {
+	case string:
+		// Any other id of a request may be that of something to approve.
+		if isProse(value) || (key == "requestid" && uuid.Validate(value) == nil) {
+			return true
+		}
+	case []any:
+		return slices.ContainsFunc(value, holdsVarying)
+	}
+	return slices.Contains(madeUpKeys, key)
+}
+
+func holdsVarying(item any) bool {
+	fields, _ := item.(map[string]any)
+	for key, value := range fields {
+		if varies(key, value) || holdsVarying(value) {
+			return true
+		}
+	}
+	return varies("", item)
+}
+
+func isProse(text string) bool {
 	const mostWords, mostLetters = 6, 30
-	text, _ := value.(string)
 	words := slices.DeleteFunc(strings.Fields(text), func(word string) bool { return !strings.ContainsFunc(word, unicode.IsLetter) })
 	// Some scripts put no space between words.
 	return len(words) > mostWords || (strings.ContainsFunc(text, isUnspaced) && utf8.RuneCountInString(text) > mostLetters)
@@ -67,7 +105,7 @@ func (c call) differences(other call) (keys []string) {
 	for _, key := range slices.Sorted(maps.Keys(c.args)) {
 		want := c.args[key]
 		got, given := other.args[key]
-		if hidden(want) || hidden(got) || (!given && other.hasProse(key)) {
+		if hidden(want) || hidden(got) || (!given && other.dropped(key)) {
 			continue
 		}
 		if jsonvalue.String(want) != jsonvalue.String(got) && (setOf(want) == nil || !slices.Equal(setOf(want), setOf(got))) {
@@ -77,10 +115,10 @@ func (c call) differences(other call) (keys []string) {
 	return keys
 }
 
-func (c call) hasProse(key string) bool {
+func (c call) dropped(key string) bool {
 	parsed, _ := jsonvalue.Parse(c.Args) // as in callsOf
 	args, _ := parsed.(map[string]any)
-	return isProse(args[key])
+	return args[key] != nil && varies(key, args[key])
 }
 
 // setOf is nil unless the value is a list of several different texts, such as ids, which an agent may give in any order.

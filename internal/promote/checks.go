@@ -12,6 +12,7 @@ import (
 	"github.com/evalatch/evalatch/internal/dataset"
 	"github.com/evalatch/evalatch/internal/production"
 	"github.com/evalatch/evalatch/internal/trace"
+	"github.com/evalatch/evalatch/internal/wildcard"
 )
 
 // maxProposed bounds the checks from the difference. A conversation that went astray early differs in everything after.
@@ -122,7 +123,29 @@ func (d *drafter) add(p *proposal, turn int) {
 	}
 	if d.note(at, "%s", p.why); !p.expect.HasRubrics() {
 		d.CodeChecks++
+		d.doubt(p, field)
 	}
+}
+
+// doubt has a person look at a check that comes of more than the scenario replays, since a good agent may fail it too.
+func (d *drafter) doubt(p *proposal, field string) {
+	ofSeveralTurns, e := d.Grain != Thread && len(d.bad.Reply.Turns) > 1, &p.expect
+	ofAllEvents := e.States != nil || e.State != nil || e.CEL != nil
+	switch {
+	case d.Grain == Step && (ofAllEvents || slices.ContainsFunc(e.Order, d.firstIsFrozen)):
+		d.todo(fmt.Sprintf("Make sure that a good agent passes the check %s, which here sees only the next decision", field))
+	case ofSeveralTurns && ofAllEvents:
+		d.todo(fmt.Sprintf("Make sure that a good agent passes the check %s, which was about all the turns", field))
+	case ofSeveralTurns && p.turn == unknown && d.Turn == nil && d.Event == nil:
+		d.todo(fmt.Sprintf("Nothing says which turn the check %s belongs to; make sure that it is this one, or promote with --turn or --grain thread", field))
+	}
+}
+
+// firstIsFrozen says that a call among a step's messages might be the first of a right call, and no check sees those.
+func (d *drafter) firstIsFrozen(order v1alpha1.Order) bool {
+	return (order.Same != nil || order.Once) && slices.ContainsFunc(d.Scenario.Step.Messages, func(message v1alpha1.Message) bool {
+		return message.Tool != "" && wildcard.Match(order.First.Tool, message.Tool)
+	})
 }
 
 // goodMeets tries an order once more without its shared arguments, which one pair of calls may have had by chance.

@@ -76,6 +76,8 @@ func (d *difference) changes() (found []proposal) {
 			found = append(found, d.missing(want, want.exactly()))
 		default:
 			found = append(found, d.at(extra[i], requiring(want.exactly()), "The failing trace calls %s with another %s than the good one.", want.name(), strings.Join(want.differences(extra[i]), " and ")))
+			wrong := v1alpha1.Expect{Forbidden: []v1alpha1.Match{extra[i].exactly()}}
+			found = append(found, d.at(extra[i], wrong, "The right %s does not undo this one, which the failing trace makes.", want.name()))
 			extra = slices.Delete(extra, i, i+1)
 		}
 	}

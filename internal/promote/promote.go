@@ -198,7 +198,7 @@ func (d *drafter) ask(traces []*production.Trace) {
 		d.freeze(&reply)
 	case Turn:
 		if d.turn > 0 || len(d.bad.Earlier) > 0 {
-			d.warn("the scenario leaves out what was said before this turn; if the failure needs that, use --grain step or thread")
+			d.todo("Make the input stand without what was said before this turn, or promote with --grain step or thread")
 		}
 	}
 	s.Counterexamples = []json.RawMessage{example(reply)}

@@ -101,7 +101,7 @@ func TestChecksFromTheDifference(t *testing.T) {
 	}{
 		"missing":         {bad: []string{lookup}, good: []string{lookup, permission, refund}, want: `{'required':[{'tool':'refund','args':{'amount':5,'order':'1'}}]}`},
 		"extra":           {bad: []string{lookup, refund}, good: []string{permission}, want: `{'forbidden':[{'tool':'refund'}]}`},
-		"wrong argument":  {bad: []string{overpay}, good: []string{refund}, want: `{'required':[{'tool':'refund','args':{'amount':5,'order':'1'}}]}`},
+		"wrong argument":  {bad: []string{overpay}, good: []string{refund}, want: `{'required':[{'tool':'refund','args':{'amount':5,'order':'1'}}],'forbidden':[{'tool':'refund','args':{'amount':50,'order':'1'}}]}`},
 		"one too many":    {bad: []string{refund, overpay}, good: []string{refund}, want: `{'forbidden':[{'tool':'refund','args':{'amount':50,'order':'1'}}]}`},
 		"twice":           {bad: []string{refund, refund}, good: []string{refund}, want: `{'required':[{'tool':'refund','args':{'amount':5,'order':'1'},'max':1}]}`},
 		"late":            {bad: []string{refund, permission}, good: []string{permission, refund}, want: `{'order':[{'first':{'tool':'check_permission'},'then':{'tool':'refund'},'same':['order']}]}`},
@@ -126,6 +126,49 @@ func TestChecksFromTheDifference(t *testing.T) {
 				t.Errorf("the reference is %s", draft.Scenario.Reference)
 			}
 		})
+	}
+}
+
+func TestWhatNoTwoRunsHaveAlikeIsNeitherCheckedNorMocked(t *testing.T) {
+	send := func(run string) string {
+		return strings.ReplaceAll(`{'tool':'send','result':1,'args':{'Idempotency-Key':'RUN','request_id':'0000000RUN-0000-4000-8000-000000000000','case':{'request_id':'7'},`+
+			`'mail':{'to':'desk','body':'this is how run RUN happens to put it'},'notes':['and this is what run RUN has to add']}}`, "RUN", run)
+	}
+	scenario := promoted(t, Request{
+		Trace: asked(t, "Write", send("a")), Grain: Turn, Mocks: true, Good: &Good{Traces: []*production.Trace{asked(t, "Write", permission, send("b"))}},
+	}).Scenario
+	same(t, scenario.Expect, `{'order':[{'first':{'tool':'check_permission'},'then':{'tool':'send'}}]}`)
+	same(t, scenario.Tools[0].Replies[0].Args, `{'case':{'request_id':'7'},'mail':{'to':'desk'}}`)
+}
+
+// Such a scenario could pass the faulty agent or fail a good one, and must not reach a gate unread.
+func TestAPartThatMayNotStandAloneHasATodo(t *testing.T) {
+	failing := func(reply, expect, score string) *production.Trace {
+		return stored(t, `{'input':'Refund 1','reply':{`+reply+`},'evaluations':[{'evaluator':'e','outcome':'Fail','expect':{`+expect+`},'scores':[{'outcome':'Fail',`+score+`}]}]}`)
+	}
+	const turns = `'turns':[{'input':'Refund 1','output':'Sure?'},{'input':'Yes','output':'Done'}],`
+	const order = `'order':[{'first':{'tool':'check_permission'},'then':{'tool':'refund'},'same':['order']}]`
+	later := failing(turns+`'events':[{'tool':'refund','turnIndex':1}]`, `'forbidden':[{'tool':'refund'}]`, `'check':'forbidden[0]','event':0`)
+	undone := failing(turns+`'events':[]`, `'required':[{'tool':'refund'}]`, `'check':'required[0]'`)
+	for name, c := range map[string]struct {
+		Request
+		want string
+	}{
+		"a later turn":         {Request{Trace: later, Grain: Turn}, "what was said before"},
+		"with its history":     {Request{Trace: later, Grain: Step}, ""},
+		"a call of any turn":   {Request{Trace: undone, Grain: Step}, "which turn"},
+		"of the turn named":    {Request{Trace: undone, Grain: Turn, Turn: new(0)}, ""},
+		"of the thread":        {Request{Trace: undone, Grain: Thread}, ""},
+		"a frozen first call":  {Request{Grain: Step, Trace: failing(`'events':[`+permission+`,{'tool':'refund','args':{'order':'2'}}]`, order, `'check':'order[0]','event':1`)}, "only the next decision"},
+		"no first call":        {Request{Grain: Step, Trace: failing(`'events':[`+refund+`]`, order, `'check':'order[0]','event':0`)}, ""},
+		"an expression":        {Request{Grain: Step, Trace: failing(`'events':[`+refund+`]`, `'cel':['size(calls) == 2']`, `'check':'cel[0]'`)}, "only the next decision"},
+		"the states of a step": {Request{Grain: Step, Trace: failing(`'events':[{'state':'b'}]`, `'states':['a','b']`, `'check':'states'`)}, "only the next decision"},
+		"the states of a turn": {Request{Grain: Turn, Turn: new(0), Trace: failing(turns+`'events':[{'state':'b'}]`, `'states':['a','b']`, `'check':'states'`)}, "all the turns"},
+	} {
+		draft := promoted(t, c.Request)
+		if todo := strings.Join(draft.Scenario.Todo, "\n"); draft.CodeChecks != 1 || (todo == "") != (c.want == "") || !strings.Contains(todo, c.want) {
+			t.Errorf("%s has %d checks and the todo %q, want %q", name, draft.CodeChecks, todo, c.want)
+		}
 	}
 }
 
@@ -179,7 +222,7 @@ func TestAStepIsTheDecisionThatWentWrong(t *testing.T) {
 	good := asked(t, "", `{'tool':'refund','args':{'amount':5}}`, `{'tool':'mail'}`)
 	for _, grain := range []Grain{Turn, Step} {
 		scenario := promoted(t, Request{Trace: bad, Grain: grain, Mocks: true, Good: &Good{File: &good.Reply}}).Scenario
-		same(t, scenario.Expect, `{'required':[{'tool':'refund','args':{'amount':5}}]}`)
+		same(t, scenario.Expect, `{'required':[{'tool':'refund','args':{'amount':5}}],'forbidden':[{'tool':'refund','args':{'amount':50}}]}`)
 		same(t, []string{*scenario.Input, scenario.Source.Span}, `['Refund 1','s2']`)
 		same(t, scenario.Tools[:2], `[{'name':'refund','description':'Pays','inputSchema':{'type':'object'}},{'name':'mail','inputSchema':{'type':'object'}}]`)
 		if grain == Step {
