@@ -18,22 +18,52 @@ import (
 // turn is how many traces of one namespace are worked on before the next has its turn.
 const turn = 100
 
-func (in *Intake) flush(ctx context.Context, due map[string][]*pending) {
+// retryEvery is the pause before the traces that could not be stored are tried again.
+const retryEvery = 30 * time.Second
+
+func (in *Intake) flush(ctx context.Context, due map[string][]*pending, now time.Time) {
+	if now.After(in.retryAt) {
+		for namespace, earlier := range in.unstored {
+			due[namespace] = append(earlier, due[namespace]...)
+		}
+		in.unstored, in.retryAt = map[string][]*pending{}, now.Add(retryEvery)
+	}
+	for namespace, earlier := range in.unstored {
+		// Later spans must not pass the trace that they amend.
+		in.unstored[namespace] = append(earlier, due[namespace]...)
+		delete(due, namespace)
+	}
 	for len(due) > 0 {
 		for _, namespace := range slices.Sorted(maps.Keys(due)) {
-			count := min(len(due[namespace]), turn)
-			some, rest := due[namespace][:count], due[namespace][count:]
-			if due[namespace] = rest; len(rest) == 0 {
+			all := due[namespace]
+			done := min(len(all), turn)
+			if err := in.store(ctx, namespace, all[:done]); err != nil {
+				in.postpone(namespace, all, err, now)
+				done = len(all)
+			} else {
+				in.waiting.release(namespace, all[:done])
+			}
+			clear(all[:done])
+			if due[namespace] = all[done:]; done == len(all) {
 				delete(due, namespace)
 			}
-			if err := in.store(ctx, namespace, some); err != nil {
-				in.Observer.Met(namespace, Lost, len(some))
-				in.Log.Error("production traces were lost", "namespace", namespace, "traces", len(some), "cause", err)
-			}
-			in.waiting.release(namespace, some)
-			clear(some)
 		}
 	}
+}
+
+// postpone keeps traces that their sender was told are taken. They stay charged, so a long outage makes senders keep the rest.
+func (in *Intake) postpone(namespace string, traces []*pending, cause error, now time.Time) {
+	var lost []*pending
+	for _, p := range traces {
+		if now.Sub(p.last) < oldest {
+			in.unstored[namespace] = append(in.unstored[namespace], p)
+		} else {
+			lost = append(lost, p)
+		}
+	}
+	in.waiting.release(namespace, lost)
+	in.Observer.Met(namespace, Lost, len(lost))
+	in.Log.Error("production traces were not stored", "namespace", namespace, "waiting", len(in.unstored[namespace]), "lost", len(lost), "cause", cause)
 }
 
 func (in *Intake) store(ctx context.Context, namespace string, due []*pending) error {
@@ -44,27 +74,27 @@ func (in *Intake) store(ctx context.Context, namespace string, due []*pending) e
 	in.working.Lock()
 	defer in.working.Unlock()
 	var traces []*production.Trace
-	read := map[string]*production.Trace{}
-	for _, p := range due {
-		if t := p.read(pipeline); t != nil {
-			traces, read[t.ID] = append(traces, t), t
+	read := make([]*production.Trace, len(due))
+	for i, p := range due {
+		if read[i] = p.read(pipeline); read[i] != nil {
+			traces = append(traces, read[i])
 		}
 	}
 	fresh, err := in.write(ctx, namespace, traces)
 	if err != nil {
 		return err
 	}
-	isFresh := map[string]bool{}
+	isFresh := map[*production.Trace]bool{}
 	for _, t := range fresh {
-		isFresh[t.ID] = true
+		isFresh[t] = true
 		for _, gate := range pipeline.GatesOf(&t.Summary) {
 			in.Observer.Watched(namespace, gate, t)
 		}
 	}
 	in.Observer.Met(namespace, Stored, len(fresh))
-	for _, p := range due {
-		if id := p.spans[0].TraceID; !isFresh[id] {
-			in.Observer.Met(namespace, in.amend(ctx, namespace, p, read[id]), 1)
+	for i, p := range due {
+		if !isFresh[read[i]] {
+			in.Observer.Met(namespace, in.amend(ctx, namespace, p, read[i]), 1)
 		}
 	}
 	return nil

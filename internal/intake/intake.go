@@ -56,6 +56,9 @@ type Intake struct {
 	Log       *slog.Logger
 
 	waiting waitingRoom
+	// unstored are tried again after retryAt. Only Start touches the two.
+	unstored map[string][]*pending
+	retryAt  time.Time
 	// working keeps all namespaces together to one core, and the other cores free for runs.
 	working sync.Mutex
 }
@@ -138,7 +141,7 @@ func (in *Intake) Start(ctx context.Context) error {
 	for {
 		select {
 		case now := <-flush.C:
-			in.flush(context.WithoutCancel(ctx), in.waiting.due(now))
+			in.flush(context.WithoutCancel(ctx), in.waiting.due(now), now)
 		case now := <-trim.C:
 			if err := in.Store.TrimTraces(ctx, in.Retention, now); err != nil && !errors.Is(err, ctx.Err()) {
 				in.Log.Error("production traces were not trimmed", "cause", err)
@@ -146,7 +149,7 @@ func (in *Intake) Start(ctx context.Context) error {
 		case <-ctx.Done():
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastChance)
 			defer cancel()
-			in.flush(ctx, in.waiting.close())
+			in.flush(ctx, in.waiting.close(), time.Now().Add(oldest)) // there is no further try
 			return nil
 		}
 	}

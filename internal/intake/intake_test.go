@@ -65,7 +65,7 @@ func call(trace, tool, result string) spans.Span {
 // after sends the spans, and stores what is due that much later.
 func (in *Intake) after(t *testing.T, wait time.Duration, batch ...spans.Span) {
 	must(t, in.Take("shop", batch, 1))
-	in.flush(t.Context(), in.waiting.due(time.Now().Add(wait)))
+	in.flush(t.Context(), in.waiting.due(time.Now().Add(wait)), time.Now().Add(wait))
 }
 
 func (in *Intake) holds(t *testing.T, id, want string) {
@@ -133,6 +133,30 @@ func TestAFloodIsRefusedAndLeavesRoomForOthers(t *testing.T) {
 	}
 }
 
+func TestAnOutageLosesOnlyWhatHasWaitedAnHour(t *testing.T) {
+	in, counted := newIntake(t)
+	in.Log = slog.New(slog.DiscardHandler)
+	working := in.Pipeline
+	broken := func(context.Context, string, *v1alpha1.Redaction) (*production.Pipeline, error) {
+		return nil, errors.New("outage")
+	}
+
+	in.Pipeline = broken
+	in.after(t, settle, agent("a", ""), call("a", "lookup", ""))
+	in.after(t, 2*retryEvery)
+	in.holds(t, "a", "nothing")
+	in.Pipeline = working
+	in.after(t, 2*retryEvery+time.Second, span("a", "thumb", "agent", spans.Attributes{"evalatch.feedback": "down"}))
+	in.after(t, 4*retryEvery)
+	in.holds(t, "a", "[lookup] down")
+
+	in.Pipeline = broken
+	in.after(t, 6*retryEvery, agent("b", ""))
+	if in.after(t, oldest); counted[Stored] != 1 || counted[Lost] != 1 || in.waiting.held != 0 {
+		t.Errorf("counted %v, with %d bytes still held", counted, in.waiting.held)
+	}
+}
+
 func TestAStopStoresWhatWaits(t *testing.T) {
 	in, _ := newIntake(t)
 	must(t, in.Take("shop", []spans.Span{agent("a", ""), call("a", "lookup", "")}, 1))
@@ -163,7 +187,7 @@ func BenchmarkIntake(b *testing.B) {
 			}
 			must(b, in.Take("shop", batch, 0))
 		}
-		in.flush(b.Context(), in.waiting.due(time.Now().Add(settle)))
+		in.flush(b.Context(), in.waiting.due(time.Now().Add(settle)), time.Now().Add(settle))
 	}
 	b.ReportMetric(float64(counted[Stored])/b.Elapsed().Seconds(), "traces/s")
 }

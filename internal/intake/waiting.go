@@ -25,7 +25,7 @@ const (
 	patience = 5 * time.Minute
 	// All are cut by this factor while the room is over half full.
 	haste = 10
-	// oldest ends a trace that never falls silent.
+	// oldest ends a trace that never falls silent, and the tries to store one.
 	oldest = time.Hour
 )
 
