@@ -28,6 +28,18 @@ func applyAccess(n *kube.Namespace) {
 	n.Must(n.TryApply(string(manifests)))
 }
 
+func addAccount(n *kube.Namespace, name, clusterRole string) {
+	n.Apply(`
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: %[1]s}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: %[1]s}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: %[2]s}
+subjects: [{kind: ServiceAccount, name: %[1]s}]
+`, name, clusterRole)
+}
+
 func accountToken(n *kube.Namespace, name, audience string) string {
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{Audiences: []string{audience}}}
 	n.Must(api.SubResource("token").Create(n.T.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: n.Name, Name: name}}, request))
@@ -49,15 +61,7 @@ func TestEachAccountHasItsOwnRightsInItsOwnNamespace(t *testing.T) {
 	other := kube.NewNamespace(t, api)
 	applyAccess(n)
 	applyAccess(other)
-	n.Apply(`
-{apiVersion: v1, kind: ServiceAccount, metadata: {name: checker}}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata: {name: checker}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: evalatch-api-scorer}
-subjects: [{kind: ServiceAccount, name: checker}]
-`)
+	addAccount(n, "checker", "evalatch-api-scorer")
 	startRun(n, "shards: 1")
 	job := jobOf(n, "run")
 	shardToken := tokenOf(n, podOf(n, job), cluster.TokenAudience)

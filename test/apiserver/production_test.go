@@ -24,15 +24,7 @@ import (
 )
 
 func collectorToken(n *kube.Namespace) string {
-	n.Apply(`
-{apiVersion: v1, kind: ServiceAccount, metadata: {name: collector}}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata: {name: collector}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: evalatch-api-collector}
-subjects: [{kind: ServiceAccount, name: collector}]
-`)
+	addAccount(n, "collector", "evalatch-api-collector")
 	return accountToken(n, "collector", server.UserAudience)
 }
 
