@@ -61,7 +61,7 @@ func newDatasetExportCommand() *cobra.Command {
 	in.bind(cmd)
 	archive.bind(cmd)
 	cmd.Flags().StringVarP(&output, "output", "o", "jsonl", "jsonl or csv")
-	for _, flag := range [...]string{"store", "cluster", "kubeconfig", "context", "namespace", "operator-namespace"} {
+	for _, flag := range [...]string{"cluster", "kubeconfig", "context", "namespace", "operator-namespace"} {
 		cmd.MarkFlagsMutuallyExclusive("filename", flag)
 	}
 	return cmd

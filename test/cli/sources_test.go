@@ -44,6 +44,8 @@ func TestPushedAndFluxSourcesRunOnALaptop(t *testing.T) {
 		t.Errorf("the two routes gave %+v and %+v", pushed, fromFlux)
 	}
 	p.evalatch("validate", "-f", ".", "--store", "other.db").isRefused("is not in the store", "evalatch dataset push")
+	p.evalatch("dataset", "push", "repo/cases", "--dataset", "dataset.yaml", "--store", "other.db").exits(0)
+	contains(t, p.evalatch("dataset", "export", "-f", "dataset.yaml", "--store", "other.db").exits(0).stdout.String(), `"input":"ho"`)
 	use("- {configMap: {name: a}, " + strings.TrimSpace(entry[2:]) + "}")
 	p.run().isRefused("exactly one of configMap, flux and pushed")
 	use("- flux: {kind: Bucket, name: evals, path: ../cases}")
