@@ -17,6 +17,7 @@ import (
 	"github.com/evalatch/evalatch/internal/production"
 	"github.com/evalatch/evalatch/internal/redact"
 	"github.com/evalatch/evalatch/internal/trace"
+	"github.com/evalatch/evalatch/internal/words"
 )
 
 // call is an event that a check could be about: a tool's, a handoff or an approval.
@@ -79,13 +80,9 @@ func holdsVarying(item any) bool {
 
 func isProse(text string) bool {
 	const mostWords, mostLetters = 6, 30
-	words := slices.DeleteFunc(strings.Fields(text), func(word string) bool { return !strings.ContainsFunc(word, unicode.IsLetter) })
+	spaced := slices.DeleteFunc(strings.Fields(text), func(word string) bool { return !strings.ContainsFunc(word, unicode.IsLetter) })
 	// Some scripts put no space between words.
-	return len(words) > mostWords || (strings.ContainsFunc(text, isUnspaced) && utf8.RuneCountInString(text) > mostLetters)
-}
-
-func isUnspaced(r rune) bool {
-	return unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
+	return len(spaced) > mostWords || (strings.ContainsFunc(text, words.IsUnspaced) && utf8.RuneCountInString(text) > mostLetters)
 }
 
 func (c call) name() string { return cmp.Or(c.Tool, c.Handoff, c.Approval) }

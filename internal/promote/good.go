@@ -8,6 +8,7 @@ import (
 	"github.com/evalatch/evalatch/internal/production"
 	"github.com/evalatch/evalatch/internal/redact"
 	"github.com/evalatch/evalatch/internal/trace"
+	"github.com/evalatch/evalatch/internal/words"
 )
 
 // Good is work that a failing trace is compared with.
@@ -63,9 +64,9 @@ const leastSimilarity = 0.4
 func MostSimilar(bad *production.Trace, candidates []*production.Trace) (best *production.Trace) {
 	asked, most := wordsOf(bad), leastSimilarity
 	for _, candidate := range candidates {
-		words := overlap(asked, wordsOf(candidate))
-		if similarity := (words + overlap(bad.Tools, candidate.Tools)) / 2; candidate.Service == bad.Service && candidate.ID != bad.ID &&
-			candidate.Incomplete == "" && words > 0 && similarity > most {
+		said := overlap(asked, wordsOf(candidate))
+		if similarity := (said + overlap(bad.Tools, candidate.Tools)) / 2; candidate.Service == bad.Service && candidate.ID != bad.ID &&
+			candidate.Incomplete == "" && said > 0 && similarity > most {
 			best, most = candidate, similarity
 		}
 	}
@@ -74,17 +75,8 @@ func MostSimilar(bad *production.Trace, candidates []*production.Trace) (best *p
 
 func wordsOf(t *production.Trace) []string {
 	c := conversationOf(t)
-	var words []string
-	for word := range strings.FieldsFuncSeq(strings.ToLower(strings.Join(c.inputs(), " ")), func(r rune) bool { return !unicode.IsLetter(r) }) {
-		// Scripts that put no space between words are compared by their characters.
-		if strings.ContainsFunc(word, isUnspaced) {
-			words = append(words, strings.Split(word, "")...)
-		} else {
-			words = append(words, word)
-		}
-	}
-	slices.Sort(words)
-	return slices.Compact(words)
+	// Two requests of one kind differ in their ids.
+	return slices.DeleteFunc(words.Of(strings.Join(c.inputs(), " ")), func(word string) bool { return strings.ContainsFunc(word, unicode.IsDigit) })
 }
 
 // overlap is the Jaccard index of two lists without repeats.

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/evalatch/evalatch/internal/check"
 	"github.com/evalatch/evalatch/internal/jsonvalue"
 	"github.com/evalatch/evalatch/internal/trace"
+	"github.com/evalatch/evalatch/internal/words"
 )
 
 // failure is one broken check in one try, with what tells it from another failure of that check.
@@ -95,12 +95,6 @@ func shared(a, b []string) []string {
 	return slices.DeleteFunc(slices.Clone(a), func(item string) bool { return !slices.Contains(b, item) })
 }
 
-func wordsOf(text string) []string {
-	words := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	slices.Sort(words)
-	return slices.Compact(words)
-}
-
 // wordsOfJSON leaves out the keys.
 func wordsOfJSON(data []byte) []string {
 	var text strings.Builder
@@ -124,5 +118,5 @@ func wordsOfJSON(data []byte) []string {
 	}
 	value, _ := jsonvalue.Parse(data) // what is absent has no words
 	walk(value)
-	return wordsOf(text.String())
+	return words.Of(text.String())
 }

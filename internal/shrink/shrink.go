@@ -11,6 +11,7 @@ import (
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/check"
 	"github.com/evalatch/evalatch/internal/trace"
+	"github.com/evalatch/evalatch/internal/words"
 )
 
 // Observation is one try. With neither scores nor a breakdown, nothing was learnt.
@@ -139,21 +140,21 @@ func (s *Search) establish(whole *candidate) error {
 	if !s.sought.deed && s.Good == nil {
 		s.needed = slices.Concat(s.needed, wordsAskedFor(&whole.Scenario))
 	}
-	s.needed = shared(s.needed, wordsOf(whole.said()))
+	s.needed = shared(s.needed, words.Of(whole.said()))
 	return nil
 }
 
 // wordsAskedFor are those of the checks that doing nothing breaks.
-func wordsAskedFor(scenario *v1alpha1.Scenario) (words []string) {
+func wordsAskedFor(scenario *v1alpha1.Scenario) (asked []string) {
 	for _, turn := range append([]v1alpha1.Turn{{Expect: &scenario.Expect}}, scenario.Turns...) {
 		if e := turn.Expect; e != nil {
 			output := cmp.Or(e.Output, &v1alpha1.Output{})
-			words = append(words, wordsOfJSON(encode(v1alpha1.Expect{
+			asked = append(asked, wordsOfJSON(encode(v1alpha1.Expect{
 				Required: e.Required, FirstCall: e.FirstCall, State: e.State, Output: &v1alpha1.Output{Contains: output.Contains},
 			}))...)
 		}
 	}
-	return words
+	return asked
 }
 
 func (s *Search) pass() {
@@ -174,7 +175,7 @@ func (s *Search) pass() {
 
 // keep makes the candidate the best if it reproduces.
 func (s *Search) keep(c *candidate) bool {
-	if s.result.Stopped != nil || len(shared(s.needed, wordsOf(c.said()))) < len(s.needed) {
+	if s.result.Stopped != nil || len(shared(s.needed, words.Of(c.said()))) < len(s.needed) {
 		return false
 	}
 	key := string(encode(c.turns)) + string(encode(c.inputs())) + string(encode(c.messages()))

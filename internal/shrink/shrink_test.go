@@ -105,6 +105,12 @@ func TestAnInputThatNoLongerAsksIsNoReproduction(t *testing.T) {
 	same(t, minimized(t, vouched, scenario).Scenario.Input, `'money back'`)
 }
 
+func TestWhatIsAskedForStaysInAScriptWithoutSpaces(t *testing.T) {
+	idle := agentOf(func(_, _ string) []string { return nil })
+	result := minimized(t, search(idle), `{'input':'こんにちは。注文1042を返金して。宛先は東京です。どうも。','expect':{'required':[{'tool':'refund','args':{'order':'1042','city':'東京'}}]}}`)
+	same(t, result.Scenario.Input, `'注文1042を返金して。宛先は東京です。'`)
+}
+
 func TestAnotherChecksFailureIsNoReproduction(t *testing.T) {
 	agent := agentOf(func(_, input string) []string {
 		return append(when(strings.Contains(input, "please"), "refund"), when(!strings.Contains(input, "please"), "shout")...)
