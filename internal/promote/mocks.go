@@ -10,7 +10,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
-	"github.com/evalatch/evalatch/internal/jsonvalue"
 	"github.com/evalatch/evalatch/internal/mock"
 	"github.com/evalatch/evalatch/internal/trace"
 )
@@ -25,6 +24,12 @@ type answer struct {
 	// repeats counts how often it was given again.
 	repeats int32
 	note    string
+}
+
+func (a *answer) to(c call) answer {
+	match := c.exactly()
+	a.Args, a.Where, a.specific = match.Args, match.Where, len(c.args)
+	return *a
 }
 
 func (a *answer) sameCall(other answer) bool {
@@ -92,17 +97,16 @@ func (d *drafter) needed() (names []string) {
 func (d *drafter) answers(tool string, bad []call) (all []answer) {
 	for _, c := range bad {
 		if a, recorded := answerOf(c.ReplyEvent); recorded && c.Tool == tool {
-			if a.specific = len(c.args); a.specific > 0 {
-				a.Args = jsonvalue.Append(nil, c.args)
-			}
-			all = appendInTurn(all, a)
+			all = appendInTurn(all, a.to(c))
 		}
 	}
 	called := len(all) > 0
 	for _, c := range d.goodCalls {
 		// The good calls were taken before the stand-ins went in, so that no redacted value is asked for.
 		a, recorded := answerOf(d.good.Reply.Events[c.index])
-		answered := slices.ContainsFunc(bad, func(got call) bool { return got.Tool == tool && !got.Failed() && len(c.differences(got)) == 0 })
+		// A call of the failing trace may have had more arguments, and its reply would then not fit this one.
+		wider := slices.DeleteFunc(succeeded(bad), func(got call) bool { return got.Tool != tool || len(c.differences(got)) > 0 })
+		answered := slices.ContainsFunc(wider, func(got call) bool { return len(got.differences(c)) == 0 })
 		switch {
 		case c.Tool != tool || (called && (answered || !d.good.sameRequest)):
 			continue
@@ -110,14 +114,14 @@ func (d *drafter) answers(tool string, bad []call) (all []answer) {
 			return []answer{{MockReply: a.MockReply, note: "From the good trace, which is of another request: make sure that it is the right answer to this one."}}
 		case recorded:
 			a.note = "From the good trace."
+		case len(wider) > 0 && wider[0].Result != nil:
+			a.Result, a.note = []byte(wider[0].Result), "The good trace has no result, so this is that of the failing one's call with more arguments."
 		case called && c.acts():
 			a.Result, a.note = []byte(`{"ok":true}`), "The good trace makes this call and has no result, so this only acknowledges it."
 		default:
 			continue
 		}
-		match := c.exactly()
-		a.Args, a.Where, a.specific = match.Args, match.Where, len(c.args)
-		all = appendInTurn(all, a)
+		all = appendInTurn(all, a.to(c))
 	}
 	// The first reply that fits answers, and arguments fit as a subset.
 	slices.SortStableFunc(all, func(a, b answer) int { return b.specific - a.specific })

@@ -185,6 +185,16 @@ func TestMocksAnswerAsTheToolsDid(t *testing.T) {
 	}
 }
 
+func TestMocksAnswerTheGoodTracesWayOfAskingToo(t *testing.T) {
+	bad := asked(t, "Ship 1", `{'tool':'get_order','args':{'order':'1','verbose':true},'result':5}`, `{'tool':'ship','args':{'ids':['a','b']},'result':'sent'}`)
+	good := asked(t, "", `{'tool':'get_order','args':{'order':'1'}}`, permission, `{'tool':'ship','args':{'ids':['b','a']}}`)
+	tools := promoted(t, Request{Trace: bad, Grain: Turn, Mocks: true, Good: &Good{File: &good.Reply}}).Scenario.Tools
+	same(t, tools[0].Replies, `[{'args':{'order':'1','verbose':true},'result':5},{'args':{'order':'1'},'result':5},{'error':'`+unrecorded+`'}]`)
+	if reply := tools[1].Replies[0]; reply.Args != nil || !strings.Contains(reply.Where, "x in args.ids") {
+		t.Errorf("it wants the ids in one order: %s", encode(reply))
+	}
+}
+
 func TestALeaksCounterexampleStillLeaks(t *testing.T) {
 	for _, kind := range []string{redact.Email, redact.Phone, redact.Card, redact.SSN, redact.IBAN, redact.Secret} {
 		rapid.Check(t, func(t *rapid.T) {
