@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -113,15 +114,23 @@ func Decode(data []byte, want v1alpha1.Digest) (*Content, error) {
 
 // ContentDigest covers what the scenario asks and checks. Renaming or relabelling it, or giving it examples, changes nothing.
 func (e Entry) ContentDigest() v1alpha1.Digest {
-	// Body is canonical JSON that this package wrote, so neither call can fail.
-	var parts map[string]jsontext.Value
-	_ = json.Unmarshal(e.Body, &parts)
-	for _, label := range [...]string{"id", "risk", "tier", "provenance", "source", "tags", "cause", "causes", "reference", "counterexamples"} {
-		delete(parts, label)
+	labels := [...]string{"id", "risk", "tier", "provenance", "source", "tags", "cause", "causes", "reference", "counterexamples"}
+	// Body is canonical JSON that this package wrote, so reading it cannot fail, and the members that stay are copied as they stand.
+	body := decoders.Get().(*jsontext.Decoder)
+	defer decoders.Put(body)
+	body.Reset(bytes.NewBuffer(e.Body), jsontext.AllowDuplicateNames(true))
+	kept := append(make([]byte, 0, len(e.Body)), '{')
+	for _, _ = body.ReadToken(); body.PeekKind() == '"'; {
+		name, _ := body.ReadValue()
+		start, isLabel := body.InputOffset()-int64(len(name)), slices.Contains(labels[:], string(name[1:len(name)-1]))
+		if _ = body.SkipValue(); !isLabel {
+			kept = append(append(kept, e.Body[start:body.InputOffset()]...), ',')
+		}
 	}
-	encoded, _ := json.Marshal(parts, json.Deterministic(true))
-	return v1alpha1.DigestOf(scenarioForm, encoded)
+	return v1alpha1.DigestOf(scenarioForm, append(bytes.TrimSuffix(kept, []byte(",")), '}'))
 }
+
+var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
 
 // Find returns the scenario with that id.
 func (c *Content) Find(id string) (Entry, bool) {
