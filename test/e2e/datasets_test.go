@@ -36,7 +36,7 @@ var routes = map[string]func(*kube.Namespace) func(version string, scenarios int
 	"pushed": func(n *kube.Namespace) func(string, int) {
 		evalatch := terminalOf(n)
 		kubectl(n.T, n.Name, "apply", "-k", "config/access")
-		kubectl(n.T, chartNamespace, "create", "rolebinding", n.Name, "--role", "evalatch-proxy", "--user", "ann")
+		allowProxy(n)
 		evalatch(refundScenarios("s", 1), "dataset push -", 3, "ask for the ClusterRole evalatch-pusher")
 		for _, role := range []string{"evalatch-pusher", "evalatch-reader"} {
 			kubectl(n.T, n.Name, "create", "rolebinding", role, "--clusterrole", role, "--user", "ann")

@@ -3,12 +3,15 @@
 package e2e
 
 import (
+	"context"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
@@ -41,6 +44,14 @@ func terminalOf(n *kube.Namespace) func(input, args string, code int, says strin
 	}
 }
 
+// allowProxy takes the right back after the test, since the operator's namespace outlasts it.
+func allowProxy(n *kube.Namespace) {
+	kubectl(n.T, chartNamespace, "create", "rolebinding", n.Name, "--role", "evalatch-proxy", "--user", "ann")
+	n.T.Cleanup(func() {
+		n.Must(api.Delete(context.Background(), &rbacv1.RoleBinding{ObjectMeta: metav1.ObjectMeta{Namespace: chartNamespace, Name: n.Name}}))
+	})
+}
+
 func TestLabelsThroughTheAPIServer(t *testing.T) {
 	connect(t)
 	t.Cleanup(func() { showOperatorLog(t) })
@@ -59,7 +70,7 @@ func TestLabelsThroughTheAPIServer(t *testing.T) {
 	evalatch("", "label list", 3, "access.namespaces")
 	command(t, "", "helm", "upgrade", "evalatch", "charts/evalatch", "-n", chartNamespace, "--reuse-values", "--set", "access.namespaces={"+n.Name+"}")
 	evalatch("", "label list", 3, "ask for the Role evalatch-proxy")
-	kubectl(t, chartNamespace, "create", "rolebinding", n.Name, "--role", "evalatch-proxy", "--user", "ann")
+	allowProxy(n)
 	evalatch("", "label export nightly", 3, `run "nightly": not in the store`)
 	form := evalatch("", "label export support", 0, "21 traces")
 

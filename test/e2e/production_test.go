@@ -43,7 +43,7 @@ func TestFromAProductionFailureToABlockedRelease(t *testing.T) {
 	r, evalatch := rollout{n}, terminalOf(n)
 	runCollector(n)
 	kubectl(t, n.Name, "apply", "-f", "config/access/access.yaml")
-	kubectl(t, chartNamespace, "create", "rolebinding", n.Name, "--role", "evalatch-proxy", "--user", "ann")
+	allowProxy(n)
 	for _, role := range []string{"evalatch-reader", "evalatch-writer"} {
 		kubectl(t, n.Name, "create", "rolebinding", role, "--clusterrole", role, "--user", "ann")
 	}
