@@ -23,9 +23,10 @@ import (
 
 // Runner makes the attempts of one run, and packs them for the store. It is safe for concurrent use.
 type Runner struct {
-	compiler   *check.Compiler
-	host       *trial.Host
-	compressor *zstd.Encoder
+	compiler *check.Compiler
+	host     *trial.Host
+	// quick leaves out the entropy coding, whose tables are half the work on a short trace and save a few hundred bytes.
+	compressor, quick *zstd.Encoder
 	// decompressor is made when a regrade first needs it.
 	decompressor func() *zstd.Decoder
 	turn         atomic.Uint32
@@ -40,9 +41,10 @@ type Runner struct {
 // NewRunner returns a Runner that must be closed, which also closes the host.
 func NewRunner(compiler *check.Compiler, host *trial.Host) *Runner {
 	// The options are constants, so there is no error.
-	compressor, _ := zstd.NewWriter(nil,
-		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<18), zstd.WithLowerEncoderMem(true))
-	return &Runner{compiler: compiler, host: host, compressor: compressor, decompressor: sync.OnceValue(func() *zstd.Decoder {
+	options := []zstd.EOption{zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1 << 18), zstd.WithLowerEncoderMem(true)}
+	compressor, _ := zstd.NewWriter(nil, options...)
+	quick, _ := zstd.NewWriter(nil, append(options, zstd.WithNoEntropyCompression(true))...)
+	return &Runner{compiler: compiler, host: host, compressor: compressor, quick: quick, decompressor: sync.OnceValue(func() *zstd.Decoder {
 		decompressor, _ := zstd.NewReader(nil)
 		return decompressor
 	})}
@@ -132,7 +134,7 @@ func (r *Runner) attempt(ctx context.Context, t *task, orders *SyncReply) (Attem
 func (r *Runner) pack(result trial.Result, attempt *Attempt) {
 	attempt.DurationMicros = result.Duration.Microseconds()
 	if recorded := result.Trace; recorded != nil {
-		attempt.Trace, attempt.CostUSD = r.compressor.EncodeAll(recorded.Native, make([]byte, 0, len(recorded.Native)/3)), recorded.Usage.CostUSD
+		attempt.Trace, attempt.CostUSD = r.compress(recorded.Native), recorded.Usage.CostUSD
 		attempt.Scores, _ = json.Marshal(result.Scores, jsontext.AllowInvalidUTF8(true)) // nothing else in a score can fail
 		attempt.Partial = result.Partial
 	}
@@ -146,6 +148,14 @@ func (r *Runner) pack(result trial.Result, attempt *Attempt) {
 		attempt.Cause = target.AwaitingExpert
 	}
 	attempt.JudgeRetried = slices.ContainsFunc(result.Scores, func(score trace.Score) bool { return score.Judgment != nil && score.Judgment.Errors > 0 })
+}
+
+func (r *Runner) compress(native []byte) []byte {
+	const short = 4 << 10
+	if len(native) < short {
+		return r.quick.EncodeAll(native, make([]byte, 0, len(native)))
+	}
+	return r.compressor.EncodeAll(native, make([]byte, 0, len(native)/3))
 }
 
 func describe(deciding []trace.Score) string {
