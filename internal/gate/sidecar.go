@@ -105,6 +105,8 @@ func Hopeless(pod *corev1.Pod, container *v1alpha1.Container, now time.Time) *v1
 		return nil
 	}
 	state, age, timeout := *cmp.Or(agent.State.Waiting, &corev1.ContainerStateWaiting{}), now.Sub(admission(pod)), readyTimeout(container)
+	// A kubelet that has removed the earlier containers reports no last state.
+	ended := cmp.Or(agent.State.Terminated, agent.LastTerminationState.Terminated)
 	switch {
 	case slices.Contains([]string{"InvalidImageName", "ErrImageNeverPull"}, state.Reason),
 		slices.Contains([]string{"ErrImagePull", "ImagePullBackOff"}, state.Reason) && age > pullPatience:
@@ -113,8 +115,7 @@ func Hopeless(pod *corev1.Pod, container *v1alpha1.Container, now time.Time) *v1
 		return stalled(v1alpha1.ReasonAgentNotReady, "image %s would run as root or as a named user; set container.runAsUser", container.Image)
 	case state.Reason == "CreateContainerConfigError" && age > timeout:
 		return stalled(v1alpha1.ReasonAgentNotReady, "the agent cannot start: %s", state.Message)
-	case agent.RestartCount >= 2 && agent.State.Running == nil && agent.LastTerminationState.Terminated != nil:
-		ended := agent.LastTerminationState.Terminated
+	case agent.RestartCount >= 2 && agent.State.Running == nil && ended != nil:
 		return stalled(v1alpha1.ReasonAgentNotReady, "the agent ended three times before it was ready (%s, exit code %d); see kubectl logs %s -c %s",
 			strings.TrimSpace(ended.Reason+" "+redact.Begin().Text(ended.Message)), ended.ExitCode, pod.Name, SidecarName)
 	case agent.State.Running != nil && (agent.Started == nil || !*agent.Started) && now.Sub(agent.State.Running.StartedAt.Time) > timeout:

@@ -38,7 +38,7 @@ func TestOnlyTheHonestJudgeOpensAGate(t *testing.T) {
 	kubectl(t, n.Name, "create", "serviceaccount", "calibrate")
 	who := []string{"--user", "ann", "--serviceaccount", n.Name + ":calibrate"}
 	kubectl(t, n.Name, append([]string{"create", "rolebinding", "writers", "--clusterrole", "evalatch-writer"}, who...)...)
-	kubectl(t, chartNamespace, append([]string{"create", "rolebinding", n.Name, "--role", "evalatch-proxy"}, who...)...)
+	allowProxy(n, "--serviceaccount", n.Name+":calibrate")
 	n.Apply(`{apiVersion: v1, kind: Pod, metadata: {name: desk, labels: {app: desk}}, spec: {` + restrictedPod + `image: "judges:dev", readinessProbe: {tcpSocket: {port: 8080}, periodSeconds: 1}}]}}
 ---
 {apiVersion: v1, kind: Service, metadata: {name: desk}, spec: {selector: {app: desk}, ports: [{port: 8080}]}}`)

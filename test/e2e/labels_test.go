@@ -45,8 +45,8 @@ func terminalOf(n *kube.Namespace) func(input, args string, code int, says strin
 }
 
 // allowProxy takes the right back after the test, since the operator's namespace outlasts it.
-func allowProxy(n *kube.Namespace) {
-	kubectl(n.T, chartNamespace, "create", "rolebinding", n.Name, "--role", "evalatch-proxy", "--user", "ann")
+func allowProxy(n *kube.Namespace, others ...string) {
+	kubectl(n.T, chartNamespace, append([]string{"create", "rolebinding", n.Name, "--role", "evalatch-proxy", "--user", "ann"}, others...)...)
 	n.T.Cleanup(func() {
 		n.Must(api.Delete(context.Background(), &rbacv1.RoleBinding{ObjectMeta: metav1.ObjectMeta{Namespace: chartNamespace, Name: n.Name}}))
 	})
