@@ -40,6 +40,7 @@ func TestWhenAnAgentIsPastWaitingFor(t *testing.T) {
 		"a root user":                {agent: "state: {waiting: {reason: CreateContainerConfigError, message: has runAsNonRoot}}", want: v1alpha1.ReasonAgentNotReady},
 		"one crash":                  {agent: crashed},
 		"three":                      {agent: "restartCount: 2, " + crashed, want: v1alpha1.ReasonAgentNotReady},
+		"three, with no last state":  {agent: "restartCount: 2, state: {terminated: {exitCode: 2}}", want: v1alpha1.ReasonAgentNotReady},
 		"three, after it had worked": {agent: "restartCount: 2, " + crashed, shard: running},
 		"starting after a slow pull": {agent: running, second: 170},
 		"never ready":                {agent: running, second: 181, want: v1alpha1.ReasonAgentNotReady},
