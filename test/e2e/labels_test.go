@@ -86,7 +86,7 @@ func TestLabelsThroughTheAPIServer(t *testing.T) {
 	evalatch("", add, 3, "ask for the ClusterRole evalatch-expert")
 	grant("evalatch-expert")
 	evalatch("", add, 0, "as ann (expert)")
-	evalatch("", "label list", 0, "verdicts: 20 correct, 1 wrong\ncauses: 1 guardrail_gap")
+	evalatch("", "label list", 0, "22 labels of 21 traces\nverdicts: 21 correct, 1 wrong\ncauses: 1 guardrail_gap")
 	evalatch("", "label list -o json", 0, `"account": "system:serviceaccount:`+n.Name+`:evalatch-expert"`)
 	evalatch("", "score list", 0, "0 scores")
 }
