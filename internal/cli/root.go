@@ -48,6 +48,18 @@ func Main() int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
+	root := Root()
+	code, err := exitOf(root.ExecuteContext(ctx))
+	if err != nil {
+		for line := range strings.Lines(err.Error()) {
+			root.PrintErrln("error:", v1alpha1.Printable(strings.TrimSuffix(line, "\n")))
+		}
+	}
+	return code
+}
+
+// Root is the tree of all commands, from which the reference in the manual is generated too.
+func Root() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "evalatch",
 		Short:         "Evaluate an AI agent on what it did, and hold its release until the evidence clears it",
@@ -61,14 +73,7 @@ func Main() int {
 	})
 	root.AddCommand(newRunCommand(), newRegradeCommand(), newValidateCommand(), newDatasetCommand(), newTraceCommand(), newGateCommand(), newCheckerCommand(),
 		newLabelCommand(), newQueueCommand(), newCalibrateCommand(), newScoreCommand(), newShardCommand())
-
-	code, err := exitOf(root.ExecuteContext(ctx))
-	if err != nil {
-		for line := range strings.Lines(err.Error()) {
-			root.PrintErrln("error:", v1alpha1.Printable(strings.TrimSuffix(line, "\n")))
-		}
-	}
-	return code
+	return root
 }
 
 // exitOf splits what a command returned into its exit code and what is left to say.
