@@ -9,8 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -28,6 +32,8 @@ const (
 	requestTimeout = 30 * time.Second
 	// maxReply is above the size of any object.
 	maxReply = 8 << 20
+	// pageSize keeps a page of the largest statuses under maxReply.
+	pageSize = 100
 )
 
 // Options choose a cluster and a namespace as kubectl's flags do. In a pod, none is needed.
@@ -80,17 +86,32 @@ func New(options Options) (*Client, error) {
 
 // Gate reads a ReleaseGate.
 func (c *Client) Gate(ctx context.Context, name string) (*v1alpha1.ReleaseGate, error) {
-	return call[v1alpha1.ReleaseGate](ctx, c, http.MethodGet, c.path("releasegates/"+name), nil)
+	return call[v1alpha1.ReleaseGate](ctx, c, http.MethodGet, c.Path("releasegates/"+name), nil)
+}
+
+// Gates lists the ReleaseGates.
+func (c *Client) Gates(ctx context.Context) ([]v1alpha1.ReleaseGate, error) {
+	return List[v1alpha1.ReleaseGate](ctx, c, c.Path("releasegates"), nil)
+}
+
+// Run reads an EvalRun.
+func (c *Client) Run(ctx context.Context, name string) (*v1alpha1.EvalRun, error) {
+	return Get[v1alpha1.EvalRun](ctx, c, c.Path("evalruns/"+name))
+}
+
+// Runs lists the EvalRuns.
+func (c *Client) Runs(ctx context.Context) ([]v1alpha1.EvalRun, error) {
+	return List[v1alpha1.EvalRun](ctx, c, c.Path("evalruns"), nil)
 }
 
 // Decision reads a ReleaseDecision.
 func (c *Client) Decision(ctx context.Context, name string) (*v1alpha1.ReleaseDecision, error) {
-	return call[v1alpha1.ReleaseDecision](ctx, c, http.MethodGet, c.path("releasedecisions/"+name), nil)
+	return call[v1alpha1.ReleaseDecision](ctx, c, http.MethodGet, c.Path("releasedecisions/"+name), nil)
 }
 
 // Decide creates a ReleaseDecision, whose name the API server makes from the prefix.
 func (c *Client) Decide(ctx context.Context, prefix string, spec v1alpha1.ReleaseDecisionSpec) (*v1alpha1.ReleaseDecision, error) {
-	return call(ctx, c, http.MethodPost, c.path("releasedecisions"), &v1alpha1.ReleaseDecision{
+	return call(ctx, c, http.MethodPost, c.Path("releasedecisions"), &v1alpha1.ReleaseDecision{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.KindReleaseDecision},
 		ObjectMeta: metav1.ObjectMeta{GenerateName: prefix},
 		Spec:       spec,
@@ -118,12 +139,50 @@ func (c *Client) User(ctx context.Context) (string, error) {
 	return review.Status.UserInfo.Username, nil
 }
 
-func (c *Client) path(resource string) string {
+// Path is that of a resource of evalatch in the namespace, such as evalruns/nightly.
+func (c *Client) Path(resource string) string {
 	return fmt.Sprintf("apis/%s/namespaces/%s/%s", v1alpha1.GroupVersion, c.Namespace, resource)
 }
 
-// call returns a refusal as a StatusError, so that apierrors.IsNotFound and its like work.
+// Get reads the object at a path. T may hold only the fields that are needed.
+func Get[T any](ctx context.Context, c *Client, path string) (*T, error) {
+	return call[T](ctx, c, http.MethodGet, path, nil)
+}
+
+// Create posts an object to a collection's path.
+func Create[T any](ctx context.Context, c *Client, path string, object *T) (*T, error) {
+	return call(ctx, c, http.MethodPost, path, object)
+}
+
+// List reads every page of a collection. The query, which may be nil, holds selectors.
+func List[T any](ctx context.Context, c *Client, path string, selectors url.Values) (all []T, err error) {
+	query := url.Values{"limit": {strconv.Itoa(pageSize)}}
+	maps.Copy(query, selectors)
+	for {
+		page, err := callWith[struct {
+			Metadata metav1.ListMeta `json:"metadata"`
+			Items    []T             `json:"items"`
+		}](ctx, c, http.MethodGet, path, query, nil)
+		if err != nil {
+			return nil, err
+		}
+		if all = append(all, page.Items...); page.Metadata.Continue == "" {
+			return all, nil
+		}
+		query.Set("continue", page.Metadata.Continue)
+	}
+}
+
 func call[T any](ctx context.Context, c *Client, method, path string, object *T) (*T, error) {
+	return callWith(ctx, c, method, path, nil, object)
+}
+
+// callWith returns a refusal as a StatusError, so that apierrors.IsNotFound and its like work.
+func callWith[T any](ctx context.Context, c *Client, method, path string, query url.Values, object *T) (*T, error) {
+	// A name that a user typed must not lead to another resource.
+	if slices.ContainsFunc(strings.Split(path, "/"), func(part string) bool { return part == "." || part == ".." }) || strings.HasSuffix(path, "/") {
+		return nil, fmt.Errorf("%q names no object", path)
+	}
 	var body []byte
 	if object != nil {
 		var err error
@@ -135,6 +194,7 @@ func call[T any](ctx context.Context, c *Client, method, path string, object *T)
 	if err != nil {
 		return nil, err
 	}
+	request.URL.RawQuery = query.Encode()
 	request.Header.Set("Accept", "application/json")
 	request.Header.Set("Content-Type", "application/json")
 	response, err := c.http.Do(request)

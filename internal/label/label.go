@@ -77,11 +77,12 @@ type Subject struct {
 	ScenarioID string          `json:"scenarioId"`
 	Trial      int32           `json:"trial"`
 	Outcome    trace.Outcome   `json:"outcome"`
-	// Cause, Message, DurationMicros and Final are those of the attempt.
-	Cause          string `json:"cause,omitzero"`
-	Message        string `json:"message,omitzero"`
-	DurationMicros int64  `json:"durationMicros,omitzero"`
-	Final          bool   `json:"final,omitzero"`
+	// Cause, Message, DurationMicros, CostUSD and Final are those of the attempt.
+	Cause          string   `json:"cause,omitzero"`
+	Message        string   `json:"message,omitzero"`
+	DurationMicros int64    `json:"durationMicros,omitzero"`
+	CostUSD        *float64 `json:"costUSD,omitzero"`
+	Final          bool     `json:"final,omitzero"`
 	// Scenario is in canonical form, and Native is the trace as a native reply.
 	Scenario jsontext.Value `json:"scenario,omitzero"`
 	Native   jsontext.Value `json:"native,omitzero"`

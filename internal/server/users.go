@@ -83,7 +83,7 @@ func (api *UserAPI) Handler(next http.Handler) http.Handler {
 		refuse(w, http.StatusBadRequest, "this operator has no such route; use a client and an operator of the same release")
 	})
 	for path, read := range map[string]func(*userCall) error{
-		"/runs/{run}": getRun, "/runs/{run}/scenarios": getContent, "/runs/{run}/traces": listSubjects,
+		"/runs": listRuns, "/runs/{run}": getRun, "/runs/{run}/scenarios": getContent, "/runs/{run}/traces": listSubjects,
 		"/datasets/{dataset}/versions/{version}": getVersion, "/traces/{trace}": getSubject,
 		"/labels": listLabels, "/judgments": listJudgments, "/scores": listScores,
 		"/production": listTraces, "/production/{trace}": getTrace,

@@ -172,6 +172,11 @@ func (c *ArchiveClient) Run(ctx context.Context, name string) (*store.RunRecord,
 	return fetch[*store.RunRecord](ctx, c, nil, "runs", name)
 }
 
+// Runs implements store.Archive.
+func (c *ArchiveClient) Runs(ctx context.Context, filter store.RunFilter) (store.Page[store.RunRecord], error) {
+	return fetch[store.Page[store.RunRecord]](ctx, c, pageQuery(filter.Paging, url.Values{"name": {filter.Name}, "dataset": {string(filter.Dataset)}}), "runs")
+}
+
 // Content implements store.Archive.
 func (c *ArchiveClient) Content(ctx context.Context, run *store.RunRecord) (*dataset.Content, error) {
 	return c.fetchContent(ctx, url.Values{"uid": {run.UID}}, "runs", run.Name, "scenarios")
@@ -185,7 +190,8 @@ func (c *ArchiveClient) Version(ctx context.Context, ref v1alpha1.DatasetReferen
 // Subjects implements store.Archive.
 func (c *ArchiveClient) Subjects(ctx context.Context, run *store.RunRecord, filter store.SubjectFilter) (store.Page[label.Subject], error) {
 	return fetch[store.Page[label.Subject]](ctx, c, pageQuery(filter.Paging, url.Values{
-		"uid": {run.UID}, "outcome": {string(filter.Outcome)}, "cause": {filter.Cause}, "untraced": {strconv.FormatBool(filter.Untraced)},
+		"uid": {run.UID}, "scenario": {filter.Scenario}, "outcome": {string(filter.Outcome)}, "cause": {filter.Cause},
+		"untraced": {strconv.FormatBool(filter.Untraced)}, "brief": {strconv.FormatBool(filter.Brief)},
 	}), "runs", run.Name, "traces")
 }
 

@@ -32,8 +32,10 @@ func (c *userCall) query(known ...string) (url.Values, error) {
 	if outcome := trace.Outcome(values.Get("outcome")); outcome != "" {
 		strict.OneOf(&problems, "outcome", outcome, trace.Pass, trace.Fail, trace.TestError, trace.NotRun)
 	}
-	if untraced := values.Get("untraced"); untraced != "" {
-		strict.OneOf(&problems, "untraced", untraced, "true", "false")
+	for _, name := range []string{"untraced", "brief"} {
+		if value := values.Get(name); value != "" {
+			strict.OneOf(&problems, name, value, "true", "false")
+		}
 	}
 	if _, err := strconv.ParseUint(values.Get("limit"), 10, 31); err != nil && values.Has("limit") {
 		problems.Add("limit", "must be a number of items")
@@ -106,6 +108,12 @@ func (c *userCall) run(query url.Values) (*store.RunRecord, error) {
 
 func getRun(c *userCall) error { return answerWith(c, nil, c.run) }
 
+func listRuns(c *userCall) error {
+	return answerPage(c, []string{"name", "dataset", "after", "limit"}, func(query url.Values) (store.Page[store.RunRecord], error) {
+		return c.archive.Runs(c.Context(), store.RunFilter{Name: query.Get("name"), Dataset: v1alpha1.ObjectName(query.Get("dataset")), Paging: pagingOf(query)})
+	})
+}
+
 func getContent(c *userCall) error {
 	return answerContent(c, []string{"uid"}, func(query url.Values) (*dataset.Content, error) {
 		run, err := c.run(query)
@@ -125,13 +133,14 @@ func getVersion(c *userCall) error {
 }
 
 func listSubjects(c *userCall) error {
-	return answerPage(c, []string{"uid", "outcome", "cause", "untraced", "after", "limit"}, func(query url.Values) (store.Page[label.Subject], error) {
+	return answerPage(c, []string{"uid", "scenario", "outcome", "cause", "untraced", "brief", "after", "limit"}, func(query url.Values) (store.Page[label.Subject], error) {
 		run, err := c.run(query)
 		if err != nil {
 			return store.Page[label.Subject]{}, err
 		}
 		return c.archive.Subjects(c.Context(), run, store.SubjectFilter{
-			Outcome: trace.Outcome(query.Get("outcome")), Cause: query.Get("cause"), Untraced: query.Get("untraced") == "true", Paging: pagingOf(query),
+			Scenario: query.Get("scenario"), Outcome: trace.Outcome(query.Get("outcome")), Cause: query.Get("cause"),
+			Untraced: query.Get("untraced") == "true", Brief: query.Get("brief") == "true", Paging: pagingOf(query),
 		})
 	})
 }

@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"time"
+	"slices"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/dataset"
@@ -17,8 +17,10 @@ import (
 // Archive is one namespace's records, in a store here or behind the operator's API.
 // What is missing gives ErrNotFound, and a bad batch gives label.Refusals and changes nothing.
 type Archive interface {
-	// Run returns the run of that name that started last.
+	// Run returns the run of that name that started last, or else the one whose UID starts so, with 8 characters or more.
 	Run(ctx context.Context, name string) (*RunRecord, error)
+	// Runs returns a page of runs, newest first.
+	Runs(ctx context.Context, filter RunFilter) (Page[RunRecord], error)
 	// Content returns the dataset that a run started with.
 	Content(ctx context.Context, run *RunRecord) (*dataset.Content, error)
 	// Version returns a frozen version of a dataset.
@@ -53,24 +55,15 @@ type Archive interface {
 	AddScores(ctx context.Context, scores []label.OutsideScore) error
 }
 
-// RunRecord is what users see of a stored run.
-type RunRecord struct {
-	Name      string                   `json:"name"`
-	UID       string                   `json:"uid"`
-	StartTime time.Time                `json:"startTime"`
-	Spec      v1alpha1.EvalRunSpec     `json:"spec"`
-	Dataset   v1alpha1.DatasetIdentity `json:"dataset"`
-	Harness   v1alpha1.Harness         `json:"harness"`
-	// Result is nil until the run has a verdict.
-	Result *v1alpha1.EvalRunStatus `json:"result,omitzero"`
-}
-
 // SubjectFilter selects among a run's attempts. An empty field selects all.
 type SubjectFilter struct {
-	Outcome trace.Outcome
-	Cause   string
+	Scenario string
+	Outcome  trace.Outcome
+	Cause    string
 	// Untraced adds the attempts that gave no trace.
 	Untraced bool
+	// Brief leaves out the traces, and the scores of checks that held.
+	Brief bool
 	Paging
 }
 
@@ -98,14 +91,6 @@ func (s *Store) Archive(namespace string) Archive { return archive{s, namespace}
 type archive struct {
 	store     *Store
 	namespace string
-}
-
-func (a archive) Run(ctx context.Context, name string) (*RunRecord, error) {
-	run, err := a.store.LatestRun(ctx, a.namespace, name)
-	if err != nil {
-		return nil, fmt.Errorf("run %.253q: %w", name, err)
-	}
-	return &RunRecord{run.Name, run.UID, run.StartTime.UTC(), run.Spec, run.Dataset, run.Harness, run.Result}, nil
 }
 
 // datasetOf takes only the run's name and UID from the caller, and finds no other namespace's.
@@ -148,13 +133,24 @@ func (a archive) Subjects(ctx context.Context, run *RunRecord, filter SubjectFil
 	if err != nil {
 		return Page[label.Subject]{}, err
 	}
+	at.Scenario = max(at.Scenario, filter.Scenario)
+	columns, ofScenario := `scores, trace`, `$10 = ''`
+	if filter.Brief {
+		columns = `CASE WHEN outcome <> 'Pass' THEN scores END, NULL`
+	}
+	if filter.Scenario != "" {
+		ofScenario = `scenario = $10`
+	}
+	if filter.Brief && filter.Limit <= 0 {
+		page.limit = maxBriefItems
+	}
 	var row attemptRow
 	var scores, packed []byte
-	return page.finish(a.store.eachRow(ctx, `SELECT scenario, trial, trace_id, outcome, cause, message, duration, final, scores, trace FROM attempts
-		WHERE run_uid = $1 AND (scenario, trial, trace_id, outcome) > ($2, $3, $4, $5)
+	return page.finish(a.store.eachRow(ctx, `SELECT scenario, trial, trace_id, outcome, cause, message, duration, cost_usd, final, `+columns+` FROM attempts
+		WHERE run_uid = $1 AND (scenario, trial, trace_id, outcome) > ($2, $3, $4, $5) AND `+ofScenario+`
 		AND $6 IN ('', outcome) AND $7 IN ('', cause) AND ($8 OR length(trace) > 0) ORDER BY scenario, trial, trace_id, outcome LIMIT $9`,
-		[]any{run.UID, at.Scenario, at.Trial, at.Trace, at.Outcome, filter.Outcome, filter.Cause, filter.Untraced, page.limit},
-		[]any{&at.Scenario, &at.Trial, &at.Trace, &at.Outcome, &row.Cause, &row.Message, &row.DurationMicros, &row.Final, &scores, &packed},
+		[]any{run.UID, at.Scenario, at.Trial, at.Trace, at.Outcome, filter.Outcome, filter.Cause, filter.Untraced, page.limit, filter.Scenario},
+		[]any{&at.Scenario, &at.Trial, &at.Trace, &at.Outcome, &row.Cause, &row.Message, &row.DurationMicros, &row.CostUSD, &row.Final, &scores, &packed},
 		func() (err error) {
 			row.Run, row.ScenarioID, row.Trial, row.Trace, row.Outcome = run.Name, at.Scenario, at.Trial, at.Trace, at.Outcome
 			if row.Native, row.Scores = nil, nil; len(packed) > 0 {
@@ -162,6 +158,9 @@ func (a archive) Subjects(ctx context.Context, run *RunRecord, filter SubjectFil
 			}
 			if err := cmp.Or(damaged(row.Trace, err), row.setScores(scores)); err != nil {
 				return err
+			}
+			if filter.Brief {
+				row.Scores = slices.DeleteFunc(row.Scores, func(score trace.Score) bool { return score.Outcome == trace.Pass })
 			}
 			return page.add(row.Subject, len(row.Native)+len(scores))
 		}))

@@ -9,6 +9,8 @@ import (
 
 const (
 	maxPageItems = 1000
+	// maxBriefItems spares a large run's overview most of its round trips.
+	maxBriefItems = 10_000
 	// A page ends with the item that takes it past this size.
 	maxPageBytes = 4 << 20
 )

@@ -94,24 +94,39 @@ func (s *Store) DecidedRuns(ctx context.Context, namespace string, revision v1al
 }
 
 func (s *Store) firstRun(ctx context.Context, where string, args ...any) (*StoredRun, error) {
-	var run StoredRun
-	var spec, harness, baselines, result []byte
-	var started int64
-	err := s.reader.QueryRowContext(ctx, `
-		SELECT uid, namespace, name, spec, dataset_name, dataset_version, dataset_digest, revision, regrade_of, harness, started_at, baselines, result
-		FROM runs WHERE `+where+` LIMIT 1`, args...).Scan(
-		&run.UID, &run.Namespace, &run.Name, &spec, &run.Dataset.Name, &run.Dataset.Version, &run.Dataset.Digest,
-		&run.Revision, &run.RegradeOf, &harness, &started, &baselines, &result)
-	if err != nil {
+	var row runRow
+	if err := s.reader.QueryRowContext(ctx, `SELECT `+runColumns+`, baselines FROM runs WHERE `+where+` LIMIT 1`, args...).Scan(row.fields()...); err != nil {
 		return nil, notFound(err)
 	}
-	run.StartTime = time.UnixMicro(started)
-	err = errors.Join(json.Unmarshal(spec, &run.Spec), json.Unmarshal(harness, &run.Harness))
-	if len(baselines) > 0 {
-		err = errors.Join(err, unpack(baselines, &run.Baselines))
+	return row.decode()
+}
+
+const runColumns = `uid, namespace, name, spec, dataset_name, dataset_version, dataset_digest, revision, regrade_of, harness, started_at, result`
+
+// runRow is where runColumns and the baselines are scanned to.
+type runRow struct {
+	plain                            StoredRun
+	spec, harness, baselines, result []byte
+	started                          int64
+}
+
+func (r *runRow) fields() []any {
+	run := &r.plain
+	return []any{
+		&run.UID, &run.Namespace, &run.Name, &r.spec, &run.Dataset.Name, &run.Dataset.Version, &run.Dataset.Digest,
+		&run.Revision, &run.RegradeOf, &r.harness, &r.started, &r.result, &r.baselines,
 	}
-	if result != nil {
-		err = errors.Join(err, json.Unmarshal(result, &run.Result))
+}
+
+func (r *runRow) decode() (*StoredRun, error) {
+	run := r.plain
+	run.StartTime = time.UnixMicro(r.started)
+	err := errors.Join(json.Unmarshal(r.spec, &run.Spec), json.Unmarshal(r.harness, &run.Harness))
+	if len(r.baselines) > 0 {
+		err = errors.Join(err, unpack(r.baselines, &run.Baselines))
+	}
+	if r.result != nil {
+		err = errors.Join(err, json.Unmarshal(r.result, &run.Result))
 	}
 	return &run, err
 }

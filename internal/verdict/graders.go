@@ -11,8 +11,8 @@ import (
 	"github.com/evalatch/evalatch/internal/trace"
 )
 
-// breakdown stands for the check of a trial that failed with none broken, as by a 500.
-const breakdown = "agent"
+// Breakdown stands for the check of a trial that failed with none broken, as by a 500.
+const Breakdown = "agent"
 
 // Graders counts what the checks and the judge said.
 type Graders struct {
@@ -54,7 +54,7 @@ func (g *Graders) Failed(scores []trace.Score) {
 		}
 	}
 	if kinds == nil {
-		g.byCheck[breakdown]++
+		g.byCheck[Breakdown]++
 	}
 }
 
