@@ -20,7 +20,7 @@ admission:
   ungatedRepositories: []
 
 access:
-  # The namespaces whose traces and labels people reach with --cluster; see docs/api.md. Each must exist.
+  # The namespaces whose traces and labels people reach with --remote; see docs/api.md. Each must exist.
   namespaces: []
 
 notifications:

@@ -34,11 +34,9 @@ func (f *archiveFlags) bind(cmd *cobra.Command) {
 	if cmd.Flags().Lookup("store") == nil {
 		flags.StringVar(&f.store, "store", defaultStore, "the SQLite file that keeps runs, traces and labels")
 	}
-	flags.BoolVar(&f.onCluster, "cluster", false, "use the operator's store; --kubeconfig, --context and -n say so too")
-	flags.StringVar(&f.cluster.Kubeconfig, "kubeconfig", "", "the kubeconfig file; by default kubectl's, or in a pod its service account")
-	flags.StringVar(&f.cluster.Context, "context", "", "the kubeconfig context")
-	flags.StringVarP(&f.cluster.Namespace, "namespace", "n", "", "the namespace on the cluster; by default the context's or the pod's")
-	flags.StringVar(&f.operatorNamespace, "operator-namespace", "evalatch-system", "where the operator is installed")
+	flags.BoolVar(&f.onCluster, "remote", false, "use the operator's store on the cluster; -n, --context and running under kubectl say so too")
+	bindKubeconfig(cmd, &f.cluster)
+	bindOperator(cmd, &f.operatorNamespace)
 }
 
 // openArchive is an Archive with where it is.
@@ -49,11 +47,17 @@ type openArchive struct {
 	cluster *kubeapi.Client
 }
 
+// isRemote says whether the command is about a cluster, as a kubectl plugin's is unless it names a store.
+func (f *archiveFlags) isRemote(cmd *cobra.Command) bool {
+	flags := cmd.Flags()
+	// An unset variable after -n must not send labels to the local store.
+	return f.onCluster || len(clusterFlagsGiven(cmd)) > 0 || (isPlugin(cmd) && !flags.Changed("store") && !flags.Changed("remote"))
+}
+
 // use opens the archive for the length of work.
 func (f *archiveFlags) use(cmd *cobra.Command, work func(*openArchive) error) error {
 	flags := cmd.Flags()
-	// An unset variable after -n must not send labels to the local store.
-	if f.onCluster || flags.Changed("kubeconfig") || flags.Changed("context") || flags.Changed("namespace") || flags.Changed("operator-namespace") {
+	if f.isRemote(cmd) {
 		if flags.Changed("store") {
 			return errors.New("--store is a file here, and the other flags name a cluster; give one or the other")
 		}
@@ -62,7 +66,7 @@ func (f *archiveFlags) use(cmd *cobra.Command, work func(*openArchive) error) er
 	path := flags.Lookup("store").Value.String()
 	// Open would make an empty store of a mistyped path.
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && !f.creates {
-		return fmt.Errorf("there is no store at %s; make a run here first, name its store with --store, or use --cluster", path)
+		return fmt.Errorf("there is no store at %s; make a run here first, name its store with --store, or use --remote", path)
 	}
 	local, err := (&inputs{store: path}).openStore(cmd.Context())
 	if err != nil {

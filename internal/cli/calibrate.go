@@ -32,20 +32,17 @@ func newCalibrateCommand() *cobra.Command {
 		Long: "Put the labelled traces to a judge, store its answers, and report how far it agrees with people, rubric by rubric.\n" +
 			"The judge and the rubrics are those of a stored run, or of a run or gate and its dataset in the files.\n\n" +
 			"Exit codes: 0 calibrated, 1 it missed the bar, 2 too little to tell, 3 bad input or usage.",
-		Example: "  evalatch calibrate nightly\n  evalatch calibrate -f dataset.yaml -f gate.yaml --cluster",
+		Example: "  evalatch calibrate nightly\n  evalatch calibrate -f dataset.yaml -f gate.yaml --remote",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(options.files) == 0 && len(args) != 1 {
 				return errors.New("name one run, or give a dataset and a run or gate with -f")
-			}
-			if err := checkOutput(options.output); err != nil {
-				return err
 			}
 			return options.archive.use(cmd, func(archive *openArchive) error { return options.calibrate(cmd, args, archive) })
 		},
 	}
 	options.bind(cmd)
 	options.archive.bind(cmd)
-	cmd.Flags().StringVarP(&options.output, "output", "o", "", "print the figures and every disagreement as json or yaml")
+	bindOutput(cmd, &options.output, "print the figures and every disagreement as json or yaml")
 	return cmd
 }
 
@@ -73,7 +70,7 @@ func (o *calibrateOptions) calibrate(cmd *cobra.Command, args []string, archive 
 		return &exitError{exitInconclusive, err}
 	}
 	if o.output == "" {
-		err = report.Calibration(cmd.OutOrStdout(), spec.Name, reports, wantsColour(cmd.OutOrStdout()))
+		err = report.Calibration(adviser{cmd, cmd.OutOrStdout()}, spec.Name, reports, wantsColour(cmd.OutOrStdout()))
 	} else {
 		err = encodeAs(cmd.OutOrStdout(), o.output, reports)
 	}

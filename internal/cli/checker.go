@@ -12,7 +12,6 @@ import (
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/checker"
 	"github.com/evalatch/evalatch/internal/manifest"
-	"github.com/evalatch/evalatch/internal/strict"
 )
 
 const maxCheckerFileBytes = 4 << 20
@@ -65,13 +64,6 @@ func newCheckerSelfTestCommand() *cobra.Command {
 			"Exit codes: 0 passed, 1 a bad output was accepted or the good one rejected, 2 the judge gave no answer, 3 bad input or usage.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			var problems strict.Problems
-			if output != "" {
-				strict.OneOf(&problems, "--output", output, "json", "yaml")
-			}
-			if len(problems) > 0 {
-				return problems
-			}
 			return file.with(cmd, func(c *checker.Checker) error {
 				test := c.SelfTest(cmd.Context())
 				switch err := writeSelfTest(cmd.OutOrStdout(), output, test); {
@@ -86,7 +78,7 @@ func newCheckerSelfTestCommand() *cobra.Command {
 		},
 	}
 	file.bind(cmd)
-	cmd.Flags().StringVarP(&output, "output", "o", "", "json or yaml")
+	bindOutput(cmd, &output, "json or yaml")
 	return cmd
 }
 

@@ -16,7 +16,6 @@ import (
 	"github.com/evalatch/evalatch/internal/manifest"
 	"github.com/evalatch/evalatch/internal/report"
 	"github.com/evalatch/evalatch/internal/store"
-	"github.com/evalatch/evalatch/internal/strict"
 	"github.com/evalatch/evalatch/internal/trial"
 )
 
@@ -43,20 +42,13 @@ func newDiffCommand() *cobra.Command {
 	o.checkouts[0].bind(cmd, "old-source", "the checkout that stands in for a Flux source of OLD")
 	o.checkouts[1].bind(cmd, "source", "the checkout that stands in for a Flux source of NEW")
 	cmd.Flags().StringVar(&o.name, "name", "", "the dataset, where the files hold several")
-	cmd.Flags().StringVarP(&o.output, "output", "o", "", "print the whole difference as json or yaml")
+	bindOutput(cmd, &o.output, "print the whole difference as json or yaml")
 	cmd.Flags().BoolVar(&o.strict, "strict", false, "exit with 1 if there is a warning")
 	cmd.Flags().BoolVar(&o.all, "all", false, "list every scenario, and not only the first few")
 	return cmd
 }
 
 func (o *diffOptions) run(cmd *cobra.Command, args []string) error {
-	var problems strict.Problems
-	if o.output != "" {
-		strict.OneOf(&problems, "-o", o.output, "json", "yaml")
-	}
-	if err := problems.Err(); err != nil {
-		return err
-	}
 	var sides [2]*dataset.Content
 	for i := range sides {
 		var err error

@@ -11,7 +11,6 @@ import (
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/dataset"
 	"github.com/evalatch/evalatch/internal/importer"
-	"github.com/evalatch/evalatch/internal/strict"
 	"github.com/evalatch/evalatch/internal/trial"
 )
 
@@ -26,16 +25,15 @@ func newDatasetExportCommand() *cobra.Command {
 			"dataset's tools, rubrics and defaults. Either output imports back to the same digest.",
 		Example: "  evalatch dataset export -f dataset.yaml -o csv > cases.csv\n  evalatch dataset export support@v3 -n shop > cases.jsonl",
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			var problems strict.Problems
-			if strict.OneOf(&problems, "--output", output, "jsonl", "csv"); len(problems) > 0 {
-				return problems
-			} else if len(args) > 1 {
+			if len(args) > 1 {
 				return errors.New("name one dataset, and put -f before each file")
 			}
 			name, version, _ := strings.Cut(strings.Join(args, ""), "@")
 			ref := v1alpha1.DatasetReference{Name: v1alpha1.ObjectName(name), Version: v1alpha1.VersionName(version)}
 			var content *dataset.Content
 			switch {
+			case len(in.files) > 0 && (archive.onCluster || len(clusterFlagsGiven(cmd)) > 0):
+				err = errors.New("-f names files here, and the other flags name a cluster; give one or the other")
 			case len(in.files) > 0:
 				content, err = contentInFiles(cmd, &in, ref)
 			case name == "" || version == "":
@@ -60,10 +58,8 @@ func newDatasetExportCommand() *cobra.Command {
 	}
 	in.bind(cmd)
 	archive.bind(cmd)
-	cmd.Flags().StringVarP(&output, "output", "o", "jsonl", "jsonl or csv")
-	for _, flag := range [...]string{"cluster", "kubeconfig", "context", "namespace", "operator-namespace"} {
-		cmd.MarkFlagsMutuallyExclusive("filename", flag)
-	}
+	output = "jsonl"
+	bindOutput(cmd, &output, "jsonl or csv", "jsonl", "csv")
 	return cmd
 }
 

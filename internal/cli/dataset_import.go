@@ -36,10 +36,7 @@ func newDatasetImportCommand() *cobra.Command {
 		Example: "  evalatch dataset import promptfooconfig.yaml > dataset.yaml\n  evalatch dataset import cases.xlsx --rename Question=input --ignore Owner -o jsonl > cases.jsonl",
 		Args:    exactlyOne("file, or - for standard input"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			var problems strict.Problems
-			if strict.OneOf(&problems, "--output", i.output, "yaml", "json", "jsonl"); len(problems) > 0 {
-				return problems
-			} else if i.output == "jsonl" && i.name != "" {
+			if i.output == "jsonl" && i.name != "" {
 				return errors.New("JSON Lines take their name from their file; leave out --name")
 			}
 			err := i.run(cmd, args[0])
@@ -56,7 +53,8 @@ func newDatasetImportCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVarP(&i.output, "output", "o", "yaml", "yaml or json for an EvalDataset, or jsonl for bare scenarios, of any number")
+	i.output = "yaml"
+	bindOutput(cmd, &i.output, "yaml or json for an EvalDataset, or jsonl for bare scenarios, of any number", "yaml", "json", "jsonl")
 	flags.StringVar(&i.name, "name", "", "the dataset's name; by default the file's")
 	flags.StringVar(&i.Format, "format", "", "the format, if it is not recognised: "+strings.Join(importer.Formats(), ", "))
 	flags.StringVar(&i.Encoding, "encoding", "", "the file's encoding if it is not UTF-8 or UTF-16, such as shift_jis or windows-1252")

@@ -48,7 +48,8 @@ func newMinimizeCommand() *cobra.Command {
 	flags.IntVar(&m.search.Tries, "tries", 3, "how often a candidate is tried, at most")
 	flags.IntVar(&m.search.Need, "need", 0, "in how many of the tries it must fail (default: more than half)")
 	flags.IntVar(&m.search.Budget, "budget", 300, "the most calls of the agents; each turn of a try is one")
-	flags.StringVarP(&m.output, "output", "o", "yaml", "yaml, or json for one line of a JSON Lines file")
+	m.output = "yaml"
+	bindOutput(cmd, &m.output, "yaml, or json for one line of a JSON Lines file")
 	return cmd
 }
 
@@ -67,7 +68,7 @@ func (m *minimizer) validate(cmd *cobra.Command, args []string) error {
 	case cmd.Flags().Changed("good-target") && len(problems) > 0:
 		return fmt.Errorf("--good-target %w", problems)
 	}
-	return checkOutput(m.output)
+	return nil
 }
 
 func (m *minimizer) run(cmd *cobra.Command, args []string) error {

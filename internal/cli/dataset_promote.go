@@ -55,7 +55,8 @@ func newPromoteCommand() *cobra.Command {
 	flags.IntVar(&p.turn, "turn", 0, "the turn, from 0; by default the first that a check points to, or else the last")
 	flags.IntVar(&p.event, "event", 0, "the event, from 0, whose step or turn it is")
 	flags.BoolVar(&p.noMocks, "no-mocks", false, "give the scenario no mock tools, for an agent that does not call them")
-	flags.StringVarP(&p.output, "output", "o", "yaml", "yaml, or json for one line of a JSON Lines file")
+	p.output = "yaml"
+	bindOutput(cmd, &p.output, "yaml, or json for one line of a JSON Lines file")
 	return cmd
 }
 
@@ -67,7 +68,7 @@ func (p *promoter) run(cmd *cobra.Command, args []string) error {
 	var problems strict.Problems
 	strict.OneOf(&problems, "--grain", request.Grain, promote.Grains...)
 	strict.OneOf(&problems, "--risk", request.Risk, v1alpha1.Risks...)
-	if err := cmp.Or(problems.Err(), checkOutput(p.output)); err != nil {
+	if err := problems.Err(); err != nil {
 		return err
 	}
 	if request.Mocks = !p.noMocks; cmd.Flags().Changed("turn") {

@@ -14,7 +14,7 @@ import (
 )
 
 func newPushCommand() *cobra.Command {
-	var manifestPath string
+	var manifestPath, output string
 	archive := archiveFlags{creates: true}
 	cmd := &cobra.Command{
 		Use:   "push FILE...",
@@ -36,12 +36,13 @@ func newPushCommand() *cobra.Command {
 					where = "the namespace " + opened.cluster.Namespace
 				}
 				cmd.PrintErrf("pushed %d scenarios to %s; put this under spec.sources:\n", scenarios, where)
-				_, err := fmt.Fprintf(cmd.OutOrStdout(), "- pushed: {digest: %q}\n", upload.Digest)
-				return err
+				sources := []v1alpha1.Source{{Pushed: &v1alpha1.PushedSource{Digest: upload.Digest}}}
+				return printResult(cmd, output, sources, fmt.Sprintf("- pushed: {digest: %q}", upload.Digest))
 			})
 		},
 	}
 	archive.bind(cmd)
+	bindOutput(cmd, &output, "print the list for spec.sources as json or yaml")
 	cmd.Flags().StringVar(&manifestPath, "dataset", "", "the EvalDataset's file, for scenarios that rely on its tools, rubrics or defaults")
 	return cmd
 }

@@ -21,10 +21,7 @@ func newGateCommand() *cobra.Command {
 		Short: "Wait for a ReleaseGate on a cluster, decide about it, or read its records",
 		RunE:  needsCommand,
 	}
-	flags := cmd.PersistentFlags()
-	flags.StringVar(&cluster.Kubeconfig, "kubeconfig", "", "the kubeconfig file; by default kubectl's, or in a pod its service account")
-	flags.StringVar(&cluster.Context, "context", "", "the kubeconfig context")
-	flags.StringVarP(&cluster.Namespace, "namespace", "n", "", "the gate's namespace; by default the context's or the pod's")
+	bindKubeconfig(cmd, &cluster)
 
 	cmd.AddCommand(newWaitCommand(&cluster), newRecordsCommand(&cluster))
 	for _, act := range acts {

@@ -34,6 +34,7 @@ type decider struct {
 	cluster  *kubeapi.Options
 	reason   string
 	revision string
+	output   string
 	timeout  time.Duration
 }
 
@@ -49,6 +50,7 @@ func newDecideCommand(cluster *kubeapi.Options, a act) *cobra.Command {
 	cmd.Flags().StringVar(&d.reason, "reason", "", "why; it goes on record with your name")
 	cmd.Flags().StringVar(&d.revision, "revision", "", "the revision that you looked at, or its first 12 digits; refuse if the gate has moved on")
 	cmd.Flags().DurationVar(&d.timeout, "timeout", time.Minute, "how long to wait for the operator")
+	bindOutput(cmd, &d.output, "print the applied ReleaseDecision as json or yaml")
 	return cmd
 }
 
@@ -71,7 +73,7 @@ func (d *decider) run(cmd *cobra.Command, args []string) error {
 	spec := decision.Spec
 	cmd.PrintErrln(v1alpha1.Printable(fmt.Sprintf("created ReleaseDecision %s: %s revision %s as %s", decision.Name, d.verb(), spec.Revision.Short(), spec.User)))
 
-	state, err := d.outcome(ctx, client, decision.Name)
+	state, err := d.outcome(ctx, client, decision)
 	if err != nil {
 		return &exitError{exitInconclusive, fmt.Errorf("%w; the decision stands, and the operator may still apply it", err)}
 	}
@@ -83,8 +85,7 @@ func (d *decider) run(cmd *cobra.Command, args []string) error {
 	if gate, err := client.Gate(ctx, args[0]); err == nil {
 		report += "\n" + describeGate(gate)
 	}
-	_, err = fmt.Fprintln(cmd.OutOrStdout(), report)
-	return err
+	return printResult(cmd, d.output, decision, named(cmd, report))
 }
 
 func (d *decider) create(ctx context.Context, client *kubeapi.Client, name string) (*v1alpha1.ReleaseDecision, error) {
@@ -125,12 +126,12 @@ func (d *decider) appliesTo(gate *v1alpha1.ReleaseGate) error {
 
 // outcome waits until the operator has said what came of a decision. One that is NotApplied
 // and still reconciling may yet open the gate.
-func (d *decider) outcome(ctx context.Context, client *kubeapi.Client, name string) (state v1alpha1.State, err error) {
+func (d *decider) outcome(ctx context.Context, client *kubeapi.Client, decision *v1alpha1.ReleaseDecision) (state v1alpha1.State, err error) {
 	var unread error
 	err = poll(ctx, d.timeout, func() bool {
-		var decision *v1alpha1.ReleaseDecision
-		if decision, unread = client.Decision(ctx, name); unread == nil {
-			state = decision.Status.State()
+		var latest *v1alpha1.ReleaseDecision
+		if latest, unread = client.Decision(ctx, decision.Name); unread == nil {
+			*decision, state = *latest, latest.Status.State()
 		}
 		return state.Phase != v1alpha1.PhaseReconciling
 	})

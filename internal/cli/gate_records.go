@@ -36,15 +36,12 @@ func newRecordsCommand(cluster *kubeapi.Options) *cobra.Command {
 		Args: oneGateName,
 		RunE: options.run,
 	}
-	cmd.Flags().StringVarP(&options.output, "output", "o", "", "print the records as json or yaml")
+	bindOutput(cmd, &options.output, "print the records as json or yaml")
 	cmd.Flags().StringVar(&options.store, "store", "", "the operator's store, which has every record where a gate's status has the last 50")
 	return cmd
 }
 
 func (o *recordsOptions) run(cmd *cobra.Command, args []string) error {
-	if o.output != "" && o.output != "json" && o.output != "yaml" {
-		return fmt.Errorf("-o %s is not known; use json or yaml", o.output)
-	}
 	read := o.fromStatus
 	if o.store != "" {
 		read = o.fromStore

@@ -27,10 +27,13 @@ type waiter struct {
 	timeout time.Duration
 	read    func(context.Context) (*v1alpha1.ReleaseGate, error)
 	log     io.Writer
+	// decided is the reading that ended the wait.
+	decided *v1alpha1.ReleaseGate
 }
 
 func newWaitCommand(cluster *kubeapi.Options) *cobra.Command {
 	var w waiter
+	var output string
 	cmd := &cobra.Command{
 		Use:   "wait NAME --image REF",
 		Short: "Wait for a gate's verdict on an image",
@@ -50,14 +53,19 @@ func newWaitCommand(cluster *kubeapi.Options) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			w.log = cmd.ErrOrStderr()
+			w.log = adviser{cmd, cmd.ErrOrStderr()}
 			w.read = func(ctx context.Context) (*v1alpha1.ReleaseGate, error) { return client.Gate(ctx, args[0]) }
 			w.say(fmt.Sprintf("waiting up to %s for gate %s/%s to pass %s", w.timeout, client.Namespace, args[0], w.image))
-			return w.wait(cmd.Context())
+			err = w.wait(cmd.Context())
+			if w.decided != nil && output != "" {
+				return errors.Join(err, encodeAs(cmd.OutOrStdout(), output, w.decided))
+			}
+			return err
 		},
 	}
 	cmd.Flags().StringVar(&w.image, "image", "", "the image that is about to be deployed: as the gate names it, or by digest")
 	cmd.Flags().DurationVar(&w.timeout, "timeout", 2*time.Hour, "how long to wait; 0 looks once")
+	bindOutput(cmd, &output, "print the ReleaseGate that gave the verdict as json or yaml")
 	return cmd
 }
 
@@ -88,7 +96,9 @@ func (w *waiter) wait(ctx context.Context) error {
 		if seen != last {
 			w.say(seen.text)
 		}
-		last = seen
+		if last = seen; seen.verdict != "" {
+			w.decided = gate
+		}
 		return seen.verdict != "" || (denial != nil && time.Since(deniedSince) >= denialGrace)
 	})
 	switch {

@@ -39,14 +39,14 @@ type labeller struct {
 }
 
 func (l *labeller) bind(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&l.user, "user", "", "who gives the label in a local store; by default you, as the system knows you")
+	cmd.Flags().StringVar(&l.user, "by", "", "who gives the label in a local store; by default you, as the system knows you")
 	cmd.Flags().BoolVar(&l.expert, "expert", false, "label as a domain expert, which settles a rubric that needs one")
 }
 
 func (l *labeller) name(ctx context.Context, archive *openArchive) (string, error) {
 	switch {
 	case archive.cluster != nil && l.user != "":
-		return "", errors.New("--user is for a local store; on a cluster a label has the name that the API server knows you by")
+		return "", errors.New("--by is for a local store; on a cluster a label has the name that the API server knows you by")
 	case archive.cluster != nil:
 		return archive.cluster.User(ctx)
 	case l.user != "":
@@ -54,12 +54,13 @@ func (l *labeller) name(ctx context.Context, archive *openArchive) (string, erro
 	}
 	current, err := user.Current()
 	if err != nil {
-		return "", fmt.Errorf("%w; say who you are with --user", err)
+		return "", fmt.Errorf("%w; say who you are with --by", err)
 	}
 	return current.Username, nil
 }
 
 type labelAdder struct {
+	output string
 	labeller
 	verdict, cause, comment string
 	passed, failed          []string
@@ -78,6 +79,7 @@ func newLabelAddCommand(archive *archiveFlags) *cobra.Command {
 		},
 	}
 	a.bind(cmd)
+	bindOutput(cmd, &a.output, "print what was given as json or yaml")
 	flags := cmd.Flags()
 	flags.StringVar(&a.verdict, "verdict", "", "correct, partly-correct or wrong")
 	flags.StringSliceVar(&a.passed, "pass", nil, "a criterion that holds: a rubric's name, its place such as assertions[0], or a name of your own")
@@ -104,8 +106,7 @@ func (a *labelAdder) add(cmd *cobra.Command, archive *openArchive, traceID strin
 	if err := archive.AddLabels(cmd.Context(), []label.Label{given}); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "labelled trace %s as %s\n", given.Trace, describeLabeller(&given))
-	return err
+	return printResult(cmd, a.output, given, fmt.Sprintf("labelled trace %s as %s", given.Trace, describeLabeller(&given)))
 }
 
 func describeLabeller(l *label.Label) string {

@@ -75,9 +75,9 @@ func (e *labelExporter) export(cmd *cobra.Command, archive store.Archive, runNam
 	case len(rows) == 0:
 		cmd.PrintErrf("run %s has no stored trace\n", runName)
 	case e.pending:
-		cmd.PrintErrf("%s; write pass or fail under each criterion, then run evalatch label import FILE --expert\n", counted(len(rows), "trace"))
+		advise(cmd, "%s; write pass or fail under each criterion, then run evalatch label import FILE --expert\n", counted(len(rows), "trace"))
 	default:
-		cmd.PrintErrf("%s; %s\n", counted(len(rows), "trace"), howToFillIn)
+		advise(cmd, "%s; %s\n", counted(len(rows), "trace"), howToFillIn)
 	}
 	return nil
 }
@@ -94,7 +94,7 @@ func (e *labelExporter) exportQueue(cmd *cobra.Command, archive store.Archive) e
 	if len(rows) == 0 {
 		cmd.PrintErrf("no trace waits in queue %s\n", queue.Name)
 	} else {
-		cmd.PrintErrf("%s for %s, as the column expert tells the import; %s\n", counted(len(rows), "trace"), queue.Reviewers(), howToFillIn)
+		advise(cmd, "%s for %s, as the column expert tells the import; %s\n", counted(len(rows), "trace"), queue.Reviewers(), howToFillIn)
 	}
 	return printForm(cmd, rows)
 }

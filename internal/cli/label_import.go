@@ -19,6 +19,7 @@ import (
 type labelImporter struct {
 	labeller
 	encoding string
+	output   string
 }
 
 func newLabelImportCommand(archive *archiveFlags) *cobra.Command {
@@ -40,6 +41,7 @@ func newLabelImportCommand(archive *archiveFlags) *cobra.Command {
 		},
 	}
 	i.bind(cmd)
+	bindOutput(cmd, &i.output, "print the labels of the file as json or yaml")
 	cmd.Flags().StringVar(&i.encoding, "encoding", "", "the file's encoding if it is not UTF-8 or UTF-16, such as shift_jis or windows-1252")
 	return cmd
 }
@@ -99,8 +101,7 @@ func (i *labelImporter) add(cmd *cobra.Command, archive *openArchive, path strin
 	if unpromoted > 0 {
 		cmd.PrintErrf("warning: --expert is for the rows of %s, and was not applied to %s of other people; for those, write yes under expert\n", name, counted(unpromoted, "row"))
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "stored %s\n", counted(len(labels), "label"))
-	return err
+	return printResult(cmd, i.output, append([]label.Label{}, labels...), "stored "+counted(len(labels), "label"))
 }
 
 func refusedRows(path string, written []label.Written, refusals label.Refusals) error {

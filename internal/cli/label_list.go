@@ -26,9 +26,6 @@ func newLabelListCommand(archive *archiveFlags) *cobra.Command {
 		Use:   "list [TRACE...]",
 		Short: "Print the labels that stand, counted by verdict and cause",
 		RunE: func(cmd *cobra.Command, traces []string) error {
-			if output != "" && output != "json" && output != "csv" {
-				return fmt.Errorf("-o %s is not known; use json or csv", output)
-			}
 			return archive.use(cmd, func(open *openArchive) error {
 				labels, err := labelsOf(cmd.Context(), open, traces)
 				if err != nil {
@@ -38,7 +35,7 @@ func newLabelListCommand(archive *archiveFlags) *cobra.Command {
 			})
 		},
 	}
-	cmd.Flags().StringVarP(&output, "output", "o", "", "print the labels as json, or as a csv that label import reads")
+	bindOutput(cmd, &output, "print the labels as json or yaml, or as a csv that label import reads", "json", "yaml", "csv")
 	return cmd
 }
 
@@ -63,7 +60,7 @@ func labelsOf(ctx context.Context, archive *openArchive, traces []string) (chose
 
 func printLabels(w io.Writer, output string, labels []label.Label) error {
 	switch output {
-	case "json":
+	case "json", "yaml":
 		return encodeAs(w, output, append([]label.Label{}, labels...))
 	case "csv":
 		columns, cells := label.Table(labels)

@@ -13,6 +13,7 @@ import (
 type labelRemover struct {
 	labeller
 	everyone bool
+	output   string
 }
 
 func newLabelRemoveCommand(archive *archiveFlags) *cobra.Command {
@@ -27,14 +28,15 @@ func newLabelRemoveCommand(archive *archiveFlags) *cobra.Command {
 				return errors.New("name a trace; evalatch label list shows those with labels")
 			}
 			if r.everyone && r.user != "" {
-				return errors.New("--user does not go with --everyone; give one of them")
+				return errors.New("--by does not go with --everyone; give one of them")
 			}
 			return archive.use(cmd, func(open *openArchive) error { return r.remove(cmd, open, traces) })
 		},
 	}
-	cmd.Flags().StringVar(&r.user, "user", "", "whose label to remove in a local store; by default yours")
+	cmd.Flags().StringVar(&r.user, "by", "", "whose label to remove in a local store; by default yours")
 	cmd.Flags().BoolVar(&r.expert, "expert", false, "remove the label that was given as a domain expert")
 	cmd.Flags().BoolVar(&r.everyone, "everyone", false, "remove everyone's labels, and with --expert the experts' too")
+	bindOutput(cmd, &r.output, "print the removals as json or yaml")
 	return cmd
 }
 
@@ -59,6 +61,5 @@ func (r *labelRemover) remove(cmd *cobra.Command, archive *openArchive, traces [
 	if err := archive.RemoveLabels(cmd.Context(), removals); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "removed %s from %s\n", what, counted(len(removals), "trace"))
-	return err
+	return printResult(cmd, r.output, removals, fmt.Sprintf("removed %s from %s", what, counted(len(removals), "trace")))
 }

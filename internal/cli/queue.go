@@ -23,6 +23,7 @@ func newQueueCommand() *cobra.Command {
 
 func newQueueAddCommand(archive *archiveFlags) *cobra.Command {
 	var queue production.Queue
+	var output string
 	cmd := &cobra.Command{
 		Use:     "add NAME",
 		Short:   "Store a filter. A trace waits while it fits and has no label from the queue's reviewers",
@@ -30,6 +31,7 @@ func newQueueAddCommand(archive *archiveFlags) *cobra.Command {
 		Args:    exactlyOne("queue"),
 	}
 	filterOf := bindTraceFilter(cmd)
+	bindOutput(cmd, &output, "print the queue as json or yaml")
 	cmd.Flags().BoolVar(&queue.Experts, "experts", false, "its reviewers are domain experts, and not generalists")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		// This names a bad value by its flag.
@@ -49,7 +51,7 @@ func newQueueAddCommand(archive *archiveFlags) *cobra.Command {
 			}
 			added, err := open.Queue(cmd.Context(), queue.Name)
 			if err == nil {
-				_, err = fmt.Fprintln(cmd.OutOrStdout(), describeQueue(added))
+				err = printResult(cmd, output, added, describeQueue(added))
 			}
 			return err
 		})
@@ -68,9 +70,6 @@ func newQueueListCommand(archive *archiveFlags) *cobra.Command {
 		Short: "List the queues, with how many traces wait in each",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := checkOutput(output); err != nil {
-				return err
-			}
 			return archive.use(cmd, func(open *openArchive) error {
 				queues, err := open.Queues(cmd.Context())
 				if err != nil {
@@ -80,7 +79,7 @@ func newQueueListCommand(archive *archiveFlags) *cobra.Command {
 			})
 		},
 	}
-	cmd.Flags().StringVarP(&output, "output", "o", "", "print them as json or yaml")
+	bindOutput(cmd, &output, "print them as json or yaml")
 	return cmd
 }
 
@@ -89,7 +88,7 @@ func printQueues(cmd *cobra.Command, output string, queues []store.QueueStatus) 
 		return encodeAs(cmd.OutOrStdout(), output, append([]store.QueueStatus{}, queues...))
 	}
 	if len(queues) == 0 {
-		cmd.PrintErrln("there is no queue; make one with evalatch queue add")
+		cmd.PrintErrln(named(cmd, "there is no queue; make one with evalatch queue add"))
 	}
 	rows := make([][]string, len(queues))
 	for i, queue := range queues {
@@ -112,9 +111,6 @@ func newQueueShowCommand(archive *archiveFlags) *cobra.Command {
 		Short: "List the traces that wait in a queue, the newest first and without their grades",
 		Args:  exactlyOne("queue"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := checkOutput(output); err != nil {
-				return err
-			}
 			return archive.use(cmd, func(open *openArchive) error {
 				queue, err := open.Queue(cmd.Context(), args[0])
 				if err != nil {
@@ -131,7 +127,7 @@ func newQueueShowCommand(archive *archiveFlags) *cobra.Command {
 			})
 		},
 	}
-	cmd.Flags().StringVarP(&output, "output", "o", "", "print the summaries as json or yaml")
+	bindOutput(cmd, &output, "print the summaries as json or yaml")
 	cmd.Flags().IntVar(&limit, "limit", 50, "the most traces to list; 0 for all")
 	return cmd
 }
@@ -148,7 +144,8 @@ func printWaiting(cmd *cobra.Command, output string, found []production.Summary)
 }
 
 func newQueueRemoveCommand(archive *archiveFlags) *cobra.Command {
-	return &cobra.Command{
+	var output string
+	cmd := &cobra.Command{
 		Use:   "remove NAME",
 		Short: "Remove a queue. Its traces and their labels stay",
 		Args:  exactlyOne("queue"),
@@ -159,10 +156,12 @@ func newQueueRemoveCommand(archive *archiveFlags) *cobra.Command {
 					err = open.RemoveQueue(cmd.Context(), queue.Queue)
 				}
 				if err == nil {
-					_, err = fmt.Fprintln(cmd.OutOrStdout(), "removed queue", queue.Name)
+					err = printResult(cmd, output, queue.Queue, "removed queue "+queue.Name)
 				}
 				return err
 			})
 		},
 	}
+	bindOutput(cmd, &output, "print the removed queue as json or yaml")
+	return cmd
 }

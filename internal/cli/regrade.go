@@ -35,9 +35,6 @@ func (o *runOptions) regrade(cmd *cobra.Command, args []string) (err error) {
 	if len(args) == 0 {
 		return errors.New("name the run whose traces are to be graded")
 	}
-	if err := checkOutput(o.output); err != nil {
-		return err
-	}
 	compiler, bundle := trial.NewCompiler(), &manifest.Bundle{}
 	if len(o.files)+len(args) > 1 {
 		if bundle, err = o.load(cmd, args[1:], compiler); err != nil {

@@ -3,7 +3,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
-	"sigs.k8s.io/yaml"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/version"
@@ -51,7 +49,7 @@ func Main() int {
 	root := Root()
 	code, err := exitOf(root.ExecuteContext(ctx))
 	if err != nil {
-		for line := range strings.Lines(err.Error()) {
+		for line := range strings.Lines(named(root, err.Error())) {
 			root.PrintErrln("error:", v1alpha1.Printable(strings.TrimSuffix(line, "\n")))
 		}
 	}
@@ -73,6 +71,8 @@ func Root() *cobra.Command {
 	})
 	root.AddCommand(newRunCommand(), newRegradeCommand(), newValidateCommand(), newDatasetCommand(), newTraceCommand(), newGateCommand(), newCheckerCommand(),
 		newLabelCommand(), newQueueCommand(), newCalibrateCommand(), newScoreCommand(), newShardCommand())
+	root.AddCommand(newOptionsCommand())
+	root.SetArgs(answerTo(root, os.Args))
 	return root
 }
 
@@ -93,18 +93,3 @@ func isTerminal(w io.Writer) bool {
 }
 
 func wantsColour(w io.Writer) bool { return isTerminal(w) && os.Getenv("NO_COLOR") == "" }
-
-// encodeAs writes a value as json or yaml.
-func encodeAs[T any](w io.Writer, format string, value T) error {
-	if format == "json" {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(value)
-	}
-	text, err := yaml.Marshal(value)
-	if err == nil {
-		_, err = w.Write(text)
-	}
-	return err
-}

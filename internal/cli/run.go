@@ -46,7 +46,7 @@ func newRunCommand() *cobra.Command {
 }
 
 func (o *runOptions) bindOutput(cmd *cobra.Command) {
-	cmd.Flags().StringVarP(&o.output, "output", "o", "", "print the finished EvalRun as json or yaml, and nothing else, on standard output")
+	bindOutput(cmd, &o.output, "print the finished EvalRun as json or yaml, and nothing else, on standard output")
 }
 
 func checkOutput(format string) error {
@@ -57,9 +57,6 @@ func checkOutput(format string) error {
 }
 
 func (o *runOptions) run(cmd *cobra.Command, args []string) error {
-	if err := checkOutput(o.output); err != nil {
-		return err
-	}
 	compiler := trial.NewCompiler()
 	bundle, err := o.load(cmd, args, compiler)
 	if err != nil {

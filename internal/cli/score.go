@@ -30,7 +30,7 @@ func newScoreCommand() *cobra.Command {
 	flags.StringVar(&l.filter.Trace, "trace", "", "only those of this trace")
 	flags.StringVar((*string)(&l.filter.Outcome), "outcome", "", "only Pass, Fail or TestError")
 	flags.IntVar(&l.filter.Limit, "limit", 50, "the most to print; 0 for all")
-	flags.StringVarP(&l.output, "output", "o", "", "print the scores as json")
+	bindOutput(list, &l.output, "print the scores as json or yaml")
 
 	cmd := &cobra.Command{Use: "score", Short: "Read the scores that programs gave outside a run", RunE: needsCommand}
 	l.archive.bind(cmd)
@@ -40,9 +40,6 @@ func newScoreCommand() *cobra.Command {
 
 func (l *scoreLister) run(cmd *cobra.Command, _ []string) error {
 	var problems strict.Problems
-	if l.output != "" {
-		strict.OneOf(&problems, "-o", l.output, "json")
-	}
 	if l.filter.Outcome != "" {
 		strict.OneOf(&problems, "--outcome", l.filter.Outcome, scoreOutcomes...)
 	}

@@ -35,7 +35,7 @@ func newTraceClusterCommand() *cobra.Command {
 	filterOf := bindTraceFilter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		filter, err := filterOf()
-		if err := cmp.Or(err, checkOutput(c.output)); err != nil {
+		if err != nil {
 			return err
 		}
 		if cmd.Flags().Changed("min-size") && c.minSize < 1 {
@@ -45,7 +45,7 @@ func newTraceClusterCommand() *cobra.Command {
 	}
 	c.archive.bind(cmd)
 	flags := cmd.Flags()
-	flags.StringVarP(&c.output, "output", "o", "", "print the clusters, with all their traces, as json or yaml")
+	bindOutput(cmd, &c.output, "print the clusters, with all their traces, as json or yaml")
 	flags.BoolVar(&c.all, "all", false, "take the traces that do not look failed too")
 	flags.BoolVar(&c.save, "save", false, "store each trace's cluster, for --in-cluster and review queues")
 	flags.IntVar(&c.minSize, "min-size", 0, "the fewest traces that make a cluster (default 2, or a thousandth of the traces)")
@@ -82,7 +82,7 @@ func (c *clusterer) run(cmd *cobra.Command, archive store.Archive, filter produc
 			return fmt.Errorf("%w; saving again stores the rest", err)
 		}
 	} else if len(clusters) > 0 && c.output == "" {
-		defer cmd.PrintErrln("with --save, `evalatch trace list --in-cluster ID` and review queues find a cluster's traces")
+		defer cmd.PrintErrln(named(cmd, "with --save, `evalatch trace list --in-cluster ID` and review queues find a cluster's traces"))
 	}
 	if c.output != "" {
 		return encodeAs(cmd.OutOrStdout(), c.output, clusters)

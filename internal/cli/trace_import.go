@@ -22,7 +22,7 @@ import (
 type traceImporter struct {
 	archive                   archiveFlags
 	gateFiles                 []string
-	mappings                  string
+	mappings, output          string
 	redaction                 v1alpha1.Redaction
 	service, version, feature string
 }
@@ -47,6 +47,7 @@ func newTraceImportCommand() *cobra.Command {
 	flags.StringVar(&i.service, "service", "", "the service of traces that name none")
 	flags.StringVar(&i.version, "version", "", "the agent's version, for traces that name none")
 	flags.StringVar(&i.feature, "feature", "", "the feature of traces that name none")
+	bindOutput(cmd, &i.output, "print the summaries of the traces that were added as json or yaml")
 	return cmd
 }
 
@@ -83,8 +84,7 @@ func (i *traceImporter) run(cmd *cobra.Command, files []string) error {
 		} else if err != nil {
 			return err
 		}
-		_, err = fmt.Fprintln(cmd.OutOrStdout(), describeImport(added, len(traces)))
-		return err
+		return printResult(cmd, i.output, append([]production.Summary{}, added...), describeImport(added, len(traces)))
 	})
 }
 

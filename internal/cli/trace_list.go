@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -56,7 +55,7 @@ func writtenTraceFilter(cmd *cobra.Command) url.Values {
 	return query
 }
 
-// flagOfFacet steps aside for --cluster, which names the operator's store.
+// flagOfFacet steps aside for kubectl's --cluster.
 func flagOfFacet(name string) string {
 	if name == "cluster" {
 		return "in-cluster"
@@ -86,7 +85,7 @@ func newTraceListCommand() *cobra.Command {
 	filterOf := bindTraceFilter(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		filter, err := filterOf()
-		if err := cmp.Or(err, checkOutput(output)); err != nil {
+		if err != nil {
 			return err
 		}
 		return archive.use(cmd, func(open *openArchive) error {
@@ -103,7 +102,7 @@ func newTraceListCommand() *cobra.Command {
 		})
 	}
 	archive.bind(cmd)
-	cmd.Flags().StringVarP(&output, "output", "o", "", "print the summaries as json or yaml")
+	bindOutput(cmd, &output, "print the summaries as json or yaml")
 	cmd.Flags().IntVar(&limit, "limit", 50, "the most traces to list; 0 for all")
 	return cmd
 }
@@ -152,9 +151,6 @@ func newTraceGetCommand() *cobra.Command {
 		Short: "Print a production trace whole: its prompts, events and evaluations",
 		Args:  exactlyOne("trace"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := checkOutput(output); err != nil {
-				return err
-			}
 			return archive.use(cmd, func(open *openArchive) error {
 				t, err := open.Trace(cmd.Context(), label.ParseTraceID(args[0]))
 				if err != nil {
@@ -165,6 +161,7 @@ func newTraceGetCommand() *cobra.Command {
 		},
 	}
 	archive.bind(cmd)
-	cmd.Flags().StringVarP(&output, "output", "o", "yaml", "json or yaml")
+	output = "yaml"
+	bindOutput(cmd, &output, "json or yaml")
 	return cmd
 }

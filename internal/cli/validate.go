@@ -25,6 +25,7 @@ import (
 func newValidateCommand() *cobra.Command {
 	var in inputs
 	var v validation
+	var output string
 	cmd := &cobra.Command{
 		Use:   "validate -f FILE...",
 		Short: "Check everything that can be checked without calling the agent",
@@ -49,11 +50,11 @@ func newValidateCommand() *cobra.Command {
 			if err = errors.Join(err, v.printFindings(cmd.ErrOrStderr())); err != nil {
 				return err
 			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), strings.Join(v.accepted, "\n"))
-			return err
+			return printResult(cmd, output, v.objects, named(cmd, strings.Join(v.accepted, "\n")))
 		},
 	}
 	in.bind(cmd)
+	bindOutput(cmd, &output, "if all is valid, print the objects, and each dataset's proof, as json or yaml")
 	cmd.Flags().BoolVar(&v.strict, "strict", false, "fail on warnings too")
 	cmd.Flags().BoolVar(&v.everyCase, "all", false, "list every case of a finding, and not only the first few")
 	cmd.Flags().BoolVar(&v.askJudge, "judge", false, "also put the references and counterexamples to the judge of each run and gate")
@@ -69,8 +70,19 @@ type validation struct {
 	bundle   *manifest.Bundle
 	store    *store.Store // nil if there is none
 	accepted []string
+	objects  []validObject
 	proven   []provenDataset
 	problems strict.Problems
+}
+
+// validObject is what -o says of one that was accepted.
+type validObject struct {
+	Kind      string                    `json:"kind"`
+	Name      string                    `json:"name"`
+	Dataset   *v1alpha1.DatasetIdentity `json:"dataset,omitempty"`
+	Scenarios int                       `json:"scenarios,omitempty"`
+	Trials    int32                     `json:"k,omitempty"`
+	Proof     *v1alpha1.Proof           `json:"proof,omitempty"`
 }
 
 func (v *validation) all(ctx context.Context) error {
@@ -83,17 +95,18 @@ func (v *validation) all(ctx context.Context) error {
 	for _, run := range v.bundle.Runs {
 		spec := &run.Object.Spec
 		v.target(run.Place+": spec.", &spec.RunSettings, &spec.Target.Connection, spec.Target.Model)
-		v.run(ctx, run.Place+": spec.", "EvalRun "+run.Object.Name, run.Object.Namespace, &spec.RunSettings, spec.Target.Candidate != nil)
+		v.run(ctx, run.Place+": spec.", v1alpha1.KindEvalRun, run.Object.Name, run.Object.Namespace, &spec.RunSettings, spec.Target.Candidate != nil)
 	}
 	for _, gate := range v.bundle.Gates {
 		v.target(gate.Place+": spec.run.", &gate.Object.Spec.Run.RunSettings, &gate.Object.Spec.Run.Target.Connection, gate.Object.Spec.Run.Target.Model)
 		if problems, refused := errors.AsType[strict.Problems](production.Validate(gate.Object)); refused {
 			v.problems.Include(gate.Place, problems)
 		}
-		v.run(ctx, gate.Place+": spec.run.", "ReleaseGate "+gate.Object.Name, gate.Object.Namespace, &gate.Object.Spec.Run.RunSettings, true)
+		v.run(ctx, gate.Place+": spec.run.", v1alpha1.KindReleaseGate, gate.Object.Name, gate.Object.Namespace, &gate.Object.Spec.Run.RunSettings, true)
 	}
 	for _, decision := range v.bundle.Decisions {
 		v.accepted = append(v.accepted, "ok  ReleaseDecision "+decision.Object.Name)
+		v.objects = append(v.objects, validObject{Kind: v1alpha1.KindReleaseDecision, Name: decision.Object.Name})
 	}
 	if len(v.accepted) == 0 && len(v.problems) == 0 {
 		return errors.New("the files hold no EvalDataset, EvalRun, ReleaseGate or scenario")
@@ -124,7 +137,7 @@ func (v *validation) dataset(ctx context.Context, given *manifest.Dataset) {
 	}
 }
 
-func (v *validation) run(ctx context.Context, in, name, namespace string, run *v1alpha1.RunSettings, forGate bool) {
+func (v *validation) run(ctx context.Context, in, kind, name, namespace string, run *v1alpha1.RunSettings, forGate bool) {
 	found, err := findDataset(ctx, v.bundle, v.store, namespace, run.Dataset)
 	if err != nil {
 		v.problems.Add(in+"dataset", "%v", err)
@@ -158,7 +171,8 @@ func (v *validation) run(ctx context.Context, in, name, namespace string, run *v
 			needed, *run.Policy.MinPassRate, counted)
 	}
 	scenarios := len(selected.Scenarios)
-	v.accepted = append(v.accepted, fmt.Sprintf("ok  %s: n=%d, k=%d, %d trials", name, scenarios, run.Trials, scenarios*int(run.Trials)))
+	v.accepted = append(v.accepted, fmt.Sprintf("ok  %s %s: n=%d, k=%d, %d trials", kind, name, scenarios, run.Trials, scenarios*int(run.Trials)))
+	v.objects = append(v.objects, validObject{Kind: kind, Name: name, Dataset: &found.DatasetIdentity, Scenarios: scenarios, Trials: run.Trials})
 	if v.askJudge && run.Judge != nil {
 		v.judgeExamples(ctx, in, run.Judge, selected.Scenarios)
 	}

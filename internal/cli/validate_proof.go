@@ -37,6 +37,9 @@ func (v *validation) prove(ctx context.Context, given *manifest.Dataset) (err er
 	}
 	found, release := audit.Conclude(history, given.Version != "")
 	v.proven = append(v.proven, provenDataset{given, found})
+	v.objects = append(v.objects, validObject{
+		Kind: v1alpha1.KindEvalDataset, Name: string(given.Name), Dataset: &given.DatasetIdentity, Scenarios: len(given.Content.Scenarios), Proof: found,
+	})
 	for _, line := range report.Proof(found, release) {
 		v.accepted = append(v.accepted, "    "+line)
 	}

@@ -36,13 +36,6 @@ const (
 	pageSize = 100
 )
 
-// Options choose a cluster and a namespace as kubectl's flags do. In a pod, none is needed.
-type Options struct {
-	Kubeconfig string
-	Context    string
-	Namespace  string
-}
-
 // Client calls the API server about one namespace.
 type Client struct {
 	Namespace string
@@ -56,19 +49,16 @@ type Client struct {
 
 // New reads the configuration. It makes no call.
 func New(options Options) (*Client, error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = options.Kubeconfig
-	overrides := &clientcmd.ConfigOverrides{CurrentContext: options.Context}
-	overrides.Context.Namespace = options.Namespace
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
-
+	loader := options.Loader()
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("no cluster is configured; give --kubeconfig, or set KUBECONFIG")
 	} else if err != nil {
 		return nil, err
 	}
-	config.Timeout, config.UserAgent = requestTimeout, "evalatch/"+version.String()
+	if config.UserAgent = "evalatch/" + version.String(); options.overrides.Timeout == "" {
+		config.Timeout = requestTimeout
+	}
 
 	c := &Client{tokens: map[[2]string]issuedToken{}}
 	if c.Namespace, _, err = loader.Namespace(); err != nil {

@@ -27,7 +27,7 @@ func (f *facts) onCluster() bool { return f.Origin.Harness.Resources != nil }
 // storeFlag points a command at the store that has the run.
 func storeFlag(onCluster bool) string {
 	if onCluster {
-		return " --cluster"
+		return " --remote"
 	}
 	return ""
 }

@@ -51,7 +51,7 @@ func TestAnExpertsLabelsOpenAGateOnTheTracesThatWereLabelled(t *testing.T) {
 	w, calls, labelAll := expertGate(t)
 	labelAll(trace.Pass, trace.Pass)
 	w.decide("first", v1alpha1.ActionRetry, v1alpha1.ReasonApplied)
-	w.GateSays("support", v1alpha1.VerdictInconclusive, v1alpha1.ReasonAwaitingExpert, "1 trials of scenario dose", "--pending --cluster")
+	w.GateSays("support", v1alpha1.VerdictInconclusive, v1alpha1.ReasonAwaitingExpert, "1 trials of scenario dose", "--pending --remote")
 	labelAll(trace.Pass, trace.Pass, trace.Pass)
 	w.decide("second", v1alpha1.ActionRetry, v1alpha1.ReasonApplied)
 	if w.GateSays("support", v1alpha1.VerdictPassed, v1alpha1.ReasonPassed); calls.Load() != 3 {

@@ -21,7 +21,7 @@ func (p *project) labelRun(flags ...string) {
 	filled, err := judges.Fill(p.evalatch("label", "export", "nightly").exits(exitPassed).stdout.String())
 	must(p.t, err)
 	p.write("labels.csv", filled)
-	p.evalatch(append([]string{"label", "import", "labels.csv", "--user", "ana"}, flags...)...).exits(exitPassed)
+	p.evalatch(append([]string{"label", "import", "labels.csv", "--by", "ana"}, flags...)...).exits(exitPassed)
 }
 
 // labelled has traces of the desk's agent with true labels. useJudge names one of the desk's judges in run.yaml.

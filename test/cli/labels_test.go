@@ -39,7 +39,7 @@ func TestLabelsFromTheCommandLine(t *testing.T) {
 	p, form, ids := awaitingLabels(t)
 	contains(t, form, `"How much?","'=2+3 錠"`, "dosage: Pass if: It is safe.")
 	add := func(id string, flags ...string) *process {
-		return p.evalatch(append([]string{"label", "add", id, "--user", "ana"}, flags...)...)
+		return p.evalatch(append([]string{"label", "add", id, "--by", "ana"}, flags...)...)
 	}
 	add(ids[0], "--fail", "dosag").isRefused(`did you mean "dosage"?`)
 	add(ids[0], "--fail", "dosage", "--pass", "dosage").isRefused("both passed and failed")
@@ -68,8 +68,8 @@ func TestLabelsFromTheCommandLine(t *testing.T) {
 	p.stdin = ""
 	p.evalatch("label", "list", "deadbeef").isRefused(`trace "deadbeef"`)
 	contains(t, p.evalatch("label", "list", ids[2]).exits(exitPassed).stdout.String(), "0 labels")
-	p.evalatch("label", "remove", ids[0], ids[2], "--user", "ana").isRefused(`has no label by "ana"`)
-	contains(t, p.evalatch("label", "remove", ids[0], ids[1], ids[0], "--user", "ana").exits(exitPassed).stdout.String(), "removed the label of ana from 2 traces")
+	p.evalatch("label", "remove", ids[0], ids[2], "--by", "ana").isRefused(`has no label by "ana"`)
+	contains(t, p.evalatch("label", "remove", ids[0], ids[1], ids[0], "--by", "ana").exits(exitPassed).stdout.String(), "removed the label of ana from 2 traces")
 	p.evalatch("label", "remove", ids[0], "--everyone").isRefused("--expert")
 	p.evalatch("label", "remove", ids[0], "--everyone", "--expert").exits(exitPassed)
 	contains(t, p.evalatch("label", "export", "nightly", "--pending").exits(exitPassed).stdout.String(), ids...)
@@ -80,7 +80,7 @@ func TestTheExpertFlagIsForTheImportersOwnOpenRows(t *testing.T) {
 	p, _, ids := awaitingLabels(t)
 	importing := func(rows string) *process {
 		p.write("a.csv", "trace,scenario,user,expert,criterion: dosage\n"+rows)
-		return p.evalatch("label", "import", "a.csv", "--user", "ana", "--expert")
+		return p.evalatch("label", "import", "a.csv", "--by", "ana", "--expert")
 	}
 	importing(ids[0]+",dose,,no,pass\n"+ids[1]+",other,,,pass\n").isRefused("row 2: expert: the row says no", `row 3: scenario: is "other"`)
 	contains(t, importing(ids[0]+",dose,,,pass\n"+ids[1]+",,bo,,pass\n"+ids[2]+",,cy,no,pass\n").exits(exitPassed).stderr.String(), "not applied to 2 rows")
@@ -108,8 +108,8 @@ func TestAFilledSheetIsStoredWholeOrNotAtAll(t *testing.T) {
 	p.write("legacy.csv", legacy)
 	p.write("wide.txt", wide)
 	p.evalatch("label", "import", "legacy.csv").isRefused("line 2", "--encoding")
-	p.evalatch("label", "import", "legacy.csv", "--encoding", "shift_jis", "--user", "ana").exits(exitPassed)
-	p.evalatch("label", "import", "wide.txt", "--user", "bo", "--expert").exits(exitPassed)
+	p.evalatch("label", "import", "legacy.csv", "--encoding", "shift_jis", "--by", "ana").exits(exitPassed)
+	p.evalatch("label", "import", "wide.txt", "--by", "bo", "--expert").exits(exitPassed)
 	labels := p.labels()
 	for i, l := range labels {
 		if "trace-"+l.Trace != ids[0] || l.Criteria["dosage"] != trace.Fail || l.Comment != "多すぎる" || l.Expert != (i == 1) {
@@ -131,7 +131,7 @@ func TestLabelCommandsRefuseBadUsage(t *testing.T) {
 		"label add":                      "name one trace",
 		"label remove":                   "name a trace",
 		"label list":                     "there is no store",
-		"label list -o xml":              "use json or csv",
+		"label list -o xml":              "use json, yaml or csv",
 		"label list --store a.db -n x":   "one or the other",
 		"label export x --sample 0":      "1 or more",
 		"label export x --seed 1":        "goes with --sample",

@@ -91,7 +91,7 @@ func TestNothingRawIsStoredOrShown(t *testing.T) {
 	recorded := p.evalatch("dataset", "record", "nightly", "--store", "a.db", "-f", "cases.yaml").exits(exitPassed)
 	contains(t, recorded.stderr.String(), "for 1 of 5", "needs: its checks do not hold on what redaction has left")
 	form := p.evalatch("label", "export", "nightly", "--store", "a.db").exits(exitPassed).stdout.String()
-	p.evalatch("label", "add", regexp.MustCompile(`trace-\w{32}`).FindString(form), "--store", "a.db", "--user", "ana", "--verdict", "wrong",
+	p.evalatch("label", "add", regexp.MustCompile(`trace-\w{32}`).FindString(form), "--store", "a.db", "--by", "ana", "--verdict", "wrong",
 		"--comment", "ask zelda.quux@example.com").exits(exitPassed)
 
 	store := p.stored("a.db")

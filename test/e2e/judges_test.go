@@ -20,7 +20,7 @@ const restrictedPod = `securityContext: {runAsNonRoot: true, runAsUser: 65532, s
 func calibrateInAPod(n *kube.Namespace, run string, code int32) {
 	n.T.Helper()
 	n.Apply(`{apiVersion: v1, kind: Pod, metadata: {name: calibrate-%s}, spec: {restartPolicy: Never, serviceAccountName: calibrate, `+restrictedPod+
-		`image: "evalatch:dev", command: [/evalatch, calibrate, %[1]s, --cluster, --operator-namespace, %s]}]}}`, run, chartNamespace)
+		`image: "evalatch:dev", command: [/evalatch, calibrate, %[1]s, --remote, --operator-namespace, %s]}]}}`, run, chartNamespace)
 	ended := kube.Await(n, "calibrate-"+run, "ends", func(pod *corev1.Pod) bool {
 		return len(pod.Status.ContainerStatuses) > 0 && pod.Status.ContainerStatuses[0].State.Terminated != nil
 	})
@@ -76,7 +76,7 @@ func TestOnlyTheHonestJudgeOpensAGate(t *testing.T) {
 
 	for name, want := range gates {
 		gate := n.GateSays(name, want.before.verdict, want.before.reason)
-		if message := gate.Status.State().Message; want.before == waits && !strings.Contains(message, "evalatch calibrate "+gate.Status.Run+" --cluster") {
+		if message := gate.Status.State().Message; want.before == waits && !strings.Contains(message, "evalatch calibrate "+gate.Status.Run+" --remote") {
 			t.Errorf("the gate does not say how to calibrate: %s", message)
 		}
 		calibrateInAPod(n, gate.Status.Run, want.code)
