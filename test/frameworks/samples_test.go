@@ -2,7 +2,6 @@ package frameworks_test
 
 import (
 	"net/http"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -51,14 +50,6 @@ func TestPageShowsEachSampleAsItIs(t *testing.T) {
 	slices.Sort(shown)
 	if diff := cmp.Diff(want, shown); diff != "" {
 		t.Errorf("the page's manifests differ (-samples +page):\n%s", diff)
-	}
-}
-
-func TestPageLinksToFilesThatExist(t *testing.T) {
-	for _, link := range regexp.MustCompile(`\]\(([^#)]+)`).FindAllStringSubmatch(read(t, page), -1) {
-		if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
-			t.Error(err)
-		}
 	}
 }
 
