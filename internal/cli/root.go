@@ -71,6 +71,7 @@ func Root() *cobra.Command {
 	})
 	root.AddCommand(newRunCommand(), newRegradeCommand(), newValidateCommand(), newDatasetCommand(), newTraceCommand(), newGateCommand(), newCheckerCommand(),
 		newLabelCommand(), newQueueCommand(), newCalibrateCommand(), newScoreCommand(), newShardCommand())
+	root.AddCommand(newCompareCommand())
 	root.AddCommand(newOptionsCommand())
 	root.SetArgs(answerTo(root, os.Args))
 	return root

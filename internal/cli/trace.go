@@ -28,7 +28,7 @@ func newTraceCommand() *cobra.Command {
 		Short: "Store and find production traces, and read those of other tools",
 		RunE:  needsCommand,
 	}
-	cmd.AddCommand(newTraceImportCommand(), newTraceListCommand(), newTraceGetCommand(), newTraceClusterCommand(), newTraceConvertCommand())
+	cmd.AddCommand(newTraceImportCommand(), newTraceListCommand(), newTraceShowCommand(), newTraceGetCommand(), newTraceClusterCommand(), newTraceConvertCommand())
 	return cmd
 }
 

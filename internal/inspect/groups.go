@@ -90,3 +90,21 @@ func trueFirst(a, b bool) int {
 		return 1
 	}
 }
+
+// Worst is the id of the scenario to look at first: one that failed, else one that could not be tested, else any that ran.
+// Among equals a critical one comes first, and then a counted one. It is empty if nothing ran.
+func (r *Run) Worst() string {
+	for _, outcome := range []trace.Outcome{trace.Fail, trace.TestError, trace.NotRun, trace.Pass} {
+		var worst *Scenario
+		for i := range r.Scenarios {
+			scenario := &r.Scenarios[i]
+			if Telling(scenario.Trials, outcome) != nil && (worst == nil || cmp.Or(trueFirst(scenario.Critical, worst.Critical), trueFirst(scenario.Counted, worst.Counted)) < 0) {
+				worst = scenario
+			}
+		}
+		if worst != nil {
+			return worst.ID
+		}
+	}
+	return ""
+}

@@ -119,15 +119,11 @@ func (s *Scenario) add(attempt *label.Subject) {
 	if outcome == trace.TestError && !attempt.Final {
 		outcome = trace.NotRun
 	}
-	if trial.Attempts++; trial.Attempts == 1 || rank(outcome) > rank(trial.Outcome) {
+	if trial.Attempts++; trial.Attempts == 1 || verdict.StandingOf(outcome) > verdict.StandingOf(trial.Outcome) {
 		*trial = Trial{
 			attempt.Trial, outcome, attempt.Trace, attempt.Cause, attempt.Message, attempt.DurationMicros, attempt.CostUSD, trial.Attempts, attempt.Scores,
 		}
 	}
-}
-
-func rank(outcome trace.Outcome) int {
-	return slices.Index([]trace.Outcome{trace.NotRun, trace.TestError, trace.Pass, trace.Fail}, outcome)
 }
 
 // Subject reads one attempt of a run. It is much quicker than Archive.Subject, which must search every run, but has no labels.
@@ -149,7 +145,7 @@ func (r *Run) Subject(ctx context.Context, archive store.Archive, scenario, trac
 			return nil, err
 		}
 		// An expert's label settles a trial with a second attempt of the same id.
-		if attempt.Trace == traceID && (found == nil || rank(attempt.Outcome) > rank(found.Outcome)) {
+		if attempt.Trace == traceID && (found == nil || verdict.StandingOf(attempt.Outcome) > verdict.StandingOf(found.Outcome)) {
 			found = &attempt
 		}
 	}

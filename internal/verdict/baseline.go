@@ -53,12 +53,16 @@ type NamedBaseline struct {
 
 // Baseline is the evidence as later runs see it, or nil if a planned trial has not run.
 func (e *Evidence) Baseline() *Baseline {
+	if !e.complete() {
+		return nil
+	}
+	return e.outcomes()
+}
+
+func (e *Evidence) outcomes() *Baseline {
 	baseline := &Baseline{Format: BaselineFormat, Origin: e.Origin, Scenarios: make([]BaselineScenario, 0, len(e.Scenarios))}
 	for i := range e.Scenarios {
 		tally := &e.Scenarios[i]
-		if slices.Contains(tally.Trials, Open) {
-			return nil
-		}
 		if tally.Counted(e.Policy) {
 			baseline.Scenarios = append(baseline.Scenarios, BaselineScenario{ID: tally.ID, Content: e.Content(i), Trials: slices.Clone(tally.Trials)})
 		}

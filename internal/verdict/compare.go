@@ -1,8 +1,6 @@
 package verdict
 
 import (
-	"slices"
-
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/stats"
 )
@@ -30,13 +28,12 @@ func (e *Evidence) comparisons() []comparison {
 	if len(e.Baselines) == 0 {
 		return nil
 	}
-	contents, complete := make([]v1alpha1.Digest, len(e.Scenarios)), true
+	contents, complete := make([]v1alpha1.Digest, len(e.Scenarios)), e.complete()
 	for i := range e.Scenarios {
 		tally := &e.Scenarios[i]
 		if tally.Counted(e.Policy) {
 			contents[i] = e.Content(i)
 		}
-		complete = complete && !slices.Contains(tally.Trials, Open)
 	}
 	all := make([]comparison, len(e.Baselines))
 	for i := range all {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/evalatch/evalatch/internal/stats"
+	"github.com/evalatch/evalatch/internal/trace"
 )
 
 // Standing is a trial's outcome so far. A higher one replaces a lower one and never the reverse,
@@ -22,6 +23,11 @@ const (
 
 // standingLetters has the letter of each standing at its place.
 const standingLetters = "-epf"
+
+// StandingOf is that of a trial which ended so.
+func StandingOf(outcome trace.Outcome) Standing {
+	return Standing(max(slices.Index([]trace.Outcome{trace.NotRun, trace.TestError, trace.Pass, trace.Fail}, outcome), 0))
+}
 
 func (s Standing) valid() bool { return s == Passed || s == Failed }
 
