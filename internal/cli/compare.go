@@ -35,14 +35,11 @@ func newCompareCommand() *cobra.Command {
 	o.archive.bind(cmd)
 	cmd.Flags().StringVar(&o.scenario, "scenario", "", "line up what the agent did in one trial of this scenario from each run")
 	cmd.Flags().BoolVar(&o.all, "all", false, "list every scenario that differs, and cut no arguments short")
-	cmd.Flags().StringVarP(&o.output, "output", "o", "", "print the comparison as json or yaml")
+	bindOutput(cmd, &o.output, "print the comparison as json or yaml")
 	return cmd
 }
 
 func (o *compareOptions) compare(cmd *cobra.Command, args []string) error {
-	if err := checkOutput(o.output); err != nil {
-		return err
-	}
 	out := cmd.OutOrStdout()
 	style := report.Style{Colour: wantsColour(out), Whole: o.all}
 	return o.archive.use(cmd, func(open *openArchive) error {

@@ -1,12 +1,16 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 )
@@ -48,15 +52,33 @@ func printResult[T any](cmd *cobra.Command, format string, value T, text string)
 
 // encodeAs writes a value as json or yaml.
 func encodeAs[T any](w io.Writer, format string, value T) error {
-	if format == "json" {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(value)
+	text, err := json.Marshal(value)
+	if err != nil {
+		return err
 	}
-	text, err := yaml.Marshal(value)
+	// An agent's raw JSON may hold cut characters and surrogate pairs, which YAML refuses; this spells every string anew.
+	if text, err = jsontext.AppendFormat(nil, text, jsontext.AllowInvalidUTF8(true), jsontext.WithIndent("  ")); err != nil {
+		return err
+	}
+	if text = append(escapeControls(text), '\n'); format != "json" {
+		text, err = yaml.JSONToYAML(text)
+	}
 	if err == nil {
 		_, err = w.Write(text)
 	}
 	return err
+}
+
+// escapeControls escapes what JSON allows in a string, but a terminal would act on or YAML refuse.
+func escapeControls(text []byte) (escaped []byte) {
+	for {
+		at := bytes.IndexFunc(text, func(r rune) bool {
+			return r > '~' && (r == 0xfffe || r == 0xffff || unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp))
+		})
+		if at < 0 {
+			return append(escaped, text...)
+		}
+		r, size := utf8.DecodeRune(text[at:])
+		escaped, text = fmt.Appendf(append(escaped, text[:at]...), `\u%04x`, r), text[at+size:]
+	}
 }

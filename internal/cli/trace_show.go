@@ -48,15 +48,13 @@ func newTraceShowCommand() *cobra.Command {
 	flags.StringVar(&o.scenario, "scenario", "", "a scenario of that run; by default its worst")
 	flags.IntVar(&o.trial, "trial", 0, "a trial of that scenario, from 0; by default its worst")
 	flags.BoolVar(&o.whole, "all", false, "cut nothing short, and give the reasons of the checks that held")
-	flags.StringVarP(&o.output, "output", "o", "", "print the trace as json or yaml")
+	bindOutput(cmd, &o.output, "print the trace as json or yaml")
 	return cmd
 }
 
 func (o *showOptions) show(cmd *cobra.Command, args []string) error {
 	flags := cmd.Flags()
-	if err := checkOutput(o.output); err != nil {
-		return err
-	} else if len(args) > 0 && slices.ContainsFunc([]string{"run", "scenario", "trial"}, flags.Changed) {
+	if len(args) > 0 && slices.ContainsFunc([]string{"run", "scenario", "trial"}, flags.Changed) {
 		return errors.New("a trace's id says which trial it is; leave out either it, or --run, --scenario and --trial")
 	} else if flags.Changed("trial") && o.scenario == "" {
 		return errors.New("--trial needs --scenario")
