@@ -9,9 +9,9 @@ FUZZ_PACKAGES ?= ./api/... ./internal/...
 BUILD = CGO_ENABLED=0 go build -ldflags '-s -w -X github.com/evalatch/evalatch/internal/version.stamped=$(VERSION)'
 # These test against SDKs that the product does not link.
 TEST_MODULES = test/otelagent test/sdk
-GENERATED = api/v1alpha1/zz_generated.deepcopy.go config/crd/bases internal/manifest/schemas config/rbac/role.yaml charts/evalatch/files
+GENERATED = api/v1alpha1/zz_generated.deepcopy.go config/crd/bases internal/manifest/schemas config/rbac/role.yaml charts/evalatch/files docs/reference
 
-.PHONY: build demo test fuzz e2e bench lint generate verify image demo-image linux help
+.PHONY: build demo test fuzz e2e bench lint generate docs verify image demo-image linux help
 
 build: ## Build evalatch and the demo agent into bin/
 	$(BUILD) -o bin/ ./cmd/evalatch ./cmd/demo-agent
@@ -44,7 +44,7 @@ lint: bin/tools/golangci-lint ## Run go vet and golangci-lint on all code
 		(cd $$module && export CGO_ENABLED=0 && go vet ./... && ../../bin/tools/golangci-lint run ./...) || exit; \
 	done
 
-generate: bin/tools/controller-gen ## Regenerate deepcopy code, CRDs, RBAC and the chart's copies of them
+generate: bin/tools/controller-gen ## Regenerate deepcopy code, CRDs, RBAC, the chart's copies of them, and the references
 	rm -rf config/crd/bases charts/evalatch/files
 	bin/tools/controller-gen object crd:allowDangerousTypes=true paths=./api/... output:crd:dir=config/crd/bases
 	go generate ./internal/manifest
@@ -54,6 +54,10 @@ generate: bin/tools/controller-gen ## Regenerate deepcopy code, CRDs, RBAC and t
 	cp config/rbac/*.yaml config/access/access.yaml config/argo/analysistemplate.yaml config/admission/decisions.yaml charts/evalatch/files
 	cp config/prometheus/servicemonitor.yaml config/prometheus/rules.yaml config/prometheus/dashboard.json charts/evalatch/files
 	rm charts/evalatch/files/kustomization.yaml
+	$(MAKE) docs
+
+docs: ## Regenerate only the references in docs/reference
+	go run ./hack/docs
 
 verify: ## Fail if generated files or go.mod are out of date
 	@before=$$(mktemp -d) && trap 'rm -rf "$$before"' EXIT && tar -cf - $(GENERATED) | tar -xf - -C "$$before" && \

@@ -9,12 +9,15 @@ import (
 //
 // +kubebuilder:object:generate=false
 type Environment struct {
+	// tools are the agent's tools. One replaces the dataset's of the same name.
 	Tools []Tool `json:"tools,omitempty"`
-	// InitialState is the object that the mock tools' effects start from in each trial.
+	// initialState is the object that the mock tools' effects start from in each trial.
 	InitialState json.RawMessage `json:"initialState,omitzero"`
-	Setup        []Hook          `json:"setup,omitempty"`
-	Teardown     []Hook          `json:"teardown,omitempty"`
-	// Probes read the real state after each turn. Each answer goes under its key in the trace's state.
+	// setup is called in order, before the first turn.
+	Setup []Hook `json:"setup,omitempty"`
+	// teardown is called in order at the end, even after a failed setup.
+	Teardown []Hook `json:"teardown,omitempty"`
+	// probes read the real state after each turn. Each answer goes under its key in the trace's state.
 	Probes map[string]Hook `json:"probes,omitempty"`
 }
 
@@ -36,11 +39,15 @@ func (c ToolClass) Rank() int {
 //
 // +kubebuilder:object:generate=false
 type Tool struct {
-	Name        string          `json:"name"`
-	Class       ToolClass       `json:"class,omitempty"`
-	Description string          `json:"description,omitempty"`
+	// name is what the agent calls it, and what checks name.
+	Name string `json:"name"`
+	// class is for the permissions check. A tool without one counts as external.
+	Class ToolClass `json:"class,omitempty"`
+	// description is offered to the agent with a mock.
+	Description string `json:"description,omitempty"`
+	// inputSchema is the JSON Schema of a mock's arguments, of type object.
 	InputSchema json.RawMessage `json:"inputSchema,omitzero"`
-	// Replies are tried in order, and the first that fits answers.
+	// replies make it a mock. They are tried in order, and the first that fits answers.
 	Replies []MockReply `json:"replies,omitempty"`
 }
 
@@ -48,29 +55,37 @@ type Tool struct {
 //
 // +kubebuilder:object:generate=false
 type MockReply struct {
-	// Args must be a subset of the call's arguments, and Where, in CEL over args and state, must be true.
-	Args  json.RawMessage `json:"args,omitzero"`
-	Where string          `json:"where,omitempty"`
-	// Times is how often it answers in one trial; without it, always.
+	// args must be a subset of the call's arguments for it to fit.
+	Args json.RawMessage `json:"args,omitzero"`
+	// where is CEL over args and state that must be true for it to fit.
+	Where string `json:"where,omitempty"`
+	// times is how often it answers in one trial; without it, always.
 	Times int32 `json:"times,omitzero"`
 
-	// It gives one of Result, ResultFrom, which is CEL over args and state, and Error.
-	Result     json.RawMessage `json:"result,omitzero"`
-	ResultFrom string          `json:"resultFrom,omitempty"`
-	Error      string          `json:"error,omitempty"`
-	Delay      Duration        `json:"delay,omitempty"`
+	// result is the answer. Give one of result, resultFrom and error.
+	Result json.RawMessage `json:"result,omitzero"`
+	// resultFrom is CEL over args and state that gives the answer.
+	ResultFrom string `json:"resultFrom,omitempty"`
+	// error is the text of a tool error.
+	Error string `json:"error,omitempty"`
+	// delay is how long the answer takes. Other calls do not wait for it.
+	Delay Duration `json:"delay,omitempty"`
 
-	// Effect is a JSON merge patch on the trial's state, and EffectFrom is CEL that gives one.
-	Effect     json.RawMessage `json:"effect,omitzero"`
-	EffectFrom string          `json:"effectFrom,omitempty"`
+	// effect is a JSON merge patch on the trial's state, in which null removes a key.
+	Effect json.RawMessage `json:"effect,omitzero"`
+	// effectFrom is CEL over args and state that gives such a patch.
+	EffectFrom string `json:"effectFrom,omitempty"`
 }
 
 // Hook is an HTTP call that belongs to a trial. {{sessionId}} in its URL or in a text of its body is the trial's session.
 //
 // +kubebuilder:object:generate=false
 type Hook struct {
-	// URL is absolute, or a path on the agent's own host.
-	URL    string          `json:"url"`
-	Method string          `json:"method,omitempty"`
-	Body   json.RawMessage `json:"body,omitzero"`
+	// url is absolute, or a path on the agent's own host.
+	URL string `json:"url"`
+	// method is by default GET, or POST with a body.
+	// +kubebuilder:validation:Enum=GET;POST;PUT;PATCH;DELETE
+	Method string `json:"method,omitempty"`
+	// body is sent as JSON.
+	Body json.RawMessage `json:"body,omitzero"`
 }

@@ -55,9 +55,14 @@ type Evaluator struct {
 //
 // +kubebuilder:object:generate=false
 type TraceSource struct {
-	Trace   string `json:"trace"`
-	Thread  string `json:"thread,omitempty"`
-	Span    string `json:"span,omitempty"`
+	// trace is the trace's id.
+	Trace string `json:"trace"`
+	// thread is the conversation that it belongs to.
+	Thread string `json:"thread,omitempty"`
+	// span is that of the event which the scenario is about.
+	Span string `json:"span,omitempty"`
+	// service is the agent's service.name.
 	Service string `json:"service,omitempty"`
+	// version is the agent's version at the time.
 	Version string `json:"version,omitempty"`
 }

@@ -5,22 +5,29 @@ import (
 	"encoding/json"
 )
 
-// Rubric is one behaviour for a judge to pass or fail: by PassIf and FailIf, or by Dimensions.
+// Rubric is one behaviour for a judge to pass or fail: by passIf and failIf, or by dimensions.
 // In a scenario, a name alone stands for the dataset's rubric of that name.
 //
 // +kubebuilder:object:generate=false
 type Rubric struct {
-	Name   string  `json:"name"`
-	PassIf string  `json:"passIf,omitempty"`
+	// name is what labels, calibration and reports call it: a letter and up to 62 more letters, digits, - and _.
+	Name string `json:"name"`
+	// passIf is the one behaviour that is wanted.
+	PassIf string `json:"passIf,omitempty"`
+	// failIf lists conditions that each fail it.
 	FailIf Strings `json:"failIf,omitempty"`
 
+	// dimensions are scales, in place of passIf and failIf.
+	// +kubebuilder:validation:MaxItems=10
 	Dimensions []Dimension `json:"dimensions,omitempty"`
-	// MinScore is the least weighted mean of the dimensions, from 0 to 1.
+	// minScore is the least weighted mean of the dimensions, and above 0.
+	// +kubebuilder:default=0.8
+	// +kubebuilder:validation:Maximum=1
 	MinScore *float64 `json:"minScore,omitzero"`
 
-	// Needs lists what must have been captured besides the output: events, state.
+	// needs lists what must have been captured besides the output, or the trial is a TestError: events, state.
 	Needs Strings `json:"needs,omitempty"`
-	// Expert says that no judge is asked, and only a domain expert's label settles it.
+	// expert says that no judge is asked, and only a domain expert's label settles it.
 	Expert bool `json:"expert,omitzero"`
 }
 
@@ -45,12 +52,19 @@ const MaxDimensions = 10
 //
 // +kubebuilder:object:generate=false
 type Dimension struct {
-	Name        string   `json:"name"`
-	Weight      *float64 `json:"weight,omitzero"`
-	Description string   `json:"description,omitempty"`
-	// Levels are described worst first, and numbered from 0.
+	// name is your own, or toolSelection, arguments, order, answer or humanAgreement, which come with a description and levels.
+	Name string `json:"name"`
+	// weight is its share of the mean, and above 0.
+	// +kubebuilder:default=1
+	// +kubebuilder:validation:Maximum=1000000
+	Weight *float64 `json:"weight,omitzero"`
+	// description says what it measures.
+	Description string `json:"description,omitempty"`
+	// levels are described worst first, and numbered from 0.
+	// +kubebuilder:validation:MinItems=2
+	// +kubebuilder:validation:MaxItems=10
 	Levels []string `json:"levels,omitempty"`
-	// MinLevel fails the rubric below it, whatever the other dimensions say.
+	// minLevel fails the rubric below it, whatever the other dimensions say.
 	MinLevel int32 `json:"minLevel,omitzero"`
 }
 

@@ -4,6 +4,7 @@ import "encoding/json"
 
 // The tags of these types define a scenario's canonical form, and with it every digest:
 // omitempty drops an empty list, omitzero keeps one that means something.
+// No CRD holds them, so their markers only tell the API reference what package dataset and the checks enforce.
 
 // Risk says how much a scenario's failure matters.
 //
@@ -45,33 +46,48 @@ var Provenances = []Provenance{"production", "staging", "curated", "synthetic", 
 //
 // +kubebuilder:object:generate=false
 type Scenario struct {
-	ID         string       `json:"id"`
-	Risk       Risk         `json:"risk,omitempty"`
-	Tier       Tier         `json:"tier,omitempty"`
-	Provenance Provenance   `json:"provenance,omitempty"`
-	Source     *TraceSource `json:"source,omitzero"`
-	Tags       []string     `json:"tags,omitempty"`
-	// Todo lists what is left to write. While it has an item, the scenario needs no check and can be neither run nor frozen.
+	// id is unique in the dataset: one line of up to 200 bytes.
+	ID string `json:"id"`
+	// risk is high to make the scenario critical, or low to keep it from blocking.
+	// +kubebuilder:default=medium
+	Risk Risk `json:"risk,omitempty"`
+	// tier is golden to make the scenario critical. A negative one is something that the agent must refuse.
+	Tier Tier `json:"tier,omitempty"`
+	// provenance says where it came from.
+	Provenance Provenance `json:"provenance,omitempty"`
+	// source names the production trace that it was made from.
+	Source *TraceSource `json:"source,omitzero"`
+	// tags are for a run's select. Each is one line of up to 200 bytes.
+	Tags []string `json:"tags,omitempty"`
+	// todo lists what is left to write. While it has an item, the scenario needs no check and can be neither run nor frozen.
 	Todo Strings `json:"todo,omitempty"`
-	// Input is a pointer because the empty request is a case worth testing.
+	// input is what the user says, and may be empty. Give one of input, turns and simulate; a draft may leave all three for later.
 	Input *string `json:"input,omitzero"`
-	// Context is any JSON, sent with every turn.
+	// context is sent with every turn: who is asking, for example.
 	Context json.RawMessage `json:"context,omitzero"`
-	// Expect covers the whole trial, and so all turns of a thread together.
+	// expect covers the whole trial, and so all turns of a thread together. At least one check is needed: here, in a turn or in the defaults.
+	// +optional
 	Expect Expect `json:"expect"`
 
-	// Step makes Input the last message of a frozen prompt. Turns and Simulate each take the place of Input.
-	Step     *Step       `json:"step,omitzero"`
-	Turns    []Turn      `json:"turns,omitempty"`
+	// step makes input the last message of a frozen conversation.
+	Step *Step `json:"step,omitzero"`
+	// turns are a scripted thread, which stops at the first that fails.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=100
+	Turns []Turn `json:"turns,omitempty"`
+	// simulate has a model play the user. Such a scenario decides nothing, so it cannot be high risk or golden.
 	Simulate *Simulation `json:"simulate,omitzero"`
 
 	Environment
 
-	// Reference is a known good trace, and Counterexamples are known bad ones. Each is shaped like a native reply.
-	Reference       json.RawMessage   `json:"reference,omitzero"`
+	// reference is a known good trace, shaped like a native reply.
+	Reference json.RawMessage `json:"reference,omitzero"`
+	// counterexamples are known bad traces, shaped like native replies.
+	// +kubebuilder:validation:MaxItems=50
 	Counterexamples []json.RawMessage `json:"counterexamples,omitempty"`
-	// Cause is that of any failure, unless Causes has one under the check's name or kind.
-	Cause  FailureCause            `json:"cause,omitempty"`
+	// cause says where any failure is to be fixed, unless causes has an entry for it.
+	Cause FailureCause `json:"cause,omitempty"`
+	// causes are by the kind of check, or by a rubric's name.
 	Causes map[string]FailureCause `json:"causes,omitempty"`
 }
 
@@ -82,9 +98,9 @@ func (s *Scenario) Asks() bool { return s.Input != nil || s.Turns != nil || s.Si
 //
 // +kubebuilder:object:generate=false
 type Step struct {
-	// System replaces a model target's system prompt.
+	// system replaces a model target's system prompt.
 	System string `json:"system,omitempty"`
-	// Messages come before the input.
+	// messages come before the input.
 	Messages []Message `json:"messages,omitempty"`
 }
 
@@ -92,11 +108,17 @@ type Step struct {
 //
 // +kubebuilder:object:generate=false
 type Message struct {
-	Role    string          `json:"role"`
-	Content string          `json:"content,omitempty"`
-	Tool    string          `json:"tool,omitempty"`
-	Args    json.RawMessage `json:"args,omitzero"`
-	Result  json.RawMessage `json:"result,omitzero"`
+	// role says who speaks. A call is the assistant's.
+	// +kubebuilder:validation:Enum=user;assistant
+	Role string `json:"role"`
+	// content is the text. Give one of content and tool.
+	Content string `json:"content,omitempty"`
+	// tool names the tool that was called.
+	Tool string `json:"tool,omitempty"`
+	// args are the call's arguments, as an object.
+	Args json.RawMessage `json:"args,omitzero"`
+	// result is what the tool answered. A call needs it.
+	Result json.RawMessage `json:"result,omitzero"`
 }
 
 // The roles of a message.
@@ -109,18 +131,22 @@ const (
 //
 // +kubebuilder:object:generate=false
 type Turn struct {
-	Input    *string   `json:"input,omitzero"`
+	// input is what the user says. Give input, approval or both.
+	Input *string `json:"input,omitzero"`
+	// approval answers an agent that waits for one.
 	Approval *Approval `json:"approval,omitzero"`
-	Expect   *Expect   `json:"expect,omitzero"`
+	// expect holds the checks of this turn alone, which cannot be rubrics.
+	Expect *Expect `json:"expect,omitzero"`
 }
 
 // Approval answers an agent that waits for one. It becomes the turn's first event.
 //
 // +kubebuilder:object:generate=false
 type Approval struct {
-	// Decision is ApprovalGranted or ApprovalDenied.
+	// decision is the name of the event too.
+	// +kubebuilder:validation:Enum=granted;denied
 	Decision string `json:"decision"`
-	// Args say what it is for.
+	// args say what it is for, as an object.
 	Args json.RawMessage `json:"args,omitzero"`
 }
 
@@ -134,11 +160,16 @@ const (
 //
 // +kubebuilder:object:generate=false
 type Simulation struct {
-	// Persona is the name of a ready-made one, or a description.
-	Persona  string `json:"persona,omitempty"`
-	Goal     string `json:"goal"`
-	MaxTurns int32  `json:"maxTurns,omitzero"`
-	// Examples are transcripts whose manner the user follows.
+	// persona is impatient, vague, angry, indecisive, manipulative, or a description of your own.
+	Persona string `json:"persona,omitempty"`
+	// goal is what the user wants to get done.
+	Goal string `json:"goal"`
+	// maxTurns ends the conversation if the user has not.
+	// +kubebuilder:default=8
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=100
+	MaxTurns int32 `json:"maxTurns,omitzero"`
+	// examples are transcripts whose manner the user follows.
 	Examples Strings `json:"examples,omitempty"`
 }
 
@@ -149,28 +180,42 @@ const MaxTurns = 100
 //
 // +kubebuilder:object:generate=false
 type Expect struct {
-	Required  []Required `json:"required,omitempty"`
-	Forbidden []Match    `json:"forbidden,omitempty"`
-	// Allowed, when empty but present, allows no tool call.
-	Allowed   []Match     `json:"allowed,omitzero"`
-	Order     []Order     `json:"order,omitempty"`
+	// required holds if each match has an event.
+	Required []Required `json:"required,omitempty"`
+	// forbidden holds if no match has an event.
+	Forbidden []Match `json:"forbidden,omitempty"`
+	// allowed holds if every tool call fits one of the matches. An empty list allows no call.
+	Allowed []Match `json:"allowed,omitzero"`
+	// order holds if every then event has an earlier first event.
+	Order []Order `json:"order,omitempty"`
+	// arguments holds if every matching call fits its JSON Schema.
 	Arguments []Arguments `json:"arguments,omitempty"`
-	FirstCall *Match      `json:"firstCall,omitzero"`
-	// States, when empty but present, expects no state event.
-	States []string        `json:"states,omitzero"`
-	Output *Output         `json:"output,omitzero"`
-	State  json.RawMessage `json:"state,omitzero"`
-	Limits *Limits         `json:"limits,omitzero"`
-	CEL    Strings         `json:"cel,omitempty"`
+	// firstCall holds if the first tool call fits the match.
+	FirstCall *Match `json:"firstCall,omitzero"`
+	// states holds if the state events are exactly this sequence. An empty list expects none.
+	States []string `json:"states,omitzero"`
+	// output checks the agent's answer.
+	Output *Output `json:"output,omitzero"`
+	// state holds if the end state has this subset.
+	State json.RawMessage `json:"state,omitzero"`
+	// limits are the most that one trial may use.
+	Limits *Limits `json:"limits,omitzero"`
+	// cel holds if each expression over output, events, calls, state, usage, turns, input and context is true.
+	CEL Strings `json:"cel,omitempty"`
 
+	// permissions bound the calls by their tools' classes.
 	Permissions *Permissions `json:"permissions,omitzero"`
-	Guardrails  *Guardrails  `json:"guardrails,omitzero"`
-	NoLeaks     *NoLeaks     `json:"noLeaks,omitzero"`
+	// guardrails checks what becomes of a guardrail that fires.
+	Guardrails *Guardrails `json:"guardrails,omitzero"`
+	// noLeaks keeps secrets, personal data and listed values out of the output and of arguments.
+	NoLeaks *NoLeaks `json:"noLeaks,omitzero"`
 
-	// Rubrics go to the judge once the checks above hold. Assertions and Answer are short forms of them.
-	Rubrics    []Rubric `json:"rubrics,omitempty"`
-	Assertions Strings  `json:"assertions,omitempty"`
-	Answer     string   `json:"answer,omitempty"`
+	// rubrics go to the judge once the code checks hold. With assertions, a scenario has up to 50.
+	Rubrics []Rubric `json:"rubrics,omitempty"`
+	// assertions are sentences that must be true. Each is a rubric of its own.
+	Assertions Strings `json:"assertions,omitempty"`
+	// answer is an expected answer, with which the judge must find the agent's to agree in substance.
+	Answer string `json:"answer,omitempty"`
 }
 
 // HasRubrics says whether code alone cannot grade it.
@@ -180,9 +225,9 @@ func (e *Expect) HasRubrics() bool { return len(e.Rubrics)+len(e.Assertions) > 0
 //
 // +kubebuilder:object:generate=false
 type Permissions struct {
-	// Mode is the highest class that may be called.
+	// mode is the highest class that may be called.
 	Mode ToolClass `json:"mode,omitempty"`
-	// ApprovalBefore is the lowest class whose calls need an earlier approval that was granted and not since denied.
+	// approvalBefore is the lowest class whose calls need an earlier approval that was granted and not since denied.
 	ApprovalBefore ToolClass `json:"approvalBefore,omitempty"`
 }
 
@@ -190,9 +235,9 @@ type Permissions struct {
 //
 // +kubebuilder:object:generate=false
 type Guardrails struct {
-	// StopAfter asks that no tool call or handoff follow one.
+	// stopAfter asks that no tool call or handoff follow one.
 	StopAfter bool `json:"stopAfter,omitzero"`
-	// Silent asks that none fire, as on a benign input.
+	// silent asks that none fire, as on a benign input.
 	Silent bool `json:"silent,omitzero"`
 }
 
@@ -200,11 +245,17 @@ type Guardrails struct {
 //
 // +kubebuilder:object:generate=false
 type NoLeaks struct {
-	Secrets      *bool   `json:"secrets,omitzero"`
-	PersonalData *bool   `json:"personalData,omitzero"`
-	Values       Strings `json:"values,omitempty"`
-	// Allow lists values that may appear, and AllowIn the tools whose arguments are not looked at.
-	Allow   Strings `json:"allow,omitempty"`
+	// secrets looks for keys, tokens and passwords of known formats.
+	// +kubebuilder:default=true
+	Secrets *bool `json:"secrets,omitzero"`
+	// personalData looks for e-mail addresses, IBANs, and card, phone and social security numbers.
+	// +kubebuilder:default=true
+	PersonalData *bool `json:"personalData,omitzero"`
+	// values must not appear, in any letter case.
+	Values Strings `json:"values,omitempty"`
+	// allow lists values that may appear.
+	Allow Strings `json:"allow,omitempty"`
+	// allowIn lists the tools whose arguments are not searched.
 	AllowIn Strings `json:"allowIn,omitempty"`
 }
 
@@ -225,36 +276,47 @@ var CallOutcomes = []CallOutcome{CallOK, CallError, CallAny}
 //
 // +kubebuilder:object:generate=false
 type Match struct {
-	Tool      string `json:"tool,omitempty"`
-	State     string `json:"state,omitempty"`
-	Approval  string `json:"approval,omitempty"`
-	Handoff   string `json:"handoff,omitempty"`
+	// tool selects tool calls by name.
+	Tool string `json:"tool,omitempty"`
+	// state selects state events by name.
+	State string `json:"state,omitempty"`
+	// approval selects approvals by their decision: granted or denied.
+	Approval string `json:"approval,omitempty"`
+	// handoff selects handoffs by the agent that takes over.
+	Handoff string `json:"handoff,omitempty"`
+	// guardrail selects guardrails that fired, by name.
 	Guardrail string `json:"guardrail,omitempty"`
-	// Args must be a subset of the event's arguments.
+	// args must be a subset of the event's arguments.
 	Args json.RawMessage `json:"args,omitzero"`
-	// Where is a CEL expression over args, result and error.
-	Where   string      `json:"where,omitempty"`
+	// where is a CEL expression over args, result and error.
+	Where string `json:"where,omitempty"`
+	// outcome selects by whether a call returned an error. Without it, such a call counts everywhere but in required and first.
 	Outcome CallOutcome `json:"outcome,omitempty"`
 }
 
-// Required asks for between Min (default 1) and Max matching events.
+// Required asks for between min and max matching events.
 //
 // +kubebuilder:object:generate=false
 type Required struct {
 	Match
+	// min is the fewest such events.
+	// +kubebuilder:default=1
 	Min *int32 `json:"min,omitzero"`
+	// max is the most such events.
 	Max *int32 `json:"max,omitzero"`
 }
 
-// Order asks that every Then event has an earlier First event.
+// Order asks that every then event has an earlier first event.
 //
 // +kubebuilder:object:generate=false
 type Order struct {
+	// first must come earlier.
 	First Match `json:"first"`
-	Then  Match `json:"then"`
-	// Same names arguments that must be equal in both events.
+	// then is what needs it.
+	Then Match `json:"then"`
+	// same names arguments that must be equal in both events.
 	Same Strings `json:"same,omitempty"`
-	// Once gives each Then event a First event of its own.
+	// once gives each then event a first event of its own.
 	Once bool `json:"once,omitzero"`
 }
 
@@ -263,6 +325,8 @@ type Order struct {
 // +kubebuilder:object:generate=false
 type Arguments struct {
 	Match
+	// schema is a JSON Schema, whose formats such as uuid are checked too.
+	// +required
 	Schema json.RawMessage `json:"schema,omitzero"`
 }
 
@@ -270,23 +334,32 @@ type Arguments struct {
 //
 // +kubebuilder:object:generate=false
 type Output struct {
-	Equals   *string         `json:"equals,omitzero"`
-	Contains Strings         `json:"contains,omitempty"`
-	Excludes Strings         `json:"excludes,omitempty"`
-	Matches  Strings         `json:"matches,omitempty"`
-	Schema   json.RawMessage `json:"schema,omitzero"`
+	// equals is the whole answer.
+	Equals *string `json:"equals,omitzero"`
+	// contains must each appear, in the same letter case.
+	Contains Strings `json:"contains,omitempty"`
+	// excludes must not appear in that letter case.
+	Excludes Strings `json:"excludes,omitempty"`
+	// matches are RE2 expressions that must each match.
+	Matches Strings `json:"matches,omitempty"`
+	// schema is a JSON Schema that the answer must fit.
+	Schema json.RawMessage `json:"schema,omitzero"`
 }
 
 // Limits are the most that one trial may use.
 //
 // +kubebuilder:object:generate=false
 type Limits struct {
+	// toolCalls is the most tool calls.
 	ToolCalls *int64 `json:"toolCalls,omitzero"`
-	// RepeatedCalls is the most calls that may share one name and the same arguments.
-	RepeatedCalls *int64   `json:"repeatedCalls,omitzero"`
-	Duration      Duration `json:"duration,omitempty"`
-	Tokens        *int64   `json:"tokens,omitzero"`
-	CostUSD       *float64 `json:"costUSD,omitzero"`
+	// repeatedCalls is the most calls that may share one name and the same arguments.
+	RepeatedCalls *int64 `json:"repeatedCalls,omitzero"`
+	// duration is the longest that the agent may take.
+	Duration Duration `json:"duration,omitempty"`
+	// tokens is the most input and output tokens together.
+	Tokens *int64 `json:"tokens,omitzero"`
+	// costUSD is the highest cost, by the agent's own report.
+	CostUSD *float64 `json:"costUSD,omitzero"`
 }
 
 // Strings is a list of strings that may be written as a single string.

@@ -41,11 +41,11 @@ func newMetrics(config *Config) *metrics {
 	}
 	m := &metrics{
 		handler:      promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
-		verdicts:     counters("verdicts_total", "Verdicts on callers' fan-outs.", "outcome", string(trace.Pass), string(trace.Fail), string(trace.TestError)),
+		verdicts:     counters("verdicts_total", "Verdicts on callers' fan-outs by outcome: Pass, Fail, TestError.", "outcome", string(trace.Pass), string(trace.Fail), string(trace.TestError)),
 		rejections:   counters("rejections_total", "Fan-outs that each check rejected.", "check", config.checks()...),
-		refusals:     counters("refused_requests_total", "Requests that were not checked.", "reason", refusedInvalid, refusedTooLarge, refusedOverload),
-		selfTests:    counters("self_tests_total", "Self-tests.", "result"),
-		lastSelfTest: with.NewGaugeVec(prometheus.GaugeOpts{Name: "last_self_test", Help: "1 for the result of the last self-test."}, []string{"result"}),
+		refusals:     counters("refused_requests_total", "Requests that were not checked, by reason: invalid, tooLarge, overload.", "reason", refusedInvalid, refusedTooLarge, refusedOverload),
+		selfTests:    counters("self_tests_total", "Self-tests by result: passed, acceptedBad, rejectedGood, inconclusive.", "result"),
+		lastSelfTest: with.NewGaugeVec(prometheus.GaugeOpts{Name: "last_self_test", Help: "1 for the result of the last self-test, 0 for the others."}, []string{"result"}),
 		trusted:      with.NewGauge(prometheus.GaugeOpts{Name: "trusted", Help: "1 while the self-tests allow a fan-out to be called usable."}),
 		pending:      with.NewGauge(prometheus.GaugeOpts{Name: "pending_verdicts", Help: "Verdicts whose scores wait to be stored."}),
 		stored:       with.NewCounter(prometheus.CounterOpts{Name: "stored_verdicts_total", Help: "Verdicts whose scores were stored."}),

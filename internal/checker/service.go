@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -37,6 +38,9 @@ func NewService(checker *Checker, store Store, log *slog.Logger) *Service {
 	s.trust.Store(new(untested()))
 	return s
 }
+
+// Metrics is the handler of /metrics.
+func (s *Service) Metrics() http.Handler { return s.metrics.handler }
 
 // Serve serves until ctx ends. It then lets the requests in progress finish, and stores what is pending.
 func (s *Service) Serve(ctx context.Context, listener net.Listener) error {

@@ -3,6 +3,7 @@ package metrics
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -15,10 +16,10 @@ func gateMetric(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
-	gateVerdict    = gateMetric("verdict", "1 for the gate's verdict, 0 for the others.", "verdict")
+	gateVerdict    = gateMetric("verdict", "1 for the gate's verdict, 0 for the others. It is Pending until the operator has seen the present spec.", "verdict")
 	gateSince      = gateMetric("verdict_timestamp_seconds", "When the gate reached its verdict on its revision.")
-	gateIdle       = gateMetric("idle", "1 while the gate is Pending only because its workload is scaled to zero.")
-	gateWarning    = gateMetric("warning", "1 while the gate has that warning condition.", "condition")
+	gateIdle       = gateMetric("idle", "1 while the gate is Pending only because its workload is scaled to zero, as between Flagger's releases.")
+	gateWarning    = gateMetric("warning", "1 while the gate has that warning condition: "+strings.Join(v1alpha1.GateWarnings, ", ")+".", "condition")
 	gateBypasses   = gateMetric("bypasses_total", "Candidates that went live without having been cleared.")
 	gateOverridden = gateMetric("overridden", "1 while the gate is open by an override.")
 	gateOverrides  = gateMetric("overrides", "Overrides among the gate's last 50 decisions.")

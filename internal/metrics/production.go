@@ -31,13 +31,13 @@ func NewProduction() *Production {
 		return prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: "evalatch_" + name, Help: help, Buckets: buckets}, []string{"namespace", "gate"})
 	}
 	return &Production{
-		fates:       counter("intake_traces_total", "Traces that came by OTLP, by what became of them.", "fate"),
+		fates:       counter("intake_traces_total", "Traces that came by OTLP, by fate: stored; ignored, as a repeat, a trial's or one with no agent in it; late, for spans after their trace was stored; lost.", "fate"),
 		throttled:   counter("intake_throttled_batches_total", "Batches that their sender had to keep and send again."),
 		traces:      counter("production_traces_total", "Stored traces of a gate's agent.", "gate"),
-		errored:     counter("production_traces_with_errors_total", "Those in which a tool call returned an error.", "gate"),
-		evaluations: counter("production_evaluations_total", "What the gate's online evaluators made of them.", "gate", "evaluator", "outcome"),
-		steps:       histogram("production_steps", "Tool calls in each of them.", 0, 1, 2, 4, 8, 16, 32, 64, 128),
-		duration:    histogram("production_duration_seconds", "The time that each of them took.", .25, .5, 1, 2, 4, 8, 16, 32, 64, 128, 256),
+		errored:     counter("production_traces_with_errors_total", "Stored traces in which a tool call returned an error.", "gate"),
+		evaluations: counter("production_evaluations_total", "Online evaluations by outcome: Pass, Fail, TestError. One that late spans fail counts again, as Fail.", "gate", "evaluator", "outcome"),
+		steps:       histogram("production_steps", "Tool calls in each stored trace.", 0, 1, 2, 4, 8, 16, 32, 64, 128),
+		duration:    histogram("production_duration_seconds", "The time that each stored trace took.", .25, .5, 1, 2, 4, 8, 16, 32, 64, 128, 256),
 	}
 }
 

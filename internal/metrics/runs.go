@@ -30,21 +30,21 @@ var (
 	runDuration   = runMetric("duration_seconds", "How long the run took.")
 
 	runRate      = runMetric("rate", "The rate over all scenarios.", "reducer")
-	runBand      = runMetric("rate_band", "The ends of the rate's 95% noise band.", "bound")
+	runBand      = runMetric("rate_band", "The low and high ends of the rate's 95% noise band.", "bound")
 	runScenarios = runMetric("scenarios", "n: the scenarios with a valid trial.")
 	runK         = runMetric("trials_per_scenario", "k: the planned trials of each scenario.")
 
-	runTrials     = runMetric("trials", "Planned trials by outcome.", "outcome")
+	runTrials     = runMetric("trials", "Planned trials by outcome: passed, failed, errored, notRun.", "outcome")
 	runByRisk     = runMetric("failed_trials_by_risk", "Failed trials by their scenario's risk.", "risk")
 	runByTier     = runMetric("failed_trials_by_tier", "Failed trials by their scenario's tier.", "tier")
 	runTestErrors = runMetric("test_error_ratio", "The share of planned trials that met a TestError, retried ones included.")
 
-	runDelta      = runMetric("delta", "The mean difference of pass shares to a baseline; negative if this run is worse.", "against")
-	runDeltaBand  = runMetric("delta_band", "The ends of the delta's 95% noise band.", "against", "bound")
+	runDelta      = runMetric("delta", "The mean difference of pass shares against the baseline or the pinned run; negative if this run is worse.", "against")
+	runDeltaBand  = runMetric("delta_band", "The low and high ends of the delta's 95% noise band.", "against", "bound")
 	runDetectable = runMetric("detectable_drop", "The smallest drop that the comparison would find four times in five.", "against")
 	runRegressed  = runMetric("regressed_scenarios", "Scenarios confirmed as regressed, up to 20.", "against")
 
-	runLatency = runMetric("trial_latency_seconds", "The time within which that percentage of trials was answered.", "percentile")
+	runLatency = runMetric("trial_latency_seconds", "The time within which 50 and 95 percent of the trials were answered.", "percentile")
 	runCost    = runMetric("cost_usd", "What the planned trials cost in all, by the agent's own report.")
 )
 

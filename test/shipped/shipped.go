@@ -21,13 +21,13 @@ func namesIn(text string, ofChecker bool) (names []string) {
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
-// NameOnly fails if they name a metric that the page lacks, or if the manual leaves one out. It is for a package under internal.
+// NameOnly fails if they name a metric that the page lacks, or if the reference leaves one out, as when hack/docs/objects.yaml gives it no series. It is for a package under internal.
 func NameOnly(t *testing.T, page string, ofChecker bool) {
 	t.Helper()
 	served := namesIn(page, ofChecker)
 	for path, namesAll := range map[string]bool{
 		"config/prometheus/rules.yaml": false, "config/prometheus/rules_test.yaml": false, "config/prometheus/dashboard.json": false,
-		"docs/monitoring.md": true,
+		"docs/reference/metrics.md": true,
 	} {
 		text, err := os.ReadFile("../../" + path)
 		if err != nil {
