@@ -17,7 +17,7 @@ func writeCommands(p *page) error {
 	commands := slices.DeleteFunc(below(root), func(c *cobra.Command) bool { return c.Parent().Name() == "completion" })
 
 	p.paragraph("# Command reference")
-	p.paragraph("Every command and flag, as `--help` gives them. [Command line](../cli.md) explains files, stores and exit codes.")
+	p.paragraph("Every command and flag. [Command line](../cli.md) explains files, stores and exit codes.")
 	var index [][]string
 	for _, command := range commands {
 		if command.Runnable() {
@@ -27,13 +27,12 @@ func writeCommands(p *page) error {
 	p.table([]string{"Command", "Does"}, index)
 
 	shared := sharedFlags(commands)
-	p.paragraph("## Cluster flags")
-	p.paragraph("Each command that can reach a cluster takes these.")
-	p.table(flagColumns, shared)
-
 	for _, command := range commands {
 		writeCommand(p, command, shared)
 	}
+	p.paragraph("## Cluster flags")
+	p.paragraph("Each command that can reach a cluster takes these, as kubectl does.")
+	p.table(flagColumns, shared)
 	return nil
 }
 
@@ -80,11 +79,9 @@ func writeHelp(p *page, help string) {
 
 var flagColumns = []string{"Flag", "Default", "Meaning"}
 
+// flagsOf includes kubectl's flags, which --help hides for brevity.
 func flagsOf(command *cobra.Command) (rows [][]string) {
 	visit := func(flag *pflag.Flag) {
-		if flag.Hidden {
-			return
-		}
 		value, usage := pflag.UnquoteUsage(flag)
 		name := code(strings.TrimSpace("--" + flag.Name + " " + strings.TrimSuffix(value, "Array")))
 		if flag.Shorthand != "" {

@@ -42,7 +42,9 @@ func readComment(group *ast.CommentGroup) (c comment, err error) {
 			c.initial = strings.Trim(value, `"`)
 		case !validates, validation == "Type":
 		case validation == "XIntOrString":
-			c.bounds = append(c.bounds, "or a whole number")
+			c.bounds = append(c.bounds, "may be a whole number")
+		case validation == "MinLength" && value == "1":
+			c.bounds = append(c.bounds, "not empty")
 		case validation == "Enum":
 			c.bounds = append(c.bounds, code(strings.Split(strings.ReplaceAll(value, `"`, ""), ";")...))
 		case validation == "Pattern":
