@@ -12,7 +12,6 @@ import (
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/manifest"
 	"github.com/evalatch/evalatch/internal/production"
-	"github.com/evalatch/evalatch/internal/redact"
 	"github.com/evalatch/evalatch/internal/server"
 	"github.com/evalatch/evalatch/internal/spans"
 	"github.com/evalatch/evalatch/internal/trace"
@@ -54,9 +53,6 @@ func newTraceImportCommand() *cobra.Command {
 func (i *traceImporter) run(cmd *cobra.Command, files []string) error {
 	if len(files) == 0 {
 		return errors.New("name the files, or - for standard input")
-	}
-	if _, err := redact.New(&i.redaction); err != nil {
-		return err
 	}
 	gates, err := i.gates(cmd)
 	if err != nil {

@@ -93,9 +93,15 @@ func (in *Intake) store(ctx context.Context, namespace string, due []*pending) e
 	}
 	in.Observer.Met(namespace, Stored, len(fresh))
 	for i, p := range due {
-		if !isFresh[read[i]] {
-			in.Observer.Met(namespace, in.amend(ctx, namespace, p, read[i]), 1)
+		if isFresh[read[i]] {
+			continue
 		}
+		// The whole batch is then tried again, which changes nothing that was stored.
+		fate, err := in.amend(ctx, namespace, p, read[i])
+		if err != nil {
+			return err
+		}
+		in.Observer.Met(namespace, fate, 1)
 	}
 	return nil
 }
@@ -121,14 +127,14 @@ func ofTrial(span spans.Span) bool {
 }
 
 // amend deals with spans whose trace may be stored already. Feedback is expected to come late; anything else means that the trace was cut.
-func (in *Intake) amend(ctx context.Context, namespace string, p *pending, again *production.Trace) Fate {
+func (in *Intake) amend(ctx context.Context, namespace string, p *pending, again *production.Trace) (Fate, error) {
 	id, feedback := p.spans[0].TraceID, spans.FeedbackIn(p.spans)
 	if again == nil && feedback == "" {
-		return Ignored
+		return Ignored, nil
 	}
 	stored, err := in.Store.Trace(ctx, namespace, id)
 	if errors.Is(err, store.ErrNotFound) {
-		return Ignored
+		return Ignored, nil
 	}
 	late := err == nil && again != nil && !stored.Covers(again)
 	var news []production.Evaluation
@@ -141,14 +147,13 @@ func (in *Intake) amend(ctx context.Context, namespace string, p *pending, again
 	}
 	switch {
 	case err != nil:
-		in.Log.Error("a production trace was not amended", "namespace", namespace, "cause", err)
-		return Lost
+		return Lost, err
 	case late:
 		for i := 0; stored.Counts() && i < len(news); i++ {
 			in.Observer.Evaluated(namespace, news[i].Gate, news[i].Evaluator, news[i].Outcome)
 		}
-		return Late
+		return Late, nil
 	default:
-		return Ignored
+		return Ignored, nil
 	}
 }

@@ -157,6 +157,19 @@ func TestAnOutageLosesOnlyWhatHasWaitedAnHour(t *testing.T) {
 	}
 }
 
+func TestWhatCouldNotAmendATraceIsTriedAgain(t *testing.T) {
+	in, _ := newIntake(t)
+	in.Log = slog.New(slog.DiscardHandler)
+	in.after(t, settle, agent("a", ""), call("a", "lookup", ""))
+	must(t, in.Take("shop", []spans.Span{span("a", "thumb", "agent", spans.Attributes{"evalatch.feedback": "down"})}, 1))
+	unreachable, cancel := context.WithCancel(t.Context())
+	cancel()
+	in.flush(unreachable, in.waiting.due(time.Now().Add(patience)), time.Now().Add(patience))
+	in.holds(t, "a", "[lookup]")
+	in.after(t, patience+2*retryEvery)
+	in.holds(t, "a", "[lookup] down")
+}
+
 func TestAStopStoresWhatWaits(t *testing.T) {
 	in, _ := newIntake(t)
 	must(t, in.Take("shop", []spans.Span{agent("a", ""), call("a", "lookup", "")}, 1))
