@@ -12,7 +12,8 @@ import (
 	"github.com/evalatch/evalatch/internal/trace"
 )
 
-const defaultMaxSteps = 20
+// DefaultMaxSteps is how often a model may be asked in one turn.
+const DefaultMaxSteps = 20
 
 // modelLoop is the agent that a model, a prompt and the mocks make together.
 type modelLoop struct {
@@ -26,7 +27,7 @@ func (p modelLoop) Call(ctx context.Context, call Call) (*trace.Trace, *Fault) {
 	asked := p.prompt(&call)
 	seen := trace.Reply{Events: []trace.ReplyEvent{}, Sight: toolsOnly()}
 	var usages []trace.Usage
-	maxSteps := cmp.Or(p.model.MaxSteps, defaultMaxSteps)
+	maxSteps := cmp.Or(p.model.MaxSteps, DefaultMaxSteps)
 	for range maxSteps {
 		stepStart := time.Now()
 		answer, failed := p.step(ctx, &call, asked, deadline)

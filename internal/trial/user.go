@@ -31,7 +31,8 @@ func (a *attempt) user() user {
 }
 
 const (
-	defaultMaxTurns = 8
+	// DefaultMaxTurns ends a conversation with a simulated user.
+	DefaultMaxTurns = 8
 	// done is what a simulated user says to end the conversation.
 	done = "[[DONE]]"
 )
@@ -62,7 +63,7 @@ func simulatorPrompt(simulation *v1alpha1.Simulation) string {
 func (a *attempt) simulatedUser(simulation *v1alpha1.Simulation) user {
 	call := target.Call{Timeout: a.call.Timeout, Session: target.NewSession(), Thread: new(target.Thread), Input: "Write your first message."}
 	return func(ctx context.Context) (v1alpha1.Turn, bool) {
-		if call.Turn = a.call.Turn; call.Turn == cmp.Or(simulation.MaxTurns, defaultMaxTurns) {
+		if call.Turn = a.call.Turn; call.Turn == cmp.Or(simulation.MaxTurns, DefaultMaxTurns) {
 			return v1alpha1.Turn{}, false
 		}
 		if call.Turn > 0 {
