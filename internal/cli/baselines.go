@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -73,22 +72,10 @@ func readBaseline(path string) (*verdict.Baseline, error) {
 }
 
 func canSaveTo(path string) error {
-	if info, err := os.Stat(path); err == nil {
-		if !info.Mode().IsRegular() {
-			return errors.New("it is not a regular file")
-		}
-		if _, err := readBaseline(path); info.Size() > 0 && errors.Is(err, verdict.ErrNotABaseline) {
-			return errors.New("it holds something other than a baseline; name another file, or remove it")
-		}
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
-		return err
-	}
-	probe, err := os.CreateTemp(filepath.Dir(path), ".evalatch-")
-	if err != nil {
-		return err
-	}
-	return errors.Join(probe.Close(), os.Remove(probe.Name()))
+	return canWrite(path, "a baseline", func() bool {
+		_, err := readBaseline(path)
+		return !errors.Is(err, verdict.ErrNotABaseline)
+	})
 }
 
 // save writes the file of --save-baseline, or says why it is left as it is.

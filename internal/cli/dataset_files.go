@@ -145,14 +145,8 @@ func replaceFile(path string, text []byte) error {
 	if !info.Mode().IsRegular() || info.Mode().Perm()&0o200 == 0 {
 		return errors.New("is not a file that may be written; leave out --in-place")
 	}
-	next, err := os.CreateTemp(filepath.Dir(path), ".evalatch-")
-	if err != nil {
+	return writeWhole(path, info.Mode().Perm(), func(w io.Writer) error {
+		_, err := w.Write(text)
 		return err
-	}
-	defer func() { _ = os.Remove(next.Name()) }() // gone already, unless something failed
-	_, err = next.Write(text)
-	if err = errors.Join(err, next.Chmod(info.Mode().Perm()), next.Sync(), next.Close()); err != nil {
-		return err
-	}
-	return os.Rename(next.Name(), path)
+	})
 }

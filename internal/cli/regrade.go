@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -34,6 +35,9 @@ func newRegradeCommand() *cobra.Command {
 func (o *runOptions) regrade(cmd *cobra.Command, args []string) (err error) {
 	if len(args) == 0 {
 		return errors.New("name the run whose traces are to be graded")
+	}
+	if err := o.reports.prepare(slices.Concat(o.files, args[1:])); err != nil {
+		return err
 	}
 	compiler, bundle := trial.NewCompiler(), &manifest.Bundle{}
 	if len(o.files)+len(args) > 1 {

@@ -72,6 +72,7 @@ func Root() *cobra.Command {
 	root.AddCommand(newRunCommand(), newRegradeCommand(), newValidateCommand(), newDatasetCommand(), newTraceCommand(), newGateCommand(), newCheckerCommand(),
 		newLabelCommand(), newQueueCommand(), newCalibrateCommand(), newScoreCommand(), newShardCommand())
 	root.AddCommand(newCompareCommand())
+	root.AddCommand(newPlanCommand(), newReportCommand())
 	root.AddCommand(newOptionsCommand())
 	root.SetArgs(answerTo(root, os.Args))
 	return root

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,7 +13,6 @@ import (
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/check"
 	"github.com/evalatch/evalatch/internal/manifest"
-	"github.com/evalatch/evalatch/internal/report"
 	"github.com/evalatch/evalatch/internal/trial"
 	"github.com/evalatch/evalatch/internal/verdict"
 )
@@ -21,6 +21,7 @@ type runOptions struct {
 	inputs
 	listeners listeners
 	baselines baselineFiles
+	reports   reportFiles
 	output    string
 	target    string
 	resume    bool
@@ -33,7 +34,7 @@ func newRunCommand() *cobra.Command {
 		Short: "Run the EvalRun in the files here, with no cluster",
 		Example: "  evalatch run -f dataset.yaml -f run.yaml\n" +
 			"  evalatch run -f cases.jsonl --target http://localhost:8080/eval\n" +
-			"  evalatch run -f manifests/ --baseline baseline.json",
+			"  evalatch run -f manifests/ --baseline baseline.json --report junit.xml --report report.html",
 		RunE: options.run,
 	}
 	options.bind(cmd)
@@ -47,6 +48,7 @@ func newRunCommand() *cobra.Command {
 
 func (o *runOptions) bindOutput(cmd *cobra.Command) {
 	bindOutput(cmd, &o.output, "print the finished EvalRun as json or yaml, and nothing else, on standard output")
+	o.reports.bind(cmd)
 }
 
 func checkOutput(format string) error {
@@ -57,6 +59,9 @@ func checkOutput(format string) error {
 }
 
 func (o *runOptions) run(cmd *cobra.Command, args []string) error {
+	if err := o.reports.prepare(slices.Concat(o.files, args)); err != nil {
+		return err
+	}
 	compiler := trial.NewCompiler()
 	bundle, err := o.load(cmd, args, compiler)
 	if err != nil {
@@ -102,7 +107,7 @@ func (o *runOptions) execute(cmd *cobra.Command, compiler *check.Compiler, bundl
 	run.Status = *status
 	run.Status.SetState(max(run.Generation, 1), verdict.State(status))
 	run.Generation = run.Status.ObservedGeneration
-	if err := errors.Join(o.print(cmd, run), o.baselines.save(ctx, &local, status)); err != nil {
+	if err := errors.Join(o.reports.writeLocal(cmd, &local, status), o.print(cmd, run), o.baselines.save(ctx, &local, status)); err != nil {
 		if status.Verdict == v1alpha1.VerdictFailed {
 			return &exitError{exitFailed, err}
 		}
@@ -164,9 +169,9 @@ func defaultRun(of *manifest.Dataset) manifest.Placed[v1alpha1.EvalRun] {
 
 func (o *runOptions) print(cmd *cobra.Command, run *v1alpha1.EvalRun) error {
 	if o.output == "" {
-		return report.Summary(cmd.OutOrStdout(), run, wantsColour(cmd.OutOrStdout()))
+		return summarize(cmd, cmd.OutOrStdout(), run, whereLocal(cmd))
 	}
-	return errors.Join(report.Summary(cmd.ErrOrStderr(), run, wantsColour(cmd.ErrOrStderr())), encodeAs(cmd.OutOrStdout(), o.output, run))
+	return errors.Join(summarize(cmd, cmd.ErrOrStderr(), run, whereLocal(cmd)), encodeAs(cmd.OutOrStdout(), o.output, run))
 }
 
 func exitFor(v v1alpha1.Verdict) error {

@@ -1,4 +1,4 @@
-// Package report words a run's status for people.
+// Package report words a run for people and for CI systems.
 package report
 
 import (
@@ -18,7 +18,7 @@ func Summary(w io.Writer, run *v1alpha1.EvalRun, colour bool) error {
 	p.line("%s  %s", p.paint(string(status.Verdict), strings.ToUpper(string(status.Verdict))), run.Name)
 	p.line("")
 	if status.RegradeOf != "" {
-		p.row("regrade of", string(status.RegradeOf)+": stored traces, which are no evidence for a gate")
+		p.row("regrade of", regradeOf(status))
 	}
 	p.numbers(status)
 	p.comparison("baseline", status.Comparison)
@@ -58,13 +58,22 @@ func (p *page) paint(by, text string) string {
 	return "\x1b[1;" + code + "m" + text + "\x1b[0m"
 }
 
+func regradeOf(status *v1alpha1.EvalRunStatus) string {
+	return string(status.RegradeOf) + ": stored traces, which are no evidence for a gate"
+}
+
+// numbers leaves out what a run that never started or never ended lacks.
 func (p *page) numbers(status *v1alpha1.EvalRunStatus) {
-	p.row("dataset", Dataset(*status.Dataset))
+	if status.Dataset != nil {
+		p.row("dataset", Dataset(*status.Dataset))
+	}
+	if status.Score == nil {
+		return
+	}
 	p.row("trials", trials(status.Trials))
 	p.row("score", verdict.Describe(status.Score))
-	if curve := status.Score.PassHatK; len(curve) > 1 {
-		last := len(curve) - 1
-		p.row("reliability", fmt.Sprintf("pass^%d %.4f, pass@%d %.4f", len(curve), curve[last], len(curve), status.Score.PassAtK[last]))
+	if text := reliability(status.Score); text != "" {
+		p.row("reliability", text)
 	}
 	if status.Counted.N != status.Score.N {
 		p.row("counted", verdict.Describe(status.Counted))
@@ -80,14 +89,9 @@ func (p *page) comparison(label string, c *v1alpha1.Comparison) {
 	if c == nil {
 		return
 	}
-	outcome := map[v1alpha1.ComparisonOutcome]string{v1alpha1.Better: "better than", v1alpha1.Worse: "worse than", v1alpha1.WithinNoise: "within the noise of"}
-	p.row(label, outcome[c.Outcome]+" "+c.Baseline)
+	p.row(label, outcomeOf(c))
 	p.row("", verdict.DescribeComparison(c))
-	if c.DetectableDrop < 1 {
-		p.row("", fmt.Sprintf("smallest detectable drop %.4f", c.DetectableDrop))
-	} else {
-		p.row("", "too few scenarios to detect a drop in the rate")
-	}
+	p.row("", detectable(c))
 	if c.ConfirmationTrials > 0 || len(c.Regressed) > 0 {
 		p.row("", fmt.Sprintf("%d trials to confirm suspects; regressed: %s", c.ConfirmationTrials, cmp.Or(strings.Join(c.Regressed, ", "), "none")))
 	}
@@ -97,10 +101,43 @@ func (p *page) usage(usage *v1alpha1.RunUsage) {
 	if usage == nil {
 		return
 	}
-	p.row("latency", fmt.Sprintf("p50 %gs, p95 %gs", usage.P50LatencySeconds, usage.P95LatencySeconds))
-	if usage.TotalCostUSD != nil && usage.MeanCostUSD != nil {
-		p.row("cost", fmt.Sprintf("%s in all, %s a trial", verdict.USD(*usage.TotalCostUSD), verdict.USD(*usage.MeanCostUSD)))
+	p.row("latency", latency(usage))
+	if text := cost(usage); text != "" {
+		p.row("cost", text)
 	}
+}
+
+// reliability is empty unless there are repeats to measure it.
+func reliability(score *v1alpha1.Score) string {
+	k := len(score.PassHatK)
+	if k < 2 {
+		return ""
+	}
+	return fmt.Sprintf("pass^%d %.4f, pass@%d %.4f", k, score.PassHatK[k-1], k, score.PassAtK[k-1])
+}
+
+func outcomeOf(c *v1alpha1.Comparison) string {
+	outcome := map[v1alpha1.ComparisonOutcome]string{v1alpha1.Better: "better than", v1alpha1.Worse: "worse than", v1alpha1.WithinNoise: "within the noise of"}
+	return outcome[c.Outcome] + " " + c.Baseline
+}
+
+func detectable(c *v1alpha1.Comparison) string {
+	if c.DetectableDrop < 1 {
+		return fmt.Sprintf("smallest detectable drop %.4f", c.DetectableDrop)
+	}
+	return "too few scenarios to detect a drop in the rate"
+}
+
+func latency(usage *v1alpha1.RunUsage) string {
+	return fmt.Sprintf("p50 %gs, p95 %gs", usage.P50LatencySeconds, usage.P95LatencySeconds)
+}
+
+// cost is empty unless the agent reported one.
+func cost(usage *v1alpha1.RunUsage) string {
+	if usage.TotalCostUSD == nil || usage.MeanCostUSD == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s in all, %s a trial", verdict.USD(*usage.TotalCostUSD), verdict.USD(*usage.MeanCostUSD))
 }
 
 // Dataset words which content a run had.

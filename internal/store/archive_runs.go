@@ -32,7 +32,8 @@ type RunFilter struct {
 	Paging
 }
 
-func recordOf(run *StoredRun) RunRecord {
+// RecordOf leaves out what only the engine needs.
+func RecordOf(run *StoredRun) RunRecord {
 	return RunRecord{run.Name, run.UID, run.StartTime.UTC(), run.Spec, run.Dataset, run.Harness, run.Result}
 }
 
@@ -44,7 +45,7 @@ func (a archive) Run(ctx context.Context, name string) (*RunRecord, error) {
 	if err != nil {
 		return nil, fmt.Errorf("run %.253q: %w", name, err)
 	}
-	return new(recordOf(run)), nil
+	return new(RecordOf(run)), nil
 }
 
 func (a archive) Runs(ctx context.Context, filter RunFilter) (Page[RunRecord], error) {
@@ -65,6 +66,6 @@ func (a archive) Runs(ctx context.Context, filter RunFilter) (Page[RunRecord], e
 				return err
 			}
 			at.Started, at.UID = row.started, run.UID
-			return page.add(recordOf(run), len(row.spec)+len(row.result))
+			return page.add(RecordOf(run), len(row.spec)+len(row.result))
 		}))
 }
