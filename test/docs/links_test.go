@@ -105,3 +105,18 @@ func TestABrokenLinkIsFound(t *testing.T) {
 		says(t, markdown, p.checkLinks([]*page{p}), want)
 	}
 }
+
+func TestTheIndexListsEveryPage(t *testing.T) {
+	const index = "docs/README.md"
+	pages := manual(t)
+	listed := map[string]bool{"README.md": true, index: true}
+	for _, link := range pages[slices.IndexFunc(pages, func(p *page) bool { return p.path == index })].links() {
+		file, _, _ := strings.Cut(link.address, "#")
+		listed[path.Join("docs", file)] = true
+	}
+	for _, page := range pages {
+		if !listed[page.path] {
+			t.Errorf("nothing leads a reader to %s; add it to %s", page.path, index)
+		}
+	}
+}
