@@ -9,7 +9,7 @@ import (
 	"github.com/evalatch/evalatch/internal/stats"
 )
 
-// tooRare is the chance under which a run with no pass is not put down to a scenario's flakiness.
+// tooRare is the chance, over all past runs, under which failures are not put down to flakiness.
 const tooRare = 0.05
 
 // Flakiness says how likely an unchanged agent is to be blocked by a failed trial of a critical scenario.
@@ -81,6 +81,10 @@ func (h *History) flakiness() *Flakiness {
 	if scenarios := float64(f.Measured); scenarios > 0 {
 		// Together they are like one scenario with the geometric mean of their pass shares. Those with few trials set how well it is known.
 		f.Block = new(anyFailure(-math.Expm1(logPass/scenarios), int32(math.Round(scenarios*scenarios/inverseTrials)), k*scenarios))
+		// Where one scenario has most of the failures, they are less well known than the pool makes out.
+		for _, flaky := range f.Flaky {
+			f.Block.NoiseBand.High = max(f.Block.NoiseBand.High, flaky.Block.NoiseBand.High)
+		}
 	}
 	slices.SortStableFunc(f.Flaky, func(a, b FlakyScenario) int { return cmp.Compare(b.Block.Chance, a.Block.Chance) })
 	return f
@@ -111,9 +115,11 @@ func (h *History) recordOf(place int) (r record) {
 			}
 		}
 	}
+	// A few trials that mostly passed may have been lucky, so they get an imaginary pass and failure.
+	usualShare := failureShare(sum(usual, stats.Count{Passes: 1, Valid: 2}))
 	for i, count := range counts {
 		// One failed trial alone, as with k = 1 or a run that stopped early, could be either, and is taken for flakiness.
-		byChance := usual.Valid > 0 && (count.Valid == 1 || float64(len(counts))*math.Pow(failureShare(usual), float64(count.Valid)) >= tooRare)
+		byChance := usual.Valid > 0 && (count.Valid == 1 || r.wavered && float64(len(counts))*chanceOfFailing(count, usualShare) >= tooRare)
 		if count.Passes > 0 || byChance {
 			r.count = sum(r.count, count)
 		} else {

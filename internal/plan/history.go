@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
@@ -94,7 +95,7 @@ func (h *History) placeOf(id string, content v1alpha1.Digest) (place int, found 
 }
 
 // setAsideBrokenRuns marks the runs that were Worse than their baseline, and those of the worse half whose
-// critical trials failed so much more often than in the better runs that the two bands do not meet.
+// critical trials failed too often for even the high end of the better runs' band.
 func (h *History) setAsideBrokenRuns() {
 	var rest []*pastRun
 	for _, run := range h.runs {
@@ -107,8 +108,8 @@ func (h *History) setAsideBrokenRuns() {
 	slices.SortStableFunc(rest, func(a, b *pastRun) int { return cmp.Compare(failureShare(a.total), failureShare(b.total)) })
 	var better stats.Count
 	for i, run := range rest {
-		low, _ := failureBand(run.total)
-		if _, high := failureBand(better); 2*i >= len(rest) && low > high {
+		_, high := stats.Wilson(failureShare(better), better.Valid)
+		if 2*i >= len(rest) && float64(len(rest))*chanceOfFailing(run.total, high) < tooRare {
 			run.Broken = "its critical trials failed far more often than in the other runs"
 		} else {
 			better = sum(better, run.total)
@@ -122,4 +123,15 @@ func sum(a, b stats.Count) stats.Count {
 
 func failureShare(c stats.Count) float64 { return float64(c.Valid-c.Passes) / float64(max(c.Valid, 1)) }
 
-func failureBand(c stats.Count) (low, high float64) { return stats.Wilson(failureShare(c), c.Valid) }
+// chanceOfFailing is Chernoff's bound on the chance of so many failures or more, at a share of failures above zero.
+func chanceOfFailing(c stats.Count, share float64) float64 {
+	seen := failureShare(c)
+	if seen <= share {
+		return 1
+	}
+	logChance := float64(c.Valid-c.Passes) * math.Log(share/seen)
+	if c.Passes > 0 {
+		logChance += float64(c.Passes) * math.Log((1-share)/(1-seen))
+	}
+	return math.Exp(logChance)
+}

@@ -68,7 +68,7 @@ func showTrace(r *result, story *inspect.Story, command string) shownTrace {
 	shown := shownTrace{result: r, Number: story.Trial, Command: command, Why: r.reasons(1, 300)[0], NoEvents: !story.EventsCaptured}
 	moments := momentsOf(story)
 	kept := keptMoments(moments)
-	limit := min(maxTextBytes, traceBytes/(2*min(len(moments), maxEntries)))
+	limit := min(maxTextBytes, traceBytes/(3*min(len(moments), maxEntries)))
 	shown.Context, shown.State = shownJSON(story.Context, maxTextBytes), shownJSON(story.State, maxTextBytes)
 
 	room, loose := maxShownScores, story.Scores
@@ -90,6 +90,9 @@ func showTrace(r *result, story *inspect.Story, command string) shownTrace {
 		switch last := len(shown.Entries) - 1; {
 		case kept[i] && m.step == nil:
 			shown.Entries = append(shown.Entries, entry{Role: m.role, Text: shownText(m.text, limit)})
+		case kept[i] && m.troubled() && room == maxShownScores:
+			// The first event that broke a check gets more than its share.
+			shown.Entries = append(shown.Entries, eventEntry(m.step, take(m.step.Scores), maxTextBytes))
 		case kept[i]:
 			shown.Entries = append(shown.Entries, eventEntry(m.step, take(m.step.Scores), limit))
 		case shown.Entries[last].Skipped > 0:
@@ -113,7 +116,6 @@ func eventEntry(step *inspect.Step, scores []shownScore, limit int) entry {
 	e := entry{Kind: step.Kind, Name: oneLine(step.Name, 200), Depth: min(step.Depth, maxIndent), Scores: scores}
 	if len(scores) > 0 {
 		e.Outcome, _ = trace.Conclude(step.Scores)
-		limit = maxTextBytes
 	}
 	e.Args, e.Result, e.Error = shownJSON(step.Args, limit), shownJSON(step.Result, limit), shownText(step.Error, limit)
 	return e

@@ -35,9 +35,11 @@ type junitCounts struct {
 
 type junitSuite struct {
 	junitCounts
-	Skipped    int             `xml:"skipped,attr"`
-	Timestamp  string          `xml:"timestamp,attr"`
-	Properties []junitProperty `xml:"properties>property"`
+	Skipped    int    `xml:"skipped,attr"`
+	Timestamp  string `xml:"timestamp,attr"`
+	Properties struct {
+		List []junitProperty `xml:"property"`
+	} `xml:"properties"`
 	// Cases are encoded as they are added, since their size decides how many there are.
 	Cases []byte `xml:",innerxml"`
 }
@@ -82,7 +84,7 @@ func writeJUnit(w io.Writer, d *Document) error {
 	suite := junitSuite{junitCounts: junitCounts{Name: name, Time: seconds(d.wallMicros())}, Timestamp: d.Record.StartTime.UTC().Format("2006-01-02T15:04:05")}
 	var facts []string
 	for _, fact := range d.Facts() {
-		suite.Properties, facts = append(suite.Properties, junitProperty(fact)), append(facts, fact.Name+": "+fact.Value)
+		suite.Properties.List, facts = append(suite.Properties.List, junitProperty(fact)), append(facts, fact.Name+": "+fact.Value)
 	}
 
 	var cases bytes.Buffer

@@ -13,19 +13,19 @@ const showTraceCommand = "evalatch trace show "
 
 // Next follows a Summary with the command that shows most. where holds the flags that lead to the run's store, each after a space.
 func Next(w io.Writer, run *v1alpha1.EvalRun, where string) error {
-	command := "evalatch report " + run.Name + " --report report.html" + where
-	if failure := telling(&run.Status); failure != nil {
-		command = showTraceCommand + failure.Trace + where
+	status, command := &run.Status, "evalatch report "+run.Name+" --report report.html"
+	switch {
+	case len(status.Failures) > 0:
+		command = showTraceCommand + deciding(status).Trace
+	case status.Trials != nil && status.Trials.Errored > 0:
+		command = showTraceCommand + "--run " + run.Name
 	}
-	_, err := fmt.Fprintf(w, "\nNext: %s\n", command)
+	_, err := fmt.Fprintf(w, "\nNext: %s%s\n", command, where)
 	return err
 }
 
-// telling is the failure that the deciding rule is about. It is nil if that rule is about something else.
-func telling(status *v1alpha1.EvalRunStatus) *v1alpha1.Failure {
-	if len(status.Failures) == 0 || (status.Verdict == v1alpha1.VerdictInconclusive && status.Trials.Errored > 0) {
-		return nil
-	}
+// deciding is the first failure, which is the most critical, unless a regression decided.
+func deciding(status *v1alpha1.EvalRunStatus) *v1alpha1.Failure {
 	if status.Verdict == v1alpha1.VerdictFailed && status.Findings[0].Reason == v1alpha1.ReasonScenarioRegressed {
 		for _, comparison := range comparisons(status) {
 			if i := slices.IndexFunc(status.Failures, func(f v1alpha1.Failure) bool { return slices.Contains(comparison.Regressed, f.Scenario) }); i >= 0 {

@@ -20,7 +20,8 @@ func (s Steadiness) Finds(drop float64, n, k int32) bool {
 	kept, passTwice := 1-drop/s.Rate, s.Rate-s.Flakiness
 	// The sign-flip test measures the sum against the squares of the differences, so they take the variance's place.
 	squares := (s.Flakiness+kept*s.Rate-kept*kept*passTwice)/trials + (1-kept)*(1-kept)*passTwice
-	return drop >= detectableDrop(squares, size, trials)
+	needed := detectableDrop(squares, size, trials)
+	return needed < 1 && drop >= needed
 }
 
 // SmallestDrop is the least drop that Finds holds for, to four decimals. It is false if there is none.

@@ -172,3 +172,13 @@ func TestAResumedRunKeepsItsBaseline(t *testing.T) {
 		t.Errorf("the comparison is %+v", got)
 	}
 }
+
+func TestAnInterruptedRunIsReportedAndNeverGreen(t *testing.T) {
+	t.Parallel()
+	p, a := newProject(t), newStallingAgent(t, 2, trial{})
+	p.write("cases.jsonl", scenarios("s", v1alpha1.RiskMedium, 2))
+	p.writeRun(a.url, "concurrency: 1")
+	a.interrupt(p, syscall.SIGTERM, everyReport...).exits(exitInconclusive)
+	contains(t, p.report("junit.xml"), `<error type="Cancelled"`)
+	contains(t, p.evalatch("report", "nightly", "-o", "junit").exits(exitPassed).stdout.String(), `<error type="TrialsNotRun"`)
+}
