@@ -51,7 +51,7 @@ type openArchive struct {
 func (f *archiveFlags) isRemote(cmd *cobra.Command) bool {
 	flags := cmd.Flags()
 	// An unset variable after -n must not send labels to the local store.
-	return f.onCluster || len(clusterFlagsGiven(cmd)) > 0 || (isPlugin(cmd) && !flags.Changed("store") && !flags.Changed("remote"))
+	return f.onCluster || len(clusterFlagsGiven(cmd)) > 0 || (isPlugin(cmd) && cmd.Flag("remote") != nil && !flags.Changed("store") && !flags.Changed("remote"))
 }
 
 // use opens the archive for the length of work.

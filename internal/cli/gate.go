@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	names "k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
@@ -18,12 +20,12 @@ func newGateCommand() *cobra.Command {
 	var cluster kubeapi.Options
 	cmd := &cobra.Command{
 		Use:   "gate",
-		Short: "Wait for a ReleaseGate on a cluster, decide about it, or read its records",
+		Short: "See why a ReleaseGate on a cluster is shut, wait for it, or decide about it",
 		RunE:  needsCommand,
 	}
 	bindKubeconfig(cmd, &cluster)
 
-	cmd.AddCommand(newWaitCommand(&cluster), newRecordsCommand(&cluster))
+	cmd.AddCommand(newGateStatusCommand(&cluster), newGateListCommand(&cluster, "list", "gate list"), newWaitCommand(&cluster), newRecordsCommand(&cluster))
 	for _, act := range acts {
 		cmd.AddCommand(newDecideCommand(&cluster, act))
 	}
@@ -43,13 +45,31 @@ func needsCommand(cmd *cobra.Command, args []string) error {
 }
 
 func oneGateName(cmd *cobra.Command, args []string) error {
-	if len(args) != 1 {
-		return fmt.Errorf("name one ReleaseGate; see %s --help", cmd.CommandPath())
+	return oneName(v1alpha1.KindReleaseGate)(cmd, args)
+}
+
+func oneName(kind string) cobra.PositionalArgs {
+	return cobra.MatchAll(exactlyOne(kind), func(_ *cobra.Command, args []string) error {
+		if len(names.IsDNS1123Subdomain(args[0])) > 0 {
+			return fmt.Errorf("%q cannot be the name of a Kubernetes object", args[0])
+		}
+		return nil
+	})
+}
+
+// namePrefix starts the name of an object that is made for another. The API server would cut the rest off a longer one.
+func namePrefix(name string) string { return strings.TrimRight(name[:min(len(name), 48)], ".-") + "-" }
+
+// withNames says of an object that was not found which ones there are.
+func withNames(ctx context.Context, client *kubeapi.Client, resource, name string, err error) error {
+	if !apierrors.IsNotFound(err) {
+		return err
 	}
-	if len(names.IsDNS1123Subdomain(args[0])) > 0 {
-		return fmt.Errorf("%q cannot be the name of a ReleaseGate", args[0])
+	err = fmt.Errorf("namespace %s: %w", client.Namespace, err)
+	if known, _ := client.Names(ctx, client.Path(resource)); len(known) > 0 {
+		return fmt.Errorf("%w; %s", err, strict.Advise(name, known))
 	}
-	return nil
+	return err
 }
 
 // upToDate is false while a gate's status is about an earlier spec, or the gate is on its way out.

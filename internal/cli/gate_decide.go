@@ -100,9 +100,7 @@ func (d *decider) create(ctx context.Context, client *kubeapi.Client, name strin
 	if err != nil {
 		return nil, err
 	}
-	// The API server would cut the action off a long prefix.
-	prefix := strings.TrimRight(name[:min(len(name), 48)], ".-") + "-" + d.verb() + "-"
-	return client.Decide(ctx, prefix, v1alpha1.ReleaseDecisionSpec{
+	return client.Decide(ctx, namePrefix(name)+d.verb()+"-", v1alpha1.ReleaseDecisionSpec{
 		Gate: v1alpha1.ObjectName(name), Revision: gate.Status.Revision, Action: d.action, User: user, Reason: d.reason,
 	})
 }

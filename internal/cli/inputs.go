@@ -29,11 +29,17 @@ type inputs struct {
 	files     []string
 	store     string
 	checkouts checkouts
+	// pushed reads an upload from somewhere other than the local store.
+	pushed func(v1alpha1.Digest) (store.Upload, error)
 }
 
 func (in *inputs) bind(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVarP(&in.files, "filename", "f", nil, "manifests or bare scenario files; a folder, or - for standard input")
+	in.bindFiles(cmd)
 	cmd.Flags().StringVar(&in.store, "store", defaultStore, "the SQLite file that keeps frozen versions, runs and traces")
+}
+
+func (in *inputs) bindFiles(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVarP(&in.files, "filename", "f", nil, "manifests or bare scenario files; a folder, or - for standard input")
 	in.checkouts.bind(cmd, "source", "the checkout that stands in for the Flux source of that name")
 }
 

@@ -2,11 +2,13 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/evalatch/evalatch/internal/kubeapi"
+	"github.com/evalatch/evalatch/internal/report"
 )
 
 // reachesCluster marks a flag that says how to reach a cluster.
@@ -39,6 +41,42 @@ func clusterFlagsGiven(cmd *cobra.Command) (given []*pflag.Flag) {
 		}
 	})
 	return given
+}
+
+func valuesOf(flag *pflag.Flag) []string {
+	if several, ok := flag.Value.(pflag.SliceValue); ok {
+		return several.GetSlice()
+	}
+	return []string{flag.Value.String()}
+}
+
+// commandFor words a command for a shell, so that it reaches the same cluster and namespace as this one. Credentials are left out.
+func commandFor(cmd *cobra.Command, client *kubeapi.Client, words ...string) string {
+	args := slices.Clone(words)
+	// --reason stays last, where it is easy to fill in.
+	at := len(args)
+	if i := slices.Index(args, "--reason"); i >= 0 {
+		at = i
+	}
+	where := []string{"-n", client.Namespace}
+	suggested, _, _ := cmd.Root().Find(words)
+	for _, flag := range clusterFlagsGiven(cmd) {
+		if slices.Contains([]string{"namespace", "token", "password"}, flag.Name) || suggested.Flag(flag.Name) == nil {
+			continue
+		}
+		for _, value := range valuesOf(flag) {
+			if flag.NoOptDefVal != "" { // a switch takes its value only so
+				where = append(where, "--"+flag.Name+"="+value)
+			} else {
+				where = append(where, "--"+flag.Name, value)
+			}
+		}
+	}
+	line := cmd.Root().DisplayName()
+	for _, word := range slices.Insert(args, at, where...) {
+		line += " " + report.ShellWord(word)
+	}
+	return line
 }
 
 func newOptionsCommand() *cobra.Command {

@@ -47,6 +47,10 @@ func Main() int {
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
 	root := Root()
+	args := answerTo(root, os.Args)
+	if root.SetArgs(args); len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
+		addCompletions(root)
+	}
 	code, err := exitOf(root.ExecuteContext(ctx))
 	if err != nil {
 		for line := range strings.Lines(named(root, err.Error())) {
@@ -73,8 +77,7 @@ func Root() *cobra.Command {
 		newLabelCommand(), newQueueCommand(), newCalibrateCommand(), newScoreCommand(), newShardCommand())
 	root.AddCommand(newCompareCommand())
 	root.AddCommand(newPlanCommand(), newReportCommand())
-	root.AddCommand(newOptionsCommand())
-	root.SetArgs(answerTo(root, os.Args))
+	root.AddCommand(newSubmitCommand(), newFollowCommand(), newCancelCommand(), newReproduceCommand(), newListCommand(), newOptionsCommand())
 	return root
 }
 

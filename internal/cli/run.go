@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,6 +25,7 @@ type runOptions struct {
 	reports   reportFiles
 	output    string
 	target    string
+	only      []string
 	resume    bool
 }
 
@@ -42,6 +44,7 @@ func newRunCommand() *cobra.Command {
 	options.listeners.bind(cmd)
 	options.bindOutput(cmd)
 	cmd.Flags().StringVar(&options.target, "target", "", "the agent's URL, in place of the run's target; with it, one dataset needs no EvalRun")
+	options.bindOnly(cmd)
 	cmd.Flags().BoolVar(&options.resume, "resume", false, "continue the unfinished run of that name")
 	return cmd
 }
@@ -49,13 +52,6 @@ func newRunCommand() *cobra.Command {
 func (o *runOptions) bindOutput(cmd *cobra.Command) {
 	bindOutput(cmd, &o.output, "print the finished EvalRun as json or yaml, and nothing else, on standard output")
 	o.reports.bind(cmd)
-}
-
-func checkOutput(format string) error {
-	if format != "" && format != "json" && format != "yaml" {
-		return fmt.Errorf("-o %s is not known; use json or yaml", format)
-	}
-	return nil
 }
 
 func (o *runOptions) run(cmd *cobra.Command, args []string) error {
@@ -107,17 +103,11 @@ func (o *runOptions) execute(cmd *cobra.Command, compiler *check.Compiler, bundl
 	run.Status = *status
 	run.Status.SetState(max(run.Generation, 1), verdict.State(status))
 	run.Generation = run.Status.ObservedGeneration
-	if err := errors.Join(o.reports.writeLocal(cmd, &local, status), o.print(cmd, run), o.baselines.save(ctx, &local, status)); err != nil {
-		if status.Verdict == v1alpha1.VerdictFailed {
-			return &exitError{exitFailed, err}
-		}
-		return &exitError{exitInconclusive, err}
-	}
-	return exitFor(status.Verdict)
+	return exitAfter(status.Verdict, errors.Join(o.reports.writeLocal(cmd, &local, status), o.print(cmd, run, whereLocal(cmd)), o.baselines.save(ctx, &local, status)))
 }
 
-// choose finds the one run to make.
-func (o *runOptions) choose(bundle *manifest.Bundle) (chosen manifest.Placed[v1alpha1.EvalRun], err error) {
+// chooseAnywhere finds the one run to make, here or on a cluster.
+func (o *runOptions) chooseAnywhere(bundle *manifest.Bundle) (chosen manifest.Placed[v1alpha1.EvalRun], err error) {
 	switch {
 	case len(bundle.Runs) == 1:
 		chosen = bundle.Runs[0]
@@ -143,9 +133,19 @@ func (o *runOptions) choose(bundle *manifest.Bundle) (chosen manifest.Placed[v1a
 		}
 		*target = v1alpha1.Target{URL: o.target, Connection: target.Connection}
 	}
-	switch {
-	case target.Regrade != nil && target.Regrade.Gate != "":
+	if target.Regrade != nil && target.Regrade.Gate != "" {
 		return chosen, fmt.Errorf("%s: spec.target.regrade.gate: a gate makes such runs by itself, on a cluster", chosen.Place)
+	}
+	return chosen, cmp.Or(o.narrow(bundle, chosen.Object), validateRun(chosen.Place+": spec.", &chosen.Object.Spec.RunSettings, &target.Connection, target.Model))
+}
+
+// choose finds the one run to make here.
+func (o *runOptions) choose(bundle *manifest.Bundle) (manifest.Placed[v1alpha1.EvalRun], error) {
+	chosen, err := o.chooseAnywhere(bundle)
+	if err != nil {
+		return chosen, err
+	}
+	switch target := &chosen.Object.Spec.Target; {
 	case target.Regrade != nil && o.baselines != baselineFiles{}:
 		return chosen, fmt.Errorf("%s: a regrade runs no new trial, so it neither takes a baseline nor makes one", chosen.Place)
 	case target.Container != nil:
@@ -153,7 +153,7 @@ func (o *runOptions) choose(bundle *manifest.Bundle) (chosen manifest.Placed[v1a
 	case target.Workload != nil:
 		return chosen, fmt.Errorf("%s: spec.target.workload: its pods are on the cluster; give the agent's URL with --target", chosen.Place)
 	default:
-		return chosen, validateRun(chosen.Place+": spec.", &chosen.Object.Spec.RunSettings, &target.Connection, target.Model)
+		return chosen, nil
 	}
 }
 
@@ -167,11 +167,23 @@ func defaultRun(of *manifest.Dataset) manifest.Placed[v1alpha1.EvalRun] {
 	return manifest.Placed[v1alpha1.EvalRun]{Object: run, Place: of.Place}
 }
 
-func (o *runOptions) print(cmd *cobra.Command, run *v1alpha1.EvalRun) error {
+func (o *runOptions) print(cmd *cobra.Command, run *v1alpha1.EvalRun, where string) error {
 	if o.output == "" {
-		return summarize(cmd, cmd.OutOrStdout(), run, whereLocal(cmd))
+		return summarize(cmd, cmd.OutOrStdout(), run, where)
 	}
-	return errors.Join(summarize(cmd, cmd.ErrOrStderr(), run, whereLocal(cmd)), encodeAs(cmd.OutOrStdout(), o.output, run))
+	return errors.Join(summarize(cmd, cmd.ErrOrStderr(), run, where), encodeAs(cmd.OutOrStdout(), o.output, run))
+}
+
+// exitAfter is exitFor, unless the result could not be written: that is never a pass.
+func exitAfter(v v1alpha1.Verdict, unwritten error) error {
+	switch {
+	case unwritten == nil:
+		return exitFor(v)
+	case v == v1alpha1.VerdictFailed:
+		return &exitError{exitFailed, unwritten}
+	default:
+		return &exitError{exitInconclusive, unwritten}
+	}
 }
 
 func exitFor(v v1alpha1.Verdict) error {

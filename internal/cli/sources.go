@@ -65,6 +65,9 @@ func (c *checkouts) outside(pushed func(v1alpha1.Digest) (store.Upload, error)) 
 
 // outside takes what was pushed from the local store.
 func (in *inputs) outside(ctx context.Context) manifest.Outside {
+	if in.pushed != nil {
+		return in.checkouts.outside(in.pushed)
+	}
 	return in.checkouts.outside(func(digest v1alpha1.Digest) (store.Upload, error) {
 		local, err := in.openExisting(ctx)
 		if err != nil {

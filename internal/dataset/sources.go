@@ -14,6 +14,9 @@ import (
 // MaxSourceBytes bounds the files of all of a dataset's sources together, which the operator holds in memory at once.
 const MaxSourceBytes = 128 << 20
 
+// MaxObjectBytes of scenarios leave room for a status within etcd's 1.5 MiB.
+const MaxObjectBytes = 1 << 20
+
 // sourceLimits keep one file from taking the operator's memory.
 var sourceLimits = strict.Limits{Count: MaxScenarios, YAMLBytes: 2 << 20}
 

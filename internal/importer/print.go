@@ -15,15 +15,12 @@ import (
 	"github.com/evalatch/evalatch/internal/yamltext"
 )
 
-// maxObjectBytes leaves room for a status within etcd's 1.5 MiB.
-const maxObjectBytes = 1 << 20
-
 // Manifest is the scenarios as an EvalDataset, in YAML or JSON, which is known to load as the same scenarios.
 func (r *Result) Manifest(name v1alpha1.ObjectName, asYAML bool, validator dataset.Validator) ([]byte, error) {
 	scenarios := list(r.Scenarios)
-	if len(scenarios) > maxObjectBytes {
+	if len(scenarios) > dataset.MaxObjectBytes {
 		return nil, fmt.Errorf("its %d scenarios come to %.1f MiB, and an EvalDataset holds %d; import with -o jsonl, "+
-			"and give that file to `evalatch run -f`, or to `evalatch dataset push` for a cluster", len(r.Scenarios), float64(len(scenarios))/(1<<20), maxObjectBytes>>20)
+			"and give that file to `evalatch run -f`, or to `evalatch dataset push` for a cluster", len(r.Scenarios), float64(len(scenarios))/(1<<20), dataset.MaxObjectBytes>>20)
 	}
 	object := jsontext.Value(fmt.Appendf(nil, `{"apiVersion":%q,"kind":"EvalDataset","metadata":{"name":%s},"spec":{"scenarios":%s}}`,
 		v1alpha1.GroupVersion, jsonvalue.String(string(name)), scenarios))

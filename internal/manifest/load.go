@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/dataset"
@@ -46,6 +47,8 @@ type Dataset struct {
 	Bare bool
 	// ConfigMaps are the names of its sources.
 	ConfigMaps []string
+	// Written is the manifest, unless there is none or it is over dataset.MaxObjectBytes.
+	Written *v1alpha1.EvalDataset
 }
 
 // Dataset finds a dataset by name. An object without a namespace is in whichever one the files are applied to.
@@ -197,7 +200,21 @@ func (l *loader) buildDataset(written Placed[v1alpha1.EvalDataset]) {
 	l.addDataset(Dataset{
 		DatasetIdentity: v1alpha1.DatasetIdentity{Name: v1alpha1.ObjectName(object.Name), Version: object.Spec.Version},
 		Namespace:       object.Namespace, Content: content, Place: written.Place, File: l.fileOf[written.Place], ConfigMaps: sources,
+		Written: ifItFits(object),
 	})
+}
+
+func ifItFits(object *v1alpha1.EvalDataset) *v1alpha1.EvalDataset {
+	size := 0
+	for _, items := range [][]runtime.RawExtension{object.Spec.Scenarios, object.Spec.Tools, object.Spec.Rubrics} {
+		for _, item := range items {
+			size += len(item.Raw)
+		}
+	}
+	if size > dataset.MaxObjectBytes {
+		return nil
+	}
+	return object
 }
 
 func (l *loader) filesOf(source Placed[configMap]) dataset.Files {

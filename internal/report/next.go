@@ -42,5 +42,13 @@ func ShellWord(text string) string {
 	if text != "" && strings.Trim(text, plain) == "" {
 		return text
 	}
-	return "'" + strings.ReplaceAll(v1alpha1.Printable(text), "'", `'\''`) + "'"
+	if v1alpha1.Printable(text) == text {
+		return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	}
+	// What a terminal would not show as it is, such as a right-to-left mark, is spelt out in bytes.
+	var octal strings.Builder
+	for _, b := range []byte(text) {
+		fmt.Fprintf(&octal, `\%03o`, b)
+	}
+	return `"$(printf '` + octal.String() + `')"`
 }

@@ -189,6 +189,9 @@ func (p *page) exploration(found *v1alpha1.Exploration) {
 }
 
 func (p *page) failures(heading string, failures []v1alpha1.Failure, counts *v1alpha1.TrialCounts) {
+	if counts == nil { // the run never started
+		return
+	}
 	if len(failures) > 0 {
 		p.line("%s", heading)
 	}

@@ -109,7 +109,7 @@ func (i *invocation) exits(code int, parts ...string) string {
 	_ = i.cmd.Wait() // the code is checked below
 	all := v1alpha1.State{Message: i.said() + i.stdout.String()}
 	if got := i.cmd.ProcessState.ExitCode(); got != code || !kube.Says(all, "", parts...) {
-		i.T.Fatalf("%v should exit %d and say %q; it exits %d:\n%s", i.cmd.Args[4:], code, parts, got, all.Message)
+		i.T.Fatalf("%v should exit %d and say %q; it exits %d:\n%s", i.cmd.Args[1:], code, parts, got, all.Message)
 	}
 	return i.stdout.String()
 }

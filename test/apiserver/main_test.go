@@ -72,6 +72,7 @@ func withAPIServer(m *testing.M) (err error) {
 	if running.folder, err = os.MkdirTemp("", "evalatch-"); err != nil {
 		return err
 	}
+	running.assets = environment.BinaryAssetsDirectory
 	running.api = rest.CopyConfig(admin)
 	running.api.Impersonate.UserName = "system:serviceaccount:evalatch-system:evalatch"
 	if err := running.start(); err != nil {
@@ -101,7 +102,7 @@ func installRoles(environment *envtest.Environment) error {
 // operatorProcess keeps its addresses when it is started again. It serves all namespaces, so a test that stops it is not parallel.
 type operatorProcess struct {
 	api                          *rest.Config
-	folder                       string
+	folder, assets               string
 	shards, otlp, gates, metrics string
 	stop                         func() error
 }

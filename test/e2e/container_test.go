@@ -70,6 +70,7 @@ func containerGate(n *kube.Namespace) {
 
 	n.Apply(prompt, bad)
 	n.GateSays("support", v1alpha1.VerdictFailed, v1alpha1.ReasonCriticalFailure)
+	pluginExplainsAndSubmits(n)
 	n.Apply(prompt, "good")
 	if back := n.GateSays("support", v1alpha1.VerdictPassed, v1alpha1.ReasonPassed).Status; back.Run != good.Run || len(n.Runs()) != 2 {
 		n.T.Errorf("going back should take no run:\n%s", kube.Show(n.Runs()))
