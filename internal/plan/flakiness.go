@@ -54,7 +54,7 @@ type BrokenScenario struct {
 
 func (h *History) flakiness() *Flakiness {
 	f, k := &Flakiness{Flaky: []FlakyScenario{}, Broken: []BrokenScenario{}, Unmeasured: []string{}}, float64(h.subject.Spec.Trials)
-	var logPass, inverseTrials float64
+	var logPass, shares, inverseTrials float64
 	for place, entry := range h.subject.Scenarios {
 		if !h.subject.critical(entry) {
 			continue
@@ -71,6 +71,7 @@ func (h *History) flakiness() *Flakiness {
 		}
 		f.Measured, f.Trials = f.Measured+1, f.Trials+count.Valid
 		logPass += math.Log1p(-failureShare(count))
+		shares += failureShare(count)
 		inverseTrials += 1 / float64(count.Valid)
 		if failed := count.Valid - count.Passes; failed > 0 {
 			f.Flaky = append(f.Flaky, FlakyScenario{
@@ -80,8 +81,10 @@ func (h *History) flakiness() *Flakiness {
 	}
 	if scenarios := float64(f.Measured); scenarios > 0 {
 		// Together they are like one scenario with the geometric mean of their pass shares. Those with few trials set how well it is known.
-		f.Block = new(anyFailure(-math.Expm1(logPass/scenarios), int32(math.Round(scenarios*scenarios/inverseTrials)), k*scenarios))
-		// Where one scenario has most of the failures, they are less well known than the pool makes out.
+		seen := int32(math.Round(scenarios * scenarios / inverseTrials))
+		f.Block = new(anyFailure(-math.Expm1(logPass/scenarios), seen, k*scenarios))
+		// Where one scenario has most of the failures, the chance is less well known than that makes out, at either end.
+		f.Block.NoiseBand.Low = anyFailure(shares/scenarios, seen, k*scenarios).NoiseBand.Low
 		for _, flaky := range f.Flaky {
 			f.Block.NoiseBand.High = max(f.Block.NoiseBand.High, flaky.Block.NoiseBand.High)
 		}

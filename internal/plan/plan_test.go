@@ -146,7 +146,7 @@ func TestSimulationOfTheChanceOfABlock(t *testing.T) {
 				}
 			}
 			t.Logf("%v, %2d runs: true %.2f, mean estimate %.2f, covered in %.0f%%", failing, pastRuns, 1-passAll, mean, 100*covered)
-			if covered < 0.88 || (pastRuns == 20 && math.Abs(mean-(1-passAll)) > 0.03) {
+			if covered < 0.9 || (pastRuns == 20 && math.Abs(mean-(1-passAll)) > 0.03) {
 				t.Errorf("%v from %d runs is misleading", failing, pastRuns)
 			}
 		}

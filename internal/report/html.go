@@ -71,13 +71,14 @@ func writeHTML(w io.Writer, d *Document) error {
 		if err != nil {
 			return err
 		}
-		p.Traces, anchors[r.ID] = append(p.Traces, showTrace(r, story, d.showCommand(r))), i+1
+		p.Traces, anchors[r.worst.Trace] = append(p.Traces, showTrace(r, story, d.showCommand(r))), i+1
+		p.Traces[i].Anchor = i + 1
 	}
 	rows, p.MoreRows = head(d.results, min(maxGridRows, maxGridCells/int(d.Record.Spec.Trials)))
 	for i := range rows {
 		r := &rows[i]
 		planned := d.Planned(r.Scenario)
-		p.Grid = append(p.Grid, gridRow{r, anchors[r.ID], planned, confirming(r.Trials[len(planned):])})
+		p.Grid = append(p.Grid, gridRow{r, anchors[r.worst.Trace], planned, confirming(r.Trials[len(planned):])})
 	}
 
 	// It is parsed here, so that no other command pays for it.
@@ -88,7 +89,7 @@ func writeHTML(w io.Writer, d *Document) error {
 		"points":      func(share float64) string { return fmt.Sprintf("%+.1f", 100*share) },
 		"less":        func(a, b float64) float64 { return a - b },
 		"plural":      plural[int],
-		"anchor":      func(id string) int { return anchors[id] },
+		"anchor":      func(traceID string) int { return anchors[traceID] },
 		"members":     func(g inspect.Group) []inspect.Member { return g.Members[:min(len(g.Members), maxGroupMembers)] },
 		"moreMembers": func(g inspect.Group) int { return max(0, len(g.Members)-maxGroupMembers) },
 		"comparisons": comparisons, "outcomeOf": outcomeOf, "detectable": detectable, "dataset": Dataset, "curveOf": curveOf, "slicesOf": slicesOf,

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -21,9 +22,13 @@ const (
 	maxIndent      = 6
 )
 
+// earlierCall is in the conversation that the agent was given, and is no event of the trace.
+const earlierCall trace.Kind = "earlier call"
+
 // shownTrace is the worst trial of a scenario, cut to size.
 type shownTrace struct {
 	*result
+	Anchor         int
 	Number         int32
 	Command, Why   string
 	Context, State string
@@ -38,7 +43,8 @@ type shownTrace struct {
 type entry struct {
 	Role, Text string
 
-	Kind                      trace.Kind
+	// Kind has the number by which reasons name the event.
+	Kind                      string
 	Name, Args, Result, Error string
 	Depth                     int
 	// Outcome is that of its Scores, which are the checks that did not hold there.
@@ -113,7 +119,10 @@ func showTrace(r *result, story *inspect.Story, command string) shownTrace {
 }
 
 func eventEntry(step *inspect.Step, scores []shownScore, limit int) entry {
-	e := entry{Kind: step.Kind, Name: oneLine(step.Name, 200), Depth: min(step.Depth, maxIndent), Scores: scores}
+	e := entry{Kind: string(step.Kind), Name: oneLine(step.Name, 200), Depth: min(step.Depth, maxIndent), Scores: scores}
+	if step.Kind != earlierCall {
+		e.Kind += fmt.Sprint(" ", step.Index)
+	}
 	if len(scores) > 0 {
 		e.Outcome, _ = trace.Conclude(step.Scores)
 	}
@@ -124,7 +133,7 @@ func eventEntry(step *inspect.Step, scores []shownScore, limit int) entry {
 func momentsOf(story *inspect.Story) (moments []moment) {
 	for _, message := range story.Earlier {
 		if message.Tool != "" {
-			moments = append(moments, moment{step: &inspect.Step{Kind: "earlier call", Name: message.Tool, Args: jsontext.Value(message.Args), Result: jsontext.Value(message.Result)}})
+			moments = append(moments, moment{step: &inspect.Step{Kind: earlierCall, Name: message.Tool, Args: jsontext.Value(message.Args), Result: jsontext.Value(message.Result)}})
 		} else {
 			moments = append(moments, moment{role: "earlier " + message.Role, text: message.Content})
 		}
