@@ -1,17 +1,20 @@
-IMG ?= evalatch:dev
 DEMO_IMG ?= evalatch-demo-agent:dev
 ARCH ?= $(shell go env GOARCH)
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+# Helm and krew need a semantic version, so a commit that follows no tag is v0.0.0-gHASH.
+VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo v0.0.0-g$$(git describe --always --exclude '*' --dirty 2>/dev/null || echo unknown))
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+DOWNLOAD_URL ?= https://downloads.example/evalatch/$(VERSION)
+DIST ?= dist
 TESTFLAGS ?=
 FUZZTIME ?= 10s
 FUZZ_PACKAGES ?= ./api/... ./internal/...
 
-BUILD = CGO_ENABLED=0 go build -ldflags '-s -w -X github.com/evalatch/evalatch/internal/version.stamped=$(VERSION)'
+BUILD = CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X github.com/evalatch/evalatch/internal/version.stamped=$(VERSION)'
 # These test against SDKs that the product does not link.
 TEST_MODULES = test/otelagent test/sdk
-GENERATED = api/v1alpha1/zz_generated.deepcopy.go config/crd/bases internal/manifest/schemas config/rbac/role.yaml charts/evalatch/files docs/reference
+GENERATED = schemas api/v1alpha1/zz_generated.deepcopy.go config/crd/bases internal/manifest/schemas config/rbac/role.yaml charts/evalatch/files docs/reference
 
-.PHONY: build demo test fuzz e2e bench lint generate docs verify image demo-image linux help
+.PHONY: build demo demo-cluster demo-cluster-down dist binaries test test-dist fuzz e2e bench lint generate docs verify image demo-image linux help
 
 build: ## Build evalatch and the demo agent into bin/
 	$(BUILD) -o bin/ ./cmd/evalatch ./cmd/demo-agent
@@ -19,9 +22,22 @@ build: ## Build evalatch and the demo agent into bin/
 demo: build ## Evaluate the good and the bad demo agent on this machine
 	@hack/demo.sh
 
+demo-cluster: build bin/tools/image bin/linux/rollouts-controller ## Start a local cluster and see Argo Rollouts stop a bad release
+	@hack/demo-cluster.sh up
+
+demo-cluster-down: ## Remove that cluster
+	@hack/demo-cluster.sh down
+
+dist: IMG ?= evalatch:$(VERSION)
+dist: bin/tools/image bin/tools/pack ## Write a release for PLATFORMS to dist/: archives, the image IMG, the chart and more
+	@VERSION='$(VERSION)' IMG='$(IMG)' PLATFORMS='$(PLATFORMS)' DOWNLOAD_URL='$(DOWNLOAD_URL)' hack/dist.sh '$(DIST)'
+
 test: ## Run the unit, command line and API server tests
 	assets=$$(hack/envtest.sh) && KUBEBUILDER_ASSETS=$$assets go test $(TESTFLAGS) ./...
-	for module in $(TEST_MODULES); do CGO_ENABLED=0 go test -C $$module ./... || exit; done
+	for module in $(TEST_MODULES); do CGO_ENABLED=0 go test -C $$module -trimpath ./... || exit; done
+
+test-dist: bin/tools/kubectl-krew bin/tools/validate-krew-manifest ## Install and use what make dist and go install give, away from the checkout
+	CGO_ENABLED=0 go test -trimpath -tags dist -count=1 $(TESTFLAGS) ./test/dist
 
 fuzz: ## Run each fuzz target for FUZZTIME
 	@listed=$$(go test -list '^Fuzz' $(FUZZ_PACKAGES)) || { echo "$$listed" >&2; exit 1; }; \
@@ -38,7 +54,7 @@ bench: build ## Time evalatch against a bare HTTP loop
 	go run ./hack/bench -evalatch bin/evalatch
 
 lint: bin/tools/golangci-lint ## Run go vet and golangci-lint on all code
-	go vet -tags e2e ./...
+	go vet -tags e2e,dist ./...
 	bin/tools/golangci-lint run ./...
 	for module in hack/tools hack/collector $(TEST_MODULES); do \
 		(cd $$module && export CGO_ENABLED=0 && go vet ./... && ../../bin/tools/golangci-lint run ./...) || exit; \
@@ -48,6 +64,7 @@ generate: bin/tools/controller-gen ## Regenerate deepcopy code, CRDs, RBAC, the 
 	rm -rf config/crd/bases charts/evalatch/files
 	bin/tools/controller-gen object crd:allowDangerousTypes=true paths=./api/... output:crd:dir=config/crd/bases
 	go generate ./internal/manifest
+	go run ./hack/schemas
 	bin/tools/controller-gen rbac:roleName=evalatch paths='{./controllers/...,./internal/cluster/...,./internal/operator/...}' output:rbac:dir=config/rbac
 	mkdir -p charts/evalatch/files
 	cp -R config/crd/bases charts/evalatch/files/crds
@@ -66,18 +83,22 @@ verify: ## Fail if generated files or go.mod are out of date
 		done
 	for module in . $(TEST_MODULES); do go mod tidy -C $$module -diff || exit; done
 
+image: IMG ?= evalatch:dev
 image: linux bin/tools/image ## Write the image IMG to bin/image.tar
 	bin/tools/image -tag $(IMG) -arch $(ARCH) -output bin/image.tar bin/linux/evalatch-operator bin/linux/evalatch
 
 demo-image: linux bin/tools/image ## Write the demo agent's image DEMO_IMG to bin/demo-agent.tar
 	bin/tools/image -tag $(DEMO_IMG) -arch $(ARCH) -output bin/demo-agent.tar bin/linux/demo-agent
 
-LINUX_DIR = bin/linux
 linux:
-	GOOS=linux GOARCH=$(ARCH) $(BUILD) -o $(LINUX_DIR)/ ./cmd/...
+	GOOS=linux GOARCH=$(ARCH) $(BUILD) -o bin/linux/ ./cmd/...
+
+# For scripts, which give GOOS, GOARCH, OUT and PACKAGES.
+binaries:
+	$(BUILD) -o '$(OUT)/' $(PACKAGES)
 
 help: ## List the targets
-	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' Makefile
+	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-18s %s\n", $$1, $$2}' Makefile
 
 TOOL = CGO_ENABLED=0 go build -C $(<D) -o $(CURDIR)/$@
 
@@ -89,6 +110,12 @@ bin/tools/kind: hack/tools/go.mod
 	$(TOOL) sigs.k8s.io/kind
 bin/tools/image: hack/tools/go.mod hack/tools/image/main.go
 	$(TOOL) ./image
+bin/tools/pack: hack/tools/go.mod hack/tools/pack/main.go
+	$(TOOL) ./pack
+bin/tools/kubectl-krew: hack/krew/go.mod
+	$(TOOL) sigs.k8s.io/krew/cmd/krew
+bin/tools/validate-krew-manifest: hack/krew/go.mod
+	$(TOOL) sigs.k8s.io/krew/cmd/validate-krew-manifest
 bin/tools/golangci-lint: hack/golangci-lint/go.mod
 	$(TOOL) github.com/golangci/golangci-lint/v2/cmd/golangci-lint
 

@@ -20,3 +20,9 @@ has_control_plane() { [[ -x $CONDA_TOOLS/bin/kube-apiserver && -x $CONDA_TOOLS/b
 install_control_plane() {
   has_control_plane || conda_install "kubernetes-server=$KUBERNETES_VERSION" "kubernetes-client=$KUBERNETES_VERSION" etcd
 }
+
+# need PROGRAM PACKAGE puts a program on PATH, from conda-forge if this machine lacks it.
+need() {
+  [[ :$PATH: == *:$CONDA_TOOLS/bin:* ]] || export PATH=$PATH:$CONDA_TOOLS/bin
+  type "$1" >/dev/null 2>&1 || conda_install "$2" || { echo "or put $1 on PATH yourself" >&2 && return 1; }
+}

@@ -24,7 +24,7 @@ configure() {
   mkdir -m 700 "$CLUSTER_DIR"
   cd "$CLUSTER_DIR"
   mkdir log cni sysctl
-  mkdir -m 777 volume
+  mkdir -m 777 volume-1 volume-2
   for file in "$HERE"/config/*; do
     sed "s|@DIR@|$CLUSTER_DIR|g; s|@NODE_IP@|$NODE_IP|g; s|@CGROUP@|$CGROUP|g" "$file" >"${file##*/}"
   done

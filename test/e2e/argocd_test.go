@@ -86,7 +86,7 @@ func TestArgoCD(t *testing.T) {
 }
 
 func guardWorkloads(t *testing.T, guards string) {
-	upgrade := []string{"upgrade", "evalatch", "charts/evalatch", "-n", chartNamespace, "--reuse-values", "--set-json"}
+	upgrade := []string{"upgrade", "evalatch", packagedChart(), "-n", chartNamespace, "--reuse-values", "--set-json"}
 	command(t, "", "helm", append(upgrade, "admission.guards="+guards)...)
 	t.Cleanup(func() {
 		if output, err := exec.CommandContext(context.Background(), "helm", append(upgrade, "admission.guards=[]")...).CombinedOutput(); err != nil {

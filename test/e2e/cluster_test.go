@@ -95,11 +95,16 @@ func read(t testing.TB, path string) string {
 
 func sample(t testing.TB, name string) string { return read(t, "config/samples/"+name+".yaml") }
 
+// released is the path of a file that make dist wrote.
+func released(name string) string { return filepath.Join(os.Getenv("DIST"), name) }
+
+func packagedChart() string { return released("evalatch-0.0.0-e2e.tgz") }
+
 func installChart(t testing.TB) {
 	command(t, `{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "`+chartNamespace+
 		`", "labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}`, "kubectl", "apply", "-f", "-")
-	command(t, "", "helm", "upgrade", "--install", "evalatch", "charts/evalatch", "-n", chartNamespace,
-		"--set", "image.repository=evalatch,image.tag=dev,flux.sourceHosts={artifacts.flux-system.svc:8080}")
+	command(t, "", "helm", "upgrade", "--install", "evalatch", packagedChart(), "-n", chartNamespace,
+		"--set", "flux.sourceHosts={artifacts.flux-system.svc:8080}")
 	awaitOperator(t, chartNamespace)
 }
 

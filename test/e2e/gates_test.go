@@ -126,14 +126,14 @@ func operatorAway(n *kube.Namespace) {
 	}
 }
 
-func kustomizeBase(n *kube.Namespace) {
+func manifestsTakeOver(n *kube.Namespace) {
 	n.Apply(sample(n.T, "dataset"))
 	kube.Await(n, "support", "is frozen", func(dataset *v1alpha1.EvalDataset) bool { return len(dataset.Status.Versions) == 1 })
 	kubectl(n.T, n.Name, "patch", "evaldataset/support", "--type=merge", "-p", `{"spec": {"version": "v2"}}`)
 
 	command(n.T, "", "helm", "uninstall", "evalatch", "-n", chartNamespace, "--wait", "--cascade=foreground")
 	// The same claim, and so the same namespace: version v1 is now in the store alone.
-	manifests := command(n.T, "", "kubectl", "kustomize", "config/default") + "---\n" + command(n.T, "", "kubectl", "kustomize", "config/argo")
+	manifests := read(n.T, released("install.yaml")) + "---\n" + read(n.T, released("argo-rollouts.yaml"))
 	command(n.T, strings.ReplaceAll(manifests, "evalatch-system", chartNamespace), "kubectl", "apply", "--server-side", "--force-conflicts", "-f", "-")
 	awaitOperator(n.T, chartNamespace)
 

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -20,8 +21,7 @@ import (
 
 // terminalOf runs evalatch as the user ann, who has only the rights that the test gives her.
 func terminalOf(n *kube.Namespace) func(input, args string, code int, says string) string {
-	binary, kubeconfig := filepath.Join(n.T.TempDir(), "evalatch"), filepath.Join(n.T.TempDir(), "kubeconfig")
-	command(n.T, "", "env", "CGO_ENABLED=0", "go", "build", "-o", binary, "./cmd/evalatch")
+	binary, kubeconfig := os.Getenv("EVALATCH"), filepath.Join(n.T.TempDir(), "kubeconfig")
 	config, err := clientcmd.NewDefaultClientConfigLoadingRules().Load()
 	n.Must(err)
 	config.AuthInfos[config.Contexts[config.CurrentContext].AuthInfo].Impersonate = "ann"
@@ -68,7 +68,7 @@ func TestLabelsThroughTheAPIServer(t *testing.T) {
 	evalatch("", "label list", 3, "ask for the ClusterRole evalatch-reader")
 	grant("evalatch-reader")
 	evalatch("", "label list", 3, "access.namespaces")
-	command(t, "", "helm", "upgrade", "evalatch", "charts/evalatch", "-n", chartNamespace, "--reuse-values", "--set", "access.namespaces={"+n.Name+"}")
+	command(t, "", "helm", "upgrade", "evalatch", packagedChart(), "-n", chartNamespace, "--reuse-values", "--set", "access.namespaces={"+n.Name+"}")
 	evalatch("", "label list", 3, "ask for the Role evalatch-proxy")
 	allowProxy(n)
 	evalatch("", "label export nightly", 3, `run "nightly": not in the store`)

@@ -10,5 +10,5 @@ func TestUninstall(t *testing.T) {
 	installArgo(t)
 	installChart(t)
 	t.Run("a shard image that cannot be pulled is named", func(t *testing.T) { badShardImage(newNamespace(t)) })
-	t.Run("the kustomize base takes over the store", func(t *testing.T) { kustomizeBase(newNamespace(t)) })
+	t.Run("install.yaml takes over the store", func(t *testing.T) { manifestsTakeOver(newNamespace(t)) })
 }

@@ -8,9 +8,20 @@ provisioner: kubernetes.io/no-provisioner
 apiVersion: v1
 kind: PersistentVolume
 metadata:
-  name: local
+  name: local-1
 spec:
   storageClassName: local
   capacity: {storage: 100Gi}
   accessModes: [ReadWriteOnce]
-  hostPath: {path: "@DIR@/volume"}
+  hostPath: {path: "@DIR@/volume-1"}
+---
+# A volume is not bound again once its claim is deleted, so this one is for a second installation.
+apiVersion: v1
+kind: PersistentVolume
+metadata:
+  name: local-2
+spec:
+  storageClassName: local
+  capacity: {storage: 100Gi}
+  accessModes: [ReadWriteOnce]
+  hostPath: {path: "@DIR@/volume-2"}
