@@ -9,7 +9,7 @@ TESTFLAGS ?=
 FUZZTIME ?= 10s
 FUZZ_PACKAGES ?= ./api/... ./internal/...
 
-BUILD = CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X github.com/evalatch/evalatch/internal/version.stamped=$(VERSION)'
+BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/evalatch/evalatch/internal/version.stamped=$(VERSION)'
 # These test against SDKs that the product does not link.
 TEST_MODULES = test/otelagent test/sdk
 GENERATED = schemas api/v1alpha1/zz_generated.deepcopy.go config/crd/bases internal/manifest/schemas config/rbac/role.yaml charts/evalatch/files docs/reference
@@ -36,7 +36,7 @@ test: ## Run the unit, command line and API server tests
 	assets=$$(hack/envtest.sh) && KUBEBUILDER_ASSETS=$$assets go test $(TESTFLAGS) ./...
 	for module in $(TEST_MODULES); do CGO_ENABLED=0 go test -C $$module -trimpath ./... || exit; done
 
-test-dist: bin/tools/kubectl-krew bin/tools/validate-krew-manifest ## Install and use what make dist and go install give, away from the checkout
+test-dist: build bin/tools/kubectl-krew bin/tools/validate-krew-manifest ## Install and use what make dist and go install give, away from the checkout
 	CGO_ENABLED=0 go test -trimpath -tags dist -count=1 $(TESTFLAGS) ./test/dist
 
 fuzz: ## Run each fuzz target for FUZZTIME

@@ -15,9 +15,9 @@ number='(0|[1-9][0-9]*)'
 [[ $IMG =~ ^([a-z0-9][a-z0-9._:/-]*):([A-Za-z0-9_][A-Za-z0-9_.-]*)$ ]] || refuse "IMG is '$IMG'; write it as REPOSITORY:TAG"
 repository=${BASH_REMATCH[1]} tag=${BASH_REMATCH[2]}
 [[ $DOWNLOAD_URL =~ ^https?://[^\"\\[:space:]]+$ ]] || refuse "DOWNLOAD_URL is '$DOWNLOAD_URL'; give the https:// address of the folder that will hold the archives"
-platforms=$(tr ', ' '\n' <<<"$PLATFORMS" | sed '/^$/d' | sort -u)
-[[ -n $platforms ]] || refuse "PLATFORMS is empty; name some, as in linux/amd64 darwin/arm64"
-for platform in $platforms; do
+targets=$(tr ', ' '\n' <<<"$PLATFORMS" | sed '/^$/d' | sort -u)
+[[ -n $targets ]] || refuse "PLATFORMS is empty; name some, as in linux/amd64 darwin/arm64"
+for platform in $targets; do
   [[ $platform =~ ^(linux|darwin|windows)/(amd64|arm64)$ ]] || refuse "PLATFORMS has '$platform'; write linux, darwin or windows, and /amd64 or /arm64"
 done
 need kubectl "kubernetes-client=$KUBERNETES_VERSION"
@@ -50,7 +50,7 @@ YAML
 
 archives() {
   sed "s/@VERSION@/$VERSION/" hack/krew/evalatch.yaml >"$out/evalatch.yaml"
-  for platform in $platforms; do
+  for platform in $targets; do
     echo "building $platform"
     archive "${platform%/*}" "${platform#*/}"
   done
@@ -58,7 +58,7 @@ archives() {
 
 image() {
   local arches
-  arches=$(sed -n 's|^linux/||p' <<<"$platforms" | paste -sd, -)
+  arches=$(sed -n 's|^linux/||p' <<<"$targets" | paste -sd, -)
   if [[ -z $arches ]]; then
     echo "PLATFORMS has no linux, so there is no image"
     return
@@ -90,11 +90,11 @@ YAML
   kubectl kustomize config/access >"$out/access.yaml"
 }
 
-# The serial number and the time are optional, and would make each build's file another.
+# The serial number, the time and the root's bom-ref are optional, and differ from build to build.
 sbom() {
   SYFT_CHECK_FOR_APP_UPDATE=false SYFT_FILE_METADATA_SELECTION=none SYFT_FORMAT_PRETTY=true \
     syft scan -q "dir:$work/bin" --override-default-catalogers go-module-binary-cataloger --source-name evalatch --source-version "$VERSION" -o cyclonedx-json |
-    sed '/^  "serialNumber":/d; /^    "timestamp":/d' >"$out/evalatch_${VERSION}_sbom.cdx.json"
+    sed '/^  "serialNumber":/d; /^    "timestamp":/d; /^    "component":/,/}/{/"bom-ref":/d;}' >"$out/evalatch_${VERSION}_sbom.cdx.json"
 }
 
 # Only what the last release listed is removed, since the folder is the caller's to name.

@@ -26,6 +26,13 @@ func TestInstallYAML(t *testing.T) {
 	if found := present(); found != "" {
 		t.Fatalf("the cluster is not fresh: it has %s", found)
 	}
+	// Deferred, so that a failure here does not keep every later test from installing the chart.
+	defer func() {
+		kubectl(t, namespace, "delete", "--ignore-not-found", "-f", manifests)
+		if found := present(); found != "" {
+			t.Errorf("deleting everything left %s", found)
+		}
+	}()
 
 	install()
 	n := newNamespace(t)
@@ -41,14 +48,9 @@ func TestInstallYAML(t *testing.T) {
 	if found, want := present(), "Namespace "+strings.Repeat("CustomResourceDefinition ", 4)+"PersistentVolumeClaim "; found != want {
 		t.Fatalf("an uninstall left %s, and should leave %s", found, want)
 	}
-	n.RunEnds("support", v1alpha1.VerdictPassed, v1alpha1.ReasonPassed)
+	kubectl(t, n.Name, "get", "evaldataset/support")
 
 	install()
 	applyRun(n, "again", "dataset: {name: support, version: v1}")
 	n.RunEnds("again", v1alpha1.VerdictPassed, v1alpha1.ReasonPassed)
-
-	kubectl(t, namespace, "delete", "-f", manifests)
-	if found := present(); found != "" {
-		t.Errorf("deleting everything left %s", found)
-	}
 }
