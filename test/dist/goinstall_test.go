@@ -6,6 +6,7 @@ import "testing"
 
 // The module comes from a tagged copy of the checkout's files, and its dependencies from this machine's module cache.
 func TestGoInstallFromAGitURL(t *testing.T) {
+	t.Parallel()
 	s := elsewhere(t, "GIT_CONFIG_GLOBAL=/dev/null", "GIT_ALLOW_PROTOCOL=file")
 	s.run(`git init -q --bare repository.git
 		export GIT_DIR=$PWD/repository.git GIT_WORK_TREE=$CHECKOUT

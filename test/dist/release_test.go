@@ -14,6 +14,7 @@ import (
 const image = "registry.example:5000/team/evalatch:1.20"
 
 func TestRelease(t *testing.T) {
+	t.Parallel()
 	folder := t.TempDir()
 	downloads := httptest.NewServer(http.FileServer(http.Dir(folder)))
 	defer downloads.Close()
