@@ -35,18 +35,18 @@ func generate(name string, write func(*page) error) error {
 // page is Markdown.
 type page struct{ strings.Builder }
 
-func (p *page) paragraph(format string, args ...any) { fmt.Fprintf(p, format+"\n\n", args...) }
+func (p *page) paragraph(format string, args ...any) { fmt.Fprintf(&p.Builder, format+"\n\n", args...) }
 
 // table writes nothing if there is no row.
 func (p *page) table(header []string, rows [][]string) {
 	if len(rows) == 0 {
 		return
 	}
-	fmt.Fprintf(p, "| %s |\n%s|\n", strings.Join(header, " | "), strings.Repeat("|---", len(header)))
+	fmt.Fprintf(&p.Builder, "| %s |\n%s|\n", strings.Join(header, " | "), strings.Repeat("|---", len(header)))
 	cell := strings.NewReplacer("|", `\|`, "\n", " ")
 	for _, row := range rows {
 		for _, text := range row {
-			fmt.Fprintf(p, "| %s ", cell.Replace(text))
+			fmt.Fprintf(&p.Builder, "| %s ", cell.Replace(text))
 		}
 		p.WriteString("|\n")
 	}

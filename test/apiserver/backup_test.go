@@ -27,7 +27,7 @@ func TestABackupBringsTheStoreBackAndFreesNoLaterFailure(t *testing.T) {
 		loseStore(w.Namespace)
 		w.Must(os.CopyFS(volume, os.DirFS(backup)))
 		w.Delete(kube.Get[v1alpha1.EvalRun](w.Namespace, failed))
-		w.applyGate("trialTimeout: 9m")
+		w.Patch(kube.Get[v1alpha1.ReleaseGate](w.Namespace, "support"), `{"spec": {"run": {"trialTimeout": "9m", "dataset": {"version": "v1"}}}}`)
 	})
 	w.GateSays("support", v1alpha1.VerdictFailed, v1alpha1.ReasonCriticalFailure, "no second roll")
 
