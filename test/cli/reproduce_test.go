@@ -25,7 +25,7 @@ func TestOneScenarioIsRunAgainUnderAnotherName(t *testing.T) {
 	contains(t, p.evalatch("reproduce", "cases", "--only", "s-3", "--target", right).exits(exitPassed).stdout.String(), "3 of 3 passed")
 
 	var listed []struct{ Name, Verdict string }
-	must(t, json.Unmarshal(p.evalatch("list", "runs", "-o", "json").exits(exitPassed).stdout.Bytes(), &listed))
+	must(t, json.Unmarshal([]byte(p.evalatch("list", "runs", "-o", "json").exits(exitPassed).stdout.String()), &listed))
 	var got []string
 	for _, run := range listed {
 		got = append(got, run.Name+" "+run.Verdict)
@@ -42,7 +42,7 @@ func TestEveryResultCanBeJSON(t *testing.T) {
 	p := newProject(t)
 	p.write("cases.jsonl", scenarios("s", v1alpha1.RiskHigh, 1))
 	var run v1alpha1.EvalRun
-	must(t, json.Unmarshal(p.evalatch("run", "-f", "cases.jsonl", "--target", agentSaying(t, wrongAnswer), "-o", "json").exits(exitFailed).stdout.Bytes(), &run))
+	must(t, json.Unmarshal([]byte(p.evalatch("run", "-f", "cases.jsonl", "--target", agentSaying(t, wrongAnswer), "-o", "json").exits(exitFailed).stdout.String()), &run))
 	trace := run.Status.Failures[0].Trace
 	p.write("labels.csv", "trace,verdict\n"+trace+",correct\n")
 	for _, step := range [][2]string{
@@ -50,9 +50,9 @@ func TestEveryResultCanBeJSON(t *testing.T) {
 		{"label add --verdict wrong " + trace, `"wrong"`}, {"label import labels.csv", `"correct"`}, {"label remove " + trace, trace},
 		{"queue add q --feedback down", `"q"`}, {"queue remove q", `"q"`},
 	} {
-		printed := p.evalatch(append(strings.Fields(step[0]), "-o", "json")...).exits(exitPassed).stdout
-		if contains(t, printed.String(), step[1]); !json.Valid(printed.Bytes()) {
-			t.Errorf("%s printed no JSON:\n%s", step[0], &printed)
+		printed := p.evalatch(append(strings.Fields(step[0]), "-o", "json")...).exits(exitPassed).stdout.String()
+		if contains(t, printed, step[1]); !json.Valid([]byte(printed)) {
+			t.Errorf("%s printed no JSON:\n%s", step[0], printed)
 		}
 	}
 }
