@@ -39,7 +39,7 @@ linters:
           list-mode: lax
           deny: [*server, *report, *cli]
         all-but-the-command-line:
-          files: ["**/internal/{inspect,server,intake,checker,report,metrics,notify,kubeapi,cluster,operator}/**", "**/controllers/**", "!$test"]
+          files: ["**/internal/{inspect,plan,server,intake,checker,report,metrics,notify,kubeapi,cluster,operator}/**", "**/controllers/**", "!$test"]
           list-mode: lax
           deny: [*cli]
         all-but-the-operator:
@@ -52,7 +52,7 @@ linters:
           - {pkg: github.com/evalatch/evalatch/internal/operator, desc: a later layer}
           - {pkg: github.com/evalatch/evalatch/controllers, desc: a later layer}
         pure:
-          files: ["**/internal/{trace,spans,leak,redact,production,promote,pattern,shrink,words,yamltext,rubric,check,proof,label,calibration,stats,verdict,gate,diff}/**", "!$test"]
+          files: ["**/internal/{trace,spans,leak,redact,production,promote,pattern,shrink,words,yamltext,rubric,check,proof,label,calibration,stats,verdict,gate,diff,plan}/**", "!$test"]
           list-mode: lax
           deny:
           - {pkg: os, desc: this package does no I/O}

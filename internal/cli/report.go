@@ -2,7 +2,9 @@ package cli
 
 import (
 	"bufio"
+	"errors"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,19 +23,22 @@ type reportOptions struct {
 func newReportCommand() *cobra.Command {
 	var o reportOptions
 	cmd := &cobra.Command{
-		Use:   "report RUN",
+		Use:   "report [RUN]",
 		Short: "Write a run as JUnit XML, Markdown, JSON Lines or one HTML file",
-		Long: "Report the latest run of that name, or the run whose UID starts so. With neither -o nor --report, print its summary.\n" +
+		Long: "Report a run, by its name or the start of its UID, or else the latest. With neither -o nor --report, print its summary.\n" +
 			"A run that has not ended is reported as Inconclusive. The exit code is 0 whatever the verdict.",
 		Example: "  evalatch report nightly --report report.html --report junit.xml\n" +
 			"  evalatch report support-42 -n shop -o markdown | gh pr comment --body-file -",
-		Args: exactlyOne("run"),
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := o.files.check(nil); err != nil {
+			// An unset variable in a script must not report some other run.
+			if slices.Contains(args, "") {
+				return errors.New("the run's name is empty; give one, or leave it out for the latest")
+			} else if err := o.files.check(nil); err != nil {
 				return err
 			}
 			return o.archive.use(cmd, func(archive *openArchive) error {
-				record, err := archive.Run(cmd.Context(), args[0])
+				record, err := findRun(cmd.Context(), archive, strings.Join(args, ""))
 				if err != nil {
 					return err
 				}

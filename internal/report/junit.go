@@ -86,6 +86,11 @@ func writeJUnit(w io.Writer, d *Document) error {
 	for _, fact := range d.Facts() {
 		suite.Properties.List, facts = append(suite.Properties.List, junitProperty(fact)), append(facts, fact.Name+": "+fact.Value)
 	}
+	for _, finding := range d.Status.Findings {
+		if finding.Effect == v1alpha1.EffectWarning {
+			suite.Properties.List = append(suite.Properties.List, junitProperty{"warning " + string(finding.Reason), v1alpha1.Printable(finding.Message)})
+		}
+	}
 
 	var cases bytes.Buffer
 	encoder := xml.NewEncoder(&cases)

@@ -95,6 +95,14 @@ func TestJUnitMarksScenarios(t *testing.T) {
 	}
 }
 
+func TestJUnitKeepsTheWarningsOfAPassedRun(t *testing.T) {
+	d := staged{rows: manyRows(1, "s", "p")}.document()
+	d.Status.Findings = []v1alpha1.Finding{{Effect: v1alpha1.EffectWarning, Reason: v1alpha1.ReasonUnknownTag, Message: "no smoke"}}
+	if text := string(written(t, "junit", d)); !strings.Contains(text, `<property name="warning UnknownTag" value="no smoke">`) {
+		t.Error(text)
+	}
+}
+
 func TestJUnitStaysUnderGitLabsLimitAndKeepsWhatIsUrgent(t *testing.T) {
 	t.Parallel()
 	rows := append(manyRows(25_000, strings.Repeat(`"`, 190), "f"), row{"last", v1alpha1.RiskHigh, "f"})

@@ -50,7 +50,7 @@ func (p *page) effort(planned *plan.Plan) {
 	}
 	p.row("time", fmt.Sprintf("about %s, set by %s; going by %d of %d scenarios", roughly(effort.Seconds), effort.LimitedBy, effort.Measured, planned.Scenarios))
 	if effort.PastDeadline {
-		p.caution("", "that is past the deadline, so the run would be Inconclusive; raise one or the other")
+		p.caution("", "that is past the deadline, so the run would be Inconclusive")
 	}
 	if effort.AgentCostUSD != nil {
 		p.row("cost", "about "+verdict.USD(*effort.AgentCostUSD))

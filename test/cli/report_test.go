@@ -44,7 +44,8 @@ func TestARunsReportsAreThoseOfTheStoreAndTheirCommandsWork(t *testing.T) {
 		contains(t, p.evalatch(strings.Fields(commands[i][1])...).exits(exitPassed).stdout.String(), scenario)
 	}
 
-	contains(t, p.evalatch("report", "nightly", "--store", "out/runs.db").exits(exitPassed).stdout.String(), "FAILED  nightly")
+	contains(t, p.evalatch("report", "--store", "out/runs.db").exits(exitPassed).stdout.String(), "FAILED  nightly")
+	p.evalatch("report", "", "--store", "out/runs.db").isRefused("name is empty")
 	p.evalatch("report", "weekly", "--store", "out/runs.db", "--report", "out/comment.md").isRefused(`run "weekly"`)
 	contains(t, p.report("comment.md"), "Failed")
 	p.evalatch("regrade", "nightly", "--store", "out/runs.db", "--report", "out/comment.md").exits(exitFailed)
