@@ -15,7 +15,7 @@ linters:
           list-mode: lax
           deny: &own [{pkg: github.com/evalatch/evalatch, desc: a package imports only earlier layers}]
         values:
-          files: ["**/internal/{jsonvalue,strict,sheet,formula,wildcard,leak,trace,stats,version}/**", "!$test"]
+          files: ["**/internal/{jsonvalue,imageref,strict,sheet,formula,wildcard,leak,trace,stats,version}/**", "!$test"]
           list-mode: lax
           deny: *own
           allow:
@@ -52,7 +52,7 @@ linters:
           - {pkg: github.com/evalatch/evalatch/internal/operator, desc: a later layer}
           - {pkg: github.com/evalatch/evalatch/controllers, desc: a later layer}
         pure:
-          files: ["**/internal/{trace,spans,leak,redact,production,promote,pattern,shrink,words,yamltext,rubric,check,proof,label,calibration,stats,verdict,gate,diff,plan}/**", "!$test"]
+          files: ["**/internal/{doctor,trace,spans,leak,redact,production,promote,pattern,shrink,words,yamltext,rubric,check,proof,label,calibration,stats,verdict,gate,diff,plan}/**", "!$test"]
           list-mode: lax
           deny:
           - {pkg: os, desc: this package does no I/O}

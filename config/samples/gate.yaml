@@ -2,6 +2,9 @@ apiVersion: evalatch.dev/v1alpha1
 kind: ReleaseGate
 metadata:
   name: support
+  annotations:
+    # The demo agent refunds in a shop of its own. Without this, evalatch doctor reports real writes.
+    evalatch.dev/sandboxed-tools: refund
 spec:
   workload: {kind: Rollout, name: support}
   run:

@@ -78,6 +78,7 @@ func Root() *cobra.Command {
 	root.AddCommand(newCompareCommand())
 	root.AddCommand(newPlanCommand(), newReportCommand())
 	root.AddCommand(newSubmitCommand(), newFollowCommand(), newCancelCommand(), newReproduceCommand(), newListCommand(), newOptionsCommand())
+	root.AddCommand(newInitCommand(), newDoctorCommand())
 	return root
 }
 

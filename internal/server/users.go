@@ -15,6 +15,7 @@ import (
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/label"
 	"github.com/evalatch/evalatch/internal/store"
+	"github.com/evalatch/evalatch/internal/version"
 )
 
 const (
@@ -22,6 +23,8 @@ const (
 	UserAudience = "api.evalatch.dev"
 	// TokenHeader carries the token, since the API server's proxy strips Authorization.
 	TokenHeader = "Evalatch-Token"
+	// VersionPath needs no token; the metrics say as much.
+	VersionPath = "/api/v1/version"
 
 	digestHeader = "Evalatch-Digest"
 	removePath   = "remove"
@@ -79,6 +82,7 @@ type userCall struct {
 func (api *UserAPI) Handler(next http.Handler) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/", next)
+	mux.HandleFunc("GET "+VersionPath, func(w http.ResponseWriter, _ *http.Request) { respond(w, http.StatusOK, version.String()) })
 	mux.HandleFunc("/api/", func(w http.ResponseWriter, _ *http.Request) {
 		refuse(w, http.StatusBadRequest, "this operator has no such route; use a client and an operator of the same release")
 	})

@@ -5,6 +5,8 @@ metadata:
   annotations:
     argocd.argoproj.io/hook: PreSync
     argocd.argoproj.io/sync-wave: "-1"
+    # The demo agent refunds in a shop of its own. Without this, evalatch doctor reports real writes.
+    evalatch.dev/sandboxed-tools: refund
 spec:
   run:
     dataset: {name: support, version: v1}
