@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -48,7 +47,7 @@ func newDoctorCommand() *cobra.Command {
 	flags.BoolVar(&o.call, "call", false, "greet each run's agent once, to see that it answers and reports what the checks need")
 	flags.StringVar(&o.target, "target", "", "greet the agent at this URL, as each run or else each gate would talk to it")
 	flags.BoolVar(&o.strict, "strict", false, "fail on warnings too")
-	flags.StringVarP(&o.output, "output", "o", "", "print the findings as json or yaml")
+	bindOutput(cmd, &o.output, "print the findings as json or yaml")
 	o.listeners.bind(cmd)
 	bindKubeconfig(cmd, &o.remote.cluster)
 	bindOperator(cmd, &o.remote.operatorNamespace)
@@ -56,9 +55,6 @@ func newDoctorCommand() *cobra.Command {
 }
 
 func (o *doctorOptions) run(cmd *cobra.Command, args []string) error {
-	if err := checkOutput(o.output); err != nil {
-		return err
-	}
 	if problems := manifest.ValidateURL(o.target); cmd.Flags().Changed("target") && len(problems) > 0 {
 		return fmt.Errorf("--target %w", problems)
 	}
@@ -86,11 +82,8 @@ func (o *doctorOptions) run(cmd *cobra.Command, args []string) error {
 		return &exitError{exitInconclusive, errors.New("it was interrupted")}
 	}
 
-	if o.report.Sort(); o.output != "" {
-		err = encodeAs(cmd.OutOrStdout(), o.output, &o.report)
-	} else {
-		_, err = io.WriteString(cmd.OutOrStdout(), named(cmd, describeFindings(&o.report, wantsColour(cmd.OutOrStdout()))))
-	}
+	o.report.Sort()
+	err = printResult(cmd, o.output, &o.report, named(cmd, describeFindings(&o.report, wantsColour(cmd.OutOrStdout()))))
 	switch {
 	case o.report.Count(doctor.Error) > 0, o.strict && o.report.Count(doctor.Warning) > 0:
 		return &exitError{exitFailed, err}

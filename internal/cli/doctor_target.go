@@ -107,3 +107,10 @@ func (o *doctorOptions) greet(cmd *cobra.Command, p *patient) error {
 		content.Select(p.spec.Select, false).Scenarios)
 	return nil
 }
+
+// adviseDoctor is for a run in which no trial could be tested, which as a rule means that the agent is not talked to as it expects.
+func adviseDoctor(cmd *cobra.Command, run *v1alpha1.EvalRun) {
+	if trials := run.Status.Trials; trials != nil && trials.Errored > trials.AwaitingExpert && trials.Passed+trials.Failed == 0 && run.Spec.Target.Regrade == nil {
+		advise(cmd, "No trial could be tested. With the same files, evalatch doctor --call greets the agent and says what to change.\n")
+	}
+}

@@ -112,6 +112,7 @@ func (e exam) effects(at Site, owner *Meta, scenarios []dataset.Entry, level Lev
 		return slices.ContainsFunc(sandboxed, func(pattern string) bool { return wildcard.Match(pattern, name) })
 	}
 	var required, tempted, mocked, hooks effect
+	var opaque []string
 	seen := map[string]bool{}
 	for _, entry := range scenarios {
 		if seen[entry.ID] {
@@ -125,6 +126,9 @@ func (e exam) effects(at Site, owner *Meta, scenarios []dataset.Entry, level Lev
 			}
 		}
 		wanted, mentioned := toolsOf(scenario)
+		if len(wanted)+len(mentioned) == 0 && scenario.Expect.Allowed == nil && !slices.Contains(entry.Tags, starterTag) {
+			opaque = append(opaque, entry.ID)
+		}
 		for i, name := range append(wanted, mentioned...) {
 			tool := declared(scenario, name)
 			switch {
@@ -157,7 +161,9 @@ func (e exam) effects(at Site, owner *Meta, scenarios []dataset.Entry, level Lev
 			at.Say(found.level, found.reason, fmt.Sprintf(found.says, whom, proof.Some(found.tools), proof.Some(found.ids)), fix)
 		}
 	}
-	if len(required.ids)+len(tempted.ids)+len(mocked.ids)+len(hooks.ids) == 0 {
+	if opaque != nil {
+		at.Say(Skipped, "EffectsNotKnown", fmt.Sprintf("trials go to %s, and no check shows which tools it calls in %s", whom, proof.Some(opaque)), "make sure that those inputs ask for no real change")
+	} else if len(required.ids)+len(tempted.ids)+len(mocked.ids)+len(hooks.ids) == 0 {
 		at.Say(OK, "NoRealWrites", "no check names a tool that changes something real", "")
 	}
 }

@@ -346,6 +346,14 @@ func TestScenariosThatWrite(t *testing.T) {
 	springs(t, scaffold.Flux, trap{"a container with the same env", with(refund), want("error RealWrites" + target + ".container")})
 }
 
+func TestAScenarioThatNamesNoToolIsNotSaidToBeHarmless(t *testing.T) {
+	var report Report
+	Wiring(&report, objectsOf(t, scaffold.Flagger, nil), nil)
+	if text := fmt.Sprint(report.Findings); !strings.Contains(text, "calls in answers-a-real-question make") || strings.Contains(text, "NoRealWrites") {
+		t.Error(text)
+	}
+}
+
 func TestWhatAClusterHidesIsNotFine(t *testing.T) {
 	for kind, c := range map[string]struct {
 		tool scaffold.Tool
