@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"github.com/evalatch/evalatch/internal/judge"
 	"github.com/evalatch/evalatch/internal/manifest"
 	"github.com/evalatch/evalatch/internal/report"
+	"github.com/evalatch/evalatch/internal/review"
 	"github.com/evalatch/evalatch/internal/store"
 	"github.com/evalatch/evalatch/internal/trial"
 )
@@ -61,10 +61,12 @@ func (o *calibrateOptions) calibrate(cmd *cobra.Command, args []string, archive 
 		return err
 	}
 	defer asked.Close()
-	exam := exam{archive: archive, spec: spec, judge: asked, uses: uses}
-	reports, err := exam.take(cmd.Context())
-	for _, warning := range exam.warnings() {
+	reports, warnings, err := review.Examine(cmd.Context(), archive, spec, asked, uses)
+	for _, warning := range warnings {
 		cmd.PrintErrln("warning:", v1alpha1.Printable(warning))
+	}
+	if cmd.Context().Err() != nil {
+		err = errInterrupted
 	}
 	if err != nil {
 		return &exitError{exitInconclusive, err}
@@ -94,7 +96,11 @@ func exitForTrust(leastTrustedFirst []calibration.Report) error {
 
 func (o *calibrateOptions) judgeAndRubrics(cmd *cobra.Command, args []string, archive store.Archive) (*v1alpha1.Judge, []calibration.Use, error) {
 	if len(o.files) == 0 {
-		return storedJudge(cmd.Context(), archive, args[0])
+		run, err := archive.Run(cmd.Context(), args[0])
+		if err != nil {
+			return nil, nil, err
+		}
+		return review.JudgeOf(cmd.Context(), archive, run)
 	}
 	bundle, err := o.load(cmd, args, trial.NewCompiler())
 	if err != nil {
@@ -117,16 +123,4 @@ func (o *calibrateOptions) judgeAndRubrics(cmd *cobra.Command, args []string, ar
 		run.Target.Candidate = &v1alpha1.CandidateReference{}
 	}
 	return settings.Judge, calibration.Uses(given.Content, run), nil
-}
-
-func storedJudge(ctx context.Context, archive store.Archive, name string) (*v1alpha1.Judge, []calibration.Use, error) {
-	run, err := archive.Run(ctx, name)
-	if err != nil {
-		return nil, nil, err
-	}
-	content, err := archive.Content(ctx, run)
-	if err != nil {
-		return nil, nil, err
-	}
-	return run.Spec.Judge, calibration.Uses(content, &run.Spec), nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/evalatch/evalatch/internal/engine"
 	"github.com/evalatch/evalatch/internal/manifest"
 	"github.com/evalatch/evalatch/internal/redact"
+	"github.com/evalatch/evalatch/internal/review"
 	"github.com/evalatch/evalatch/internal/shrink"
 	"github.com/evalatch/evalatch/internal/store"
 	"github.com/evalatch/evalatch/internal/strict"
@@ -167,7 +168,7 @@ func (m *minimizer) report(cmd *cobra.Command, original *v1alpha1.Scenario, resu
 	} else if !result.Confirmed {
 		say("warning: the result was not confirmed in fresh tries")
 	}
-	text, err := scenarioText(result.Scenario, map[jsontext.Pointer][]string{"": {summary}}, m.output, false)
+	text, err := review.ScenarioText(result.Scenario, map[jsontext.Pointer][]string{"": {summary}}, m.output, false)
 	if err != nil {
 		return err
 	}

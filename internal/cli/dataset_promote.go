@@ -1,12 +1,9 @@
 package cli
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -14,17 +11,15 @@ import (
 	"github.com/evalatch/evalatch/internal/dataset"
 	"github.com/evalatch/evalatch/internal/label"
 	"github.com/evalatch/evalatch/internal/manifest"
-	"github.com/evalatch/evalatch/internal/production"
 	"github.com/evalatch/evalatch/internal/promote"
+	"github.com/evalatch/evalatch/internal/review"
 	"github.com/evalatch/evalatch/internal/store"
 	"github.com/evalatch/evalatch/internal/strict"
 )
 
 const (
-	// maxGoodCandidates bounds the traces that are fetched to find the most similar.
-	maxGoodCandidates = 500
-	maxGoodBytes      = 16 << 20
-	noGood            = "none"
+	maxGoodBytes = 16 << 20
+	noGood       = "none"
 )
 
 type promoter struct {
@@ -84,7 +79,7 @@ func (p *promoter) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	text, err := scenarioText(draft.Scenario, draft.Comments, p.output, draft.CodeChecks > 0)
+	text, err := review.ScenarioText(draft.Scenario, draft.Comments, p.output, draft.CodeChecks > 0)
 	if err != nil {
 		return err
 	}
@@ -106,46 +101,32 @@ func (p *promoter) run(cmd *cobra.Command, args []string) error {
 	return err
 }
 
-func (p *promoter) gather(cmd *cobra.Command, archive store.Archive, id string) (err error) {
+func (p *promoter) gather(cmd *cobra.Command, archive store.Archive, id string) error {
 	ctx, request := cmd.Context(), &p.request
-	if request.Trace, err = archive.Trace(ctx, id); err != nil {
+	promotion, err := review.Gather(ctx, archive, request, id)
+	if err != nil || p.good == noGood {
 		return err
 	}
-	all, err := archive.Labels(ctx)
-	if err != nil {
-		return err
-	}
-	labels := label.ByTrace(all)
-	request.Labels = labels[id]
-	if _, err := promote.Reviewed(id, request.Labels); err != nil {
-		return err
-	}
-	if request.Traces, err = p.threadOf(ctx, archive, request.Trace); err != nil || p.good == noGood {
-		return err
-	}
-	var good *production.Trace
 	if _, statErr := os.Stat(p.good); statErr == nil || p.good == "-" {
 		return p.readGood(cmd)
-	} else if cmd.Flags().Changed("good") {
-		if good, err = archive.Trace(ctx, label.ParseTraceID(p.good)); errors.Is(err, store.ErrNotFound) {
+	}
+	if cmd.Flags().Changed("good") {
+		if err = promotion.CompareWith(ctx, label.ParseTraceID(p.good)); errors.Is(err, store.ErrNotFound) {
 			return fmt.Errorf("--good: %.200q is neither a file nor a stored trace", p.good)
-		} else if err == nil && good.ID == id {
-			return errors.New("--good is the failing trace itself; name one in which the agent did right")
+		} else if errors.Is(err, review.ErrOwnGood) {
+			return fmt.Errorf("--good %w", review.ErrOwnGood)
 		}
-	} else {
-		good, err = mostSimilarGood(ctx, archive, request.Trace, labels)
-	}
-	if err != nil {
 		return err
-	} else if good == nil {
+	}
+	if err := promotion.CompareWithSimilar(ctx); err != nil {
+		return err
+	}
+	if request.Good == nil {
 		cmd.PrintErrln("no similar trace is labelled correct; --good names one to compare with")
-		return nil
+	} else {
+		cmd.PrintErrf("compared with %s, the most similar trace that is labelled correct\n", request.Good.Name)
 	}
-	if request.Good = (&promote.Good{Name: good.ID, Guessed: p.good == ""}); request.Good.Guessed {
-		cmd.PrintErrf("compared with %s, the most similar trace that is labelled correct\n", good.ID)
-	}
-	request.Good.Traces, err = p.threadOf(ctx, archive, good)
-	return err
+	return nil
 }
 
 func (p *promoter) readGood(cmd *cobra.Command) error {
@@ -167,44 +148,4 @@ func (p *promoter) readGood(cmd *cobra.Command) error {
 	}
 	p.request.Good = &promote.Good{Name: "a file", File: good.Reply}
 	return nil
-}
-
-// threadOf gives the traces of a conversation in their order, if the grain needs them and each turn is a trace.
-func (p *promoter) threadOf(ctx context.Context, archive store.Archive, t *production.Trace) (traces []*production.Trace, err error) {
-	if p.request.Grain != promote.Thread || t.Thread == "" || len(t.Reply.Turns) > 1 {
-		return []*production.Trace{t}, nil
-	}
-	for other, err := range allTraces(ctx, archive, store.TraceQuery{Filter: production.Filter{Facets: map[string]string{"thread": t.Thread}}, Whole: true}) {
-		if err != nil {
-			return nil, err
-		}
-		if other.Service == t.Service {
-			traces = append(traces, &other)
-		}
-		if len(traces) > v1alpha1.MaxTurns {
-			return nil, fmt.Errorf("the thread of %s has over %d traces, and a scenario holds no more turns; promote a turn or a step of it", t.ID, v1alpha1.MaxTurns)
-		}
-	}
-	slices.Reverse(traces)
-	return traces, nil
-}
-
-func mostSimilarGood(ctx context.Context, archive store.Archive, bad *production.Trace, labels map[string][]label.Label) (*production.Trace, error) {
-	var correct []*label.Label
-	for _, given := range labels {
-		if standing := label.Standing(given); standing != nil && !standing.Faults() {
-			correct = append(correct, standing)
-		}
-	}
-	slices.SortFunc(correct, func(a, b *label.Label) int { return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(a.Trace, b.Trace)) })
-	var candidates []*production.Trace
-	for _, l := range correct[:min(len(correct), maxGoodCandidates)] {
-		// Trials of runs have labels too. Another turn of the same conversation is no other way of doing this one.
-		if t, err := archive.Trace(ctx, l.Trace); err == nil && (t.Thread == "" || t.Thread != bad.Thread) {
-			candidates = append(candidates, t)
-		} else if err != nil && !errors.Is(err, store.ErrNotFound) {
-			return nil, err
-		}
-	}
-	return promote.MostSimilar(bad, candidates), nil
 }

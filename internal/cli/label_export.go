@@ -1,15 +1,14 @@
 package cli
 
 import (
-	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
 
 	"github.com/evalatch/evalatch/internal/label"
+	"github.com/evalatch/evalatch/internal/review"
 	"github.com/evalatch/evalatch/internal/sheet"
 	"github.com/evalatch/evalatch/internal/store"
-	"github.com/evalatch/evalatch/internal/target"
 )
 
 const howToFillIn = "write pass or fail under each criterion, or correct, partly-correct or wrong under verdict, then run evalatch label import FILE"
@@ -59,7 +58,11 @@ func newLabelExportCommand(archive *archiveFlags) *cobra.Command {
 }
 
 func (e *labelExporter) export(cmd *cobra.Command, archive store.Archive, runName string) error {
-	rows, err := e.rows(cmd.Context(), archive, runName)
+	run, err := archive.Run(cmd.Context(), runName)
+	if err != nil {
+		return err
+	}
+	rows, err := review.RunForm(cmd.Context(), archive, run, e.pending)
 	if err != nil {
 		return err
 	}
@@ -102,35 +105,4 @@ func (e *labelExporter) exportQueue(cmd *cobra.Command, archive store.Archive) e
 func printForm(cmd *cobra.Command, rows []label.FormRow) error {
 	columns, cells := label.Form(rows)
 	return sheet.Write(cmd.OutOrStdout(), columns, cells)
-}
-
-func (e *labelExporter) rows(ctx context.Context, archive store.Archive, runName string) (rows []label.FormRow, err error) {
-	run, err := archive.Run(ctx, runName)
-	if err != nil {
-		return nil, err
-	}
-	var filter store.SubjectFilter
-	var labels []label.Label
-	if e.pending {
-		filter.Cause = string(target.AwaitingExpert)
-		if labels, err = archive.Labels(ctx); err != nil {
-			return nil, err
-		}
-	}
-	byTrace, last := label.ByTrace(labels), ""
-	for subject, err := range store.RunSubjects(ctx, archive, run, filter) {
-		if err != nil {
-			return nil, err
-		}
-		// One trace may be on record with two outcomes.
-		if subject.Trace == last || (e.pending && !label.AwaitsExpert(&subject, byTrace[subject.Trace])) {
-			continue
-		}
-		row, err := label.NewFormRow(&subject)
-		if err != nil {
-			return nil, err
-		}
-		rows, last = append(rows, row), subject.Trace
-	}
-	return rows, nil
 }

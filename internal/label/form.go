@@ -49,6 +49,9 @@ type FormRow struct {
 	judged   bool
 }
 
+// Trace is the id of the row's trace.
+func (r *FormRow) Trace() string { return r.trace }
+
 // ForQueue adds what a queue's reviewers need to know of a production trace, and which group they are.
 func (r *FormRow) ForQueue(experts bool, feedback, incomplete string) {
 	r.queued = []string{feedback, cell(incomplete), map[bool]string{true: "yes", false: "no"}[experts]}

@@ -8,9 +8,27 @@ import (
 	"slices"
 )
 
-// Sample draws up to size rows, and keeps their order. Those that a judge answered come first, and every scenario before any comes twice.
-// What the judge said has no part in it: drawing more of what it failed would hide its false passes from calibration.
+// Sample draws up to size rows, and keeps their order.
 func Sample(rows []FormRow, size int, seed int64) []FormRow {
+	order := drawOrder(rows, seed)[:min(size, len(rows))]
+	slices.Sort(order)
+	return pick(rows, order)
+}
+
+// Draw gives all the rows in the order in which Sample takes them.
+func Draw(rows []FormRow, seed int64) []FormRow { return pick(rows, drawOrder(rows, seed)) }
+
+func pick(rows []FormRow, indexes []int) []FormRow {
+	drawn := make([]FormRow, len(indexes))
+	for i, index := range indexes {
+		drawn[i] = rows[index]
+	}
+	return drawn
+}
+
+// drawOrder puts the rows that a judge answered first, and every scenario before any comes twice.
+// What the judge said has no part in it: drawing more of what it failed would hide its false passes from calibration.
+func drawOrder(rows []FormRow, seed int64) []int {
 	type lot struct {
 		index, turn int
 		ticket      [sha256.Size]byte
@@ -30,13 +48,11 @@ func Sample(rows []FormRow, size int, seed int64) []FormRow {
 	}
 	slices.SortStableFunc(lots, func(a, b lot) int { return cmp.Compare(a.turn, b.turn) })
 
-	lots = lots[:min(size, len(lots))]
-	slices.SortFunc(lots, func(a, b lot) int { return cmp.Compare(a.index, b.index) })
-	drawn := make([]FormRow, len(lots))
+	order := make([]int, len(lots))
 	for i, lot := range lots {
-		drawn[i] = rows[lot.index]
+		order[i] = lot.index
 	}
-	return drawn
+	return order
 }
 
 // SampleTraces draws among traces of which only the ids are known yet.

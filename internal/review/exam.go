@@ -1,4 +1,5 @@
-package cli
+// Package review is the work on an archive that the commands and the web UI share: what to label, a judge's exam, and a promotion.
+package review
 
 import (
 	"cmp"
@@ -19,7 +20,23 @@ import (
 // hopelessErrors is how many errors, with no answer among them, end an exam.
 const hopelessErrors = 10
 
-// exam asks a judge what its calibration lacks. Each answer is stored as it comes, so an interruption loses none.
+// JudgeOf gives the judge of a stored run, which may be nil, and the rubrics that go to it.
+func JudgeOf(ctx context.Context, archive store.Archive, run *store.RunRecord) (*v1alpha1.Judge, []calibration.Use, error) {
+	content, err := archive.Content(ctx, run)
+	if err != nil {
+		return nil, nil, err
+	}
+	return run.Spec.Judge, calibration.Uses(content, &run.Spec), nil
+}
+
+// Examine asks a judge what its calibration lacks. Each answer is stored as it comes, so an interruption loses none.
+// There may be warnings beside an error.
+func Examine(ctx context.Context, archive store.Archive, spec *v1alpha1.Judge, asked *judge.Judge, uses []calibration.Use) (reports []calibration.Report, warnings []string, err error) {
+	e := exam{archive: archive, spec: spec, judge: asked, uses: uses}
+	reports, err = e.take(ctx)
+	return reports, e.warnings(), err
+}
+
 type exam struct {
 	archive store.Archive
 	spec    *v1alpha1.Judge
@@ -62,7 +79,7 @@ func (e *exam) take(ctx context.Context) ([]calibration.Report, error) {
 			ask(r.Unprobed, true, r.MissingProbes())
 		}
 		if err := round.Wait(); ctx.Err() != nil {
-			return nil, errInterrupted
+			return nil, ctx.Err()
 		} else if err != nil || len(tried) == before {
 			return reports, err
 		}

@@ -1,4 +1,4 @@
-package cli
+package review
 
 import (
 	"errors"
@@ -16,8 +16,8 @@ import (
 	"github.com/evalatch/evalatch/internal/yamltext"
 )
 
-// scenarioText is a YAML list item, or for json a line, which is known to load. With rejects, its code checks are known to reject its first counterexample.
-func scenarioText(scenario *v1alpha1.Scenario, comments map[jsontext.Pointer][]string, format string, rejects bool) (text []byte, err error) {
+// ScenarioText is a YAML list item, or for json a line, which is known to load. With rejects, its code checks are known to reject its first counterexample.
+func ScenarioText(scenario *v1alpha1.Scenario, comments map[jsontext.Pointer][]string, format string, rejects bool) (text []byte, err error) {
 	name := "scenario.yaml"
 	if format == "json" {
 		text, err = json.Marshal(scenario, jsontext.AllowInvalidUTF8(true))
