@@ -39,7 +39,7 @@ linters:
           list-mode: lax
           deny: [*server, *report, *cli]
         all-but-the-command-line:
-          files: ["**/internal/{inspect,plan,server,intake,checker,report,metrics,notify,kubeapi,cluster,operator}/**", "**/controllers/**", "!$test"]
+          files: ["**/internal/{inspect,review,ui,plan,server,intake,checker,report,metrics,notify,kubeapi,cluster,operator}/**", "**/controllers/**", "!$test"]
           list-mode: lax
           deny: [*cli]
         all-but-the-operator:

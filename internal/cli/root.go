@@ -75,6 +75,7 @@ func Root() *cobra.Command {
 	})
 	root.AddCommand(newRunCommand(), newRegradeCommand(), newValidateCommand(), newDatasetCommand(), newTraceCommand(), newGateCommand(), newCheckerCommand(),
 		newLabelCommand(), newQueueCommand(), newCalibrateCommand(), newScoreCommand(), newShardCommand())
+	root.AddCommand(newUICommand())
 	root.AddCommand(newCompareCommand())
 	root.AddCommand(newPlanCommand(), newReportCommand())
 	root.AddCommand(newSubmitCommand(), newFollowCommand(), newCancelCommand(), newReproduceCommand(), newListCommand(), newOptionsCommand())
