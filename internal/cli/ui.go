@@ -37,7 +37,7 @@ func newUICommand() *cobra.Command {
 	}
 	o.archive.bind(cmd)
 	cmd.Flags().Uint16Var(&o.port, "port", defaultUIPort, "the port on 127.0.0.1; 0 takes a free one")
-	cmd.Flags().StringVar(&o.user, "user", "", "who gives labels in a local store; by default you, as the system knows you")
+	cmd.Flags().StringVar(&o.user, "by", "", "who gives labels in a local store; by default you, as the system knows you")
 	return cmd
 }
 

@@ -14,6 +14,9 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 // fromOwnPages refuses another host name, which is how DNS rebinding arrives, and whatever another site has a browser send.
 func fromOwnPages(port int, next http.Handler) http.Handler {
 	hosts := []string{fmt.Sprintf("127.0.0.1:%d", port), fmt.Sprintf("localhost:%d", port)}
+	if port == 80 { // a browser leaves it out
+		hosts = []string{"127.0.0.1", "localhost"}
+	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		for name, value := range map[string]string{
 			"Content-Security-Policy": policy, "X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin", "Cache-Control": "no-store",

@@ -19,6 +19,7 @@ type runView struct {
 	Dataset   v1alpha1.DatasetIdentity `json:"dataset"`
 	Subject   *v1alpha1.Subject        `json:"subject,omitzero"`
 	Policy    v1alpha1.Policy          `json:"policy"`
+	K         int32                    `json:"k"`
 	Judged    bool                     `json:"judged"`
 	// Status is the result, or until there is one the EvalRun's status. It is nil for an unfinished local run.
 	Status *v1alpha1.EvalRunStatus `json:"status,omitzero"`
@@ -28,7 +29,7 @@ type runView struct {
 
 func viewOfRecord(record *store.RunRecord) runView {
 	spec := &record.Spec
-	return runView{record.Name, record.UID, record.StartTime, record.Dataset, spec.Subject, spec.Policy, spec.Judge != nil, record.Result, ""}
+	return runView{record.Name, record.UID, record.StartTime, record.Dataset, spec.Subject, spec.Policy, spec.Trials, spec.Judge != nil, record.Result, ""}
 }
 
 func viewOfEvalRun(run *v1alpha1.EvalRun) runView {

@@ -111,7 +111,7 @@ func (p *project) labels() (labels []label.Label) {
 
 func (p *project) serve(args ...string) (link string) {
 	p.t.Helper()
-	return browser.Serve(p.t, binary, append(args, "--user", "ana", "--store", filepath.Join(p.dir, ".evalatch", "store.db"))...)
+	return browser.Serve(p.t, binary, append(args, "--by", "ana", "--store", filepath.Join(p.dir, ".evalatch", "store.db"))...)
 }
 
 func (p *project) open(args ...string) *browser.Page {

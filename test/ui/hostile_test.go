@@ -42,6 +42,7 @@ func TestWhatAnAgentWroteStaysText(t *testing.T) {
 	page.Shows(".labels", "ana", "wrong", markup).Look("hostile-trace")
 
 	page.Go(run).Click(".grid-id a[title='..']", "").Shows(".message.user", "first "+shownHostile, "second")
+	equal(t, "answers of two threads of two turns", 4, page.Look("thread").Count(".pair .message.agent"))
 	page.Go(run).Click(".grid-id a", "crash").Shows(".notice", "500", "No trajectory was captured").Look("crash")
 	equal(t, "label forms of a trial that left no trace", 0, page.Count(".label-form"))
 	page.Go(run).Click(".segments button", "Errors").Shows(".grid-foot", "1 of 4").Click(".grid-id a", "garbled").Shows(".title", "Test error").Shows(".notice", markup).Look("garbled")

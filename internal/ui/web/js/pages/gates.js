@@ -63,7 +63,7 @@ function nextSteps({ name, verdict, status }, namespace) {
     h('div.stack', verbs.map((verb) => command(`evalatch gate ${verb} ${name} -n ${namespace} --revision ${shortDigest(status.revision)} --reason "WHY"`))));
 }
 
-function evidenceOf({ evidence, status, message }) {
+function evidenceOf({ evidence, status, message }, namespace) {
   if (!evidence) return null;
   return [
     !evidence.verdict && evidence.trials && card('Under way', countsInWords(evidence.trials), outcomeBar(evidence.trials)),
@@ -73,7 +73,7 @@ function evidenceOf({ evidence, status, message }) {
       ['Risk', (failure) => riskTag({ ...failure, critical: failure.risk === 'high' })],
       ['Passed', (failure) => `${failure.passed}/${failure.trials}`],
       ['What broke', (failure) => failure.message, 'grow'],
-    ], evidence.failures)),
+    ], evidence.failures), command(`evalatch reproduce ${status.run} -n ${namespace}`)),
   ];
 }
 
@@ -81,7 +81,7 @@ const historyOf = ({ status: { history }, scores }) =>
   history && card('History', counted(history.length, 'decision'), table([
     ['Revision', (record) => [h('code', shortDigest(record.revision)), h('small.muted.block', subject(record.subject))], 'first'],
     ['Verdict', (record) => badge(record.verdict)],
-    ['Reason', (record) => h('div.clamp', h('b', words(record.reason), ' '), record.user && [tag(record.user), ' '], record.message), 'grow'],
+    ['Reason', (record) => h('div.clamp', { title: record.message }, h('b', words(record.reason), ' '), record.user && [tag(record.user), ' '], record.message), 'grow'],
     ['Pass rate', (record, i) => rate(scores[i], record.policy.minPassRate)],
     ['Run', (record) => runLink(record.run)],
     ['When', (record) => when(record.time), 'muted'],
@@ -94,7 +94,7 @@ export const gatePage = ({ name, session, signal }) =>
       pageHead({ trail: [['/gates', 'Gates']], title: gate.name, beside: badge(gate.verdict), meta: [gate.verdict === 'Passed' ? 'Open' : 'Shut', status.since && ['since ', when(status.since)], workload && `${workload.kind} ${workload.name}`] }),
       notice(toneOf(gate.verdict), gate.reason && h('b', words(gate.reason), ' '), gate.message),
       status.live?.bypassed && notice('bad', h('b', 'Bypassed '), 'The live build went out before this gate had cleared it.'),
-      evidenceOf(gate),
+      evidenceOf(gate, session.place),
       h('div.columns.lead', card('Rate over revisions', null, rateOverRevisions(gate)), card('This revision', null, facts([
         ['Revision', status.revision && h('code', shortDigest(status.revision))],
         ['Run', runLink(status.run)],

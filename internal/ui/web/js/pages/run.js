@@ -5,14 +5,14 @@ import { bindKeys } from '../lib/keys.js';
 import { badge, bandBar, card, countsInWords, facts, findings, notice, outcomeBar, pageHead, rate, stat, tag, toneOf } from '../parts/basics.js';
 import { chart } from '../parts/chart.js';
 import { groupKey, trialGrid } from '../parts/grid.js';
-import { stateOf } from './runs.js';
+import { stateOf, thresholdOf } from './runs.js';
 
 const quietSeconds = 30;
 
 function stats({ status = {}, policy }, counts) {
   const { score, counted: decisive, comparison, usage } = status;
   return h('dl.stats',
-    score?.rate !== undefined && stat('Pass rate', [percent(score.rate), bandBar(score, policy.minPassRate)], `95% band ${band(score.noiseBand)}`,
+    score?.rate !== undefined && stat('Pass rate', [percent(score.rate), bandBar(score, thresholdOf({ status, policy }))], `95% band ${band(score.noiseBand)}`,
       `n=${number(score.n)}, k=${score.k}, ${score.reducer}`, decisive?.rate !== undefined && decisive.n !== score.n && `${percent(decisive.rate)} on the ${number(decisive.n)} counted`),
     counts && stat('Trials', [number(counts.planned), outcomeBar(counts)], countsInWords(counts), status.criticalTrials?.planned > 0 && `critical: ${countsInWords(status.criticalTrials)}`),
     [comparison, status.pinnedComparison].map((c) => c && stat(`Against ${c.baseline}`, [`${points(c.delta)} pts`, badge(c.outcome)],
@@ -37,7 +37,7 @@ function failures(run, groups, choose) {
       h('div.wrap', h('code', group.check), group.cause && tag(words(group.cause)), group.critical && tag('critical', 'bad'),
         h('button.link', { onclick: () => choose(groupKey(group)), title: 'Show these in the grid' }, `${counted(group.trials, 'trial')} in ${counted(group.scenarios, 'scenario')}`)),
       h('i.share', { style: { '--share': group.trials / most } }),
-      group.members.slice(0, groups.length > 1 ? 2 : 3).map(({ scenario, trial, reason }) => h('p.clamp', h('a', { href: trialAddress(run, scenario, trial) }, scenario), ' ', reason))))));
+      group.members.slice(0, groups.length > 2 ? 1 : 3).map(({ scenario, trial, reason }) => h('p', { title: reason }, h('a', { href: trialAddress(run, scenario, trial) }, scenario), ' ', reason))))));
 }
 
 function details({ status = {}, dataset: content, policy }) {
@@ -111,9 +111,10 @@ export async function runPage({ name, query, session, signal }) {
   // The run is read before its trials, so that a verdict is never shown with trials from before it.
   async function loadTrials() {
     if (!run.uid) return;
+    const before = cells?.counts;
     cells = await get(path`/runs/${run.uid}/grid`, signal);
     if (!grid) refill(trials, card('Trials', null, (grid = trialGrid(run.uid, query, signal)).node));
-    grid.update(cells);
+    if (run.status?.verdict || JSON.stringify(before) !== JSON.stringify(cells.counts)) grid.update(cells);
   }
 
   await loadTrials();

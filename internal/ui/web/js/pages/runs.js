@@ -12,6 +12,9 @@ export function stateOf({ status }) {
   return status.conditions?.some((condition) => condition.type === 'Stalled' && condition.status === 'True') ? 'Stalled' : status.trials ? 'Running' : 'Pending';
 }
 
+// minPassRate is about the counted scenarios, so it is drawn only on a rate that covers no others.
+export const thresholdOf = ({ status, policy }) => status?.counted?.n === status?.score?.n && policy.minPassRate;
+
 const trials = (counts) => counts && h('span.trials', outcomeBar(counts), h('small', `${number(counts.passed)}/${number(counts.planned)}`));
 
 const change = (comparison) => comparison && [h('b.toned', { class: toneOf(comparison.outcome) }, points(comparison.delta)), h('small.muted.block', words(comparison.outcome).toLowerCase())];
@@ -20,7 +23,7 @@ const columns = [
   ['Run', (run) => [h('a.row-link', { href: runAddress(run) }, run.name), h('small.muted.block', [run.uid?.slice(0, 8), subject(run.subject)].filter(Boolean).join(' · '))], 'first'],
   ['Verdict', (run) => badge(stateOf(run))],
   ['Dataset', (run) => h('a', { href: withQuery('/runs', { dataset: run.dataset.name }), title: 'Show the runs of this dataset' }, dataset(run.dataset)), 'grow'],
-  ['Pass rate', (run) => rate(run.status?.score, run.policy.minPassRate)],
+  ['Pass rate', (run) => rate(run.status?.score, thresholdOf(run))],
   ['Change', (run) => change(run.status?.comparison)],
   ['Trials passed', (run) => trials(run.status?.trials)],
   ['Started', (run) => when(run.startTime), 'muted'],

@@ -14,7 +14,7 @@ const here = () => location.pathname + location.search;
 function measures({ trace, durationMicros, usage = {}, ...story }, more) {
   const tokens = [['in', usage.inputTokens], ['out', usage.outputTokens]].filter(([, count]) => count !== undefined);
   return card('Details', trace && copyButton(trace, 'Copy the id'), facts([
-    ['Trace', trace && h('code', trace)],
+    ['Trace', trace && h('code', { title: trace }, `${trace.slice(0, 16)}…`)],
     ['Took', durationMicros && duration(durationMicros / 1e6)],
     ['Events', story.eventsCaptured && number(stepsOf(story).length)],
     ['Tokens', tokens.map(([way, count]) => `${number(count)} ${way}`).join(', ')],
@@ -67,8 +67,8 @@ export async function trialPage(page) {
   const { name, query, signal, go } = page;
   const view = await get(`${path`/runs/${name}/trial`}?${query}`, signal);
   const { run, row, story, earlier } = view;
-  // A trial that went wrong opens beside the earlier run's. A thread opens alone, since only its last answer would show.
-  const against = (query.has('against') || (!query.has('alone') && story.outcome === 'Fail' && story.turns.length === 1)) && view.against;
+  // A trial that went wrong opens beside the earlier run's.
+  const against = (query.has('against') || (!query.has('alone') && story.outcome === 'Fail')) && view.against;
   const other = against && (against.run.uid === run.uid ? 'This run' : against.run.uid !== earlier?.uid ? 'Run' : earlier.baseline ? 'Baseline' : 'Previous run');
   const heading = (title, side) => h('div.wrap', h('b', title), h('a', { href: trialAddress(side.run.uid, row.id, side.story.trial) }, `${side.run.name}, trial ${side.story.trial}`), badge(side.story.outcome));
 
@@ -89,7 +89,7 @@ export async function trialPage(page) {
     pageHead({
       trail: [['/runs', 'Runs'], [path`/runs/${run.uid}`, run.name]], title: row.id, beside: [badge(story.outcome), riskTag(row), row.tier && tag(row.tier), row.tags?.map((text) => tag(text))],
       meta: [`trial ${story.trial}`, dataset(run.dataset), when(run.startTime)],
-      actions: h('nav.trial-picker', { 'aria-label': 'Trials' }, [...row.outcomes].map((letter, trial) => cell(letter, trial, { href: trialAddress(run.uid, row.id, trial), 'aria-current': trial === story.trial && 'page' }))),
+      actions: h('nav.trial-picker', { 'aria-label': 'Trials' }, [...row.outcomes].map((letter, trial) => cell(letter, trial, { href: trialAddress(run.uid, row.id, trial), 'data-confirms': trial >= run.k, 'aria-current': trial === story.trial && 'page' }))),
     }),
     story.message && story.outcome !== 'Pass' && notice(toneOf(story.outcome), story.message),
     story.outcome === 'NotRun' && notice('none', 'This trial has not ended.'),

@@ -50,7 +50,7 @@ export function trialGrid(run, query, signal) {
   const viewport = h('div.grid', { role: 'grid', 'aria-label': 'Scenarios by trial', onscroll: drawRows, onkeydown: move }, head, rows);
   const segments = h('div.segments', { role: 'group', 'aria-label': 'Outcome' }, Object.entries(shows).map(([value, [name]]) =>
     h('button', { value, onclick: () => set({ show: value }) }, name, h('small'))));
-  const chips = h('span');
+  const [chips, confirms] = [h('span'), h('span')];
   const summary = h('span', { role: 'status' });
   const choice = (name, all, values, text) => select({ 'aria-label': name, onchange: (event) => set({ [name]: event.target.value }) }, [['', all], ...values.map((value) => [value, text(value)])], filter[name]);
   const node = h('div',
@@ -61,7 +61,7 @@ export function trialGrid(run, query, signal) {
       choice('tier', 'Any tier', ['golden', 'negative', 'edge'], String),
       choice('order', 'Worst first', ['id'], () => 'By id'), chips),
     viewport,
-    h('footer.grid-foot', summary, h('span.legend', Object.values(outcomes).map(([tone, sign, name]) => h('span', h('i.cell', { class: tone }, sign), name)))));
+    h('footer.grid-foot', summary, h('span.legend', Object.values(outcomes).map(([tone, sign, name]) => h('span', h('i.cell', { class: tone }, sign), name)), confirms)));
 
   function set(change) {
     Object.assign(filter, change);
@@ -138,7 +138,9 @@ export function trialGrid(run, query, signal) {
     prepare((data = grid));
     // A run keeps its scenarios, so they are sorted once.
     if (order.length === 0) order = [...grid.rows.keys()].sort((a, b) => byID(grid.rows[a].id, grid.rows[b].id));
-    viewport.style.setProperty('--trials', grid.k);
+    const widest = grid.rows.reduce((most, row) => Math.max(most, row.outcomes.length), 0);
+    viewport.style.setProperty('--trials', widest);
+    fill(confirms, widest > grid.k && [h('i.cell.bad', { 'data-confirms': true }, '✕'), 'extra, to confirm a suspect']);
     viewport.style.setProperty('--id', grid.rows.reduce((most, row) => Math.max(most, row.id.length + (row.critical || row.explores || row.risk === 'low' ? 10 : 0)), 0));
     fill(head, [['grid-id', 'Scenario'], ['grid-passed', 'Passed'], ['grid-cells', 'Trials'], ['grid-reason', 'First reason']].map(([kind, name]) => h('div', { class: kind, role: 'columnheader' }, name)));
     apply();

@@ -24,12 +24,12 @@ const draftOf = ({ id, yaml, good, codeChecks, warnings, todo }) => [
 // promoteDialog makes a draft scenario of a production trace that is labelled as faulty. It stores nothing.
 export function promoteDialog(trace) {
   const result = h('div.stack');
-  const place = (name, text) => field(text, h('input', { name, type: 'number', min: 0, placeholder: 'found' }));
+  const place = (name, text) => field(text, h('input', { name, type: 'number', min: 0, placeholder: 'auto' }));
   const form = h('form.promote-form', { onsubmit: draft },
     field('Replays', select({ name: 'grain', autofocus: true }, [['turn', 'One turn'], ['step', 'One step'], ['thread', 'The whole thread']])),
     field('Risk', select({ name: 'risk' }, ['high', 'medium', 'low'].map((risk) => [risk, risk]), 'medium')),
     field('Id', h('input', { name: 'scenario', placeholder: 'from the trace' })),
-    field('Good trace', h('input', { name: 'good', placeholder: 'the most similar' })),
+    field('Good trace', h('input', { name: 'good', placeholder: 'most similar' })),
     place('turn', 'Turn'), place('event', 'Event'),
     h('label.check', h('input', { type: 'checkbox', name: 'mocks', checked: true }), 'Mock tools'),
     h('button.primary', 'Draft again'));

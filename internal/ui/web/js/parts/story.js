@@ -2,8 +2,9 @@
 import { fill, h } from '../lib/dom.js';
 import { counted, duration, words } from '../lib/format.js';
 import { badge, icon, notice, tag, toneOf } from './basics.js';
-import { json, oneLine, prose, said } from './value.js';
+import { json, oneLine, prose, said, unlike } from './value.js';
 
+const shortState = 400;
 const sources = { code_check: 'code', llm_judge: 'judge', human: 'person' };
 
 export const stepsOf = (story) => story.turns.flatMap((turn) => turn.steps);
@@ -22,12 +23,12 @@ export const callout = (score) =>
 
 const part = (name, content) => h('div.part', h('h3', name), content);
 
-function step(event, { open = isBroken(event), id } = {}) {
+function step(event, { open = isBroken(event), id, args = oneLine(event.args) } = {}) {
   const hasDetail = event.args || event.result || event.error;
   const line = [
     h('span.step-index', event.index), h('span.step-kind', { title: event.kind }, icon(event.kind)),
     event.kind !== 'tool' && h('span.muted', event.kind), h('code.step-name', event.name), event.agent && tag(event.agent),
-    h('span.step-args', oneLine(event.args)), event.error && tag('error', 'warn'), event.durationMicros && h('small.muted', duration(event.durationMicros / 1e6)),
+    h('span.step-args', args), event.error && tag('error', 'warn'), event.durationMicros && h('small.muted', duration(event.durationMicros / 1e6)),
   ];
   let node = h('div.step-line', line);
   if (hasDetail) {
@@ -54,6 +55,8 @@ const opening = (story) => [
   story.earlier && folded(`${counted(story.earlier.length, 'earlier message')}`, story.earlier.map(earlier)),
 ];
 
+const endState = ({ state }, open) => state && state !== 'null' && folded(['End state ', h('span.step-args', oneLine(state))], json(state), open);
+
 const uncaptured = (story) => !story.eventsCaptured && notice('none', 'No trajectory was captured, so what the agent did is not known.');
 
 export const conversation = (story) =>
@@ -63,30 +66,47 @@ export const conversation = (story) =>
       turn.steps.length > 0 && h('div.steps', turn.steps.map((event) => step(event, { id: `event-${event.index}` }))),
       answer(turn),
     ]),
-    story.state && story.state !== 'null' && folded('End state', json(story.state), story.state.length < 600),
+    endState(story, story.state?.length < shortState),
     unmet(story.scores).map(callout));
 
-const differences = { same: ['', 'the same'], changed: ['≠', 'differs'], onlyLeft: ['−', 'missing here'], onlyRight: ['+', 'only here'] };
+const differences = { same: [], changed: ['≠', 'differs'], onlyLeft: ['−', 'missing here'], onlyRight: ['+', 'only here'] };
 
-// sideBySide has the other trial on the left of each row, and this one on the right.
+const pair = (kind, left, right, sign = '') => h('div.pair', { class: kind }, h('div.left', left), h('div.sign', sign), h('div.right', right));
+
+function comparedStep({ difference, left, right }) {
+  const [sign, meaning] = differences[difference];
+  const args = (one, other) => (difference === 'changed' ? unlike(one.args, other.args) : undefined);
+  return pair(difference,
+    left ? step(left, { open: Boolean(right && isBroken(right)), args: args(left, right) }) : h('div.gap'),
+    right ? step(right, { id: `event-${right.index}`, args: args(right, left) }) : h('div.gap', 'not in this trial'),
+    sign && h('span', { role: 'img', 'aria-label': meaning, title: meaning }, sign));
+}
+
+// rowsByTurn puts each row in the turn of this trial's call. The other's lone call keeps its own turn, as far as the order allows.
+function rowsByTurn(rows, other, own) {
+  const turnsOf = (story) => new Map(story.turns.flatMap((turn, i) => turn.steps.map((event) => [event.index, i])));
+  const [left, right] = [turnsOf(other), turnsOf(own)];
+  const turns = Array.from({ length: Math.max(other.turns.length, own.turns.length) }, () => []);
+  let next = turns.length - 1;
+  for (const row of rows.toReversed()) {
+    next = row.right ? right.get(row.right.index) : Math.min(left.get(row.left.index), next);
+    turns[next].push(row);
+  }
+  return turns.map((turn) => turn.reverse());
+}
+
+// sideBySide has the other trial on the left, and this one on the right.
 export function sideBySide(rows, other, own, headings) {
-  const pair = (kind, left, right, sign = '') => h('div.pair', { class: kind }, h('div.left', left), h('div.sign', sign), h('div.right', right));
-  const gap = (text) => h('div.gap', text);
   const both = (draw) => pair('ends', draw(other), draw(own));
-  const input = (story) => story.turns.map((turn) => turn.input).join('\n\n');
+  const asked = (turn) => turn?.input && message('User', prose(turn.input));
   return h('div.story.compared', opening(own),
-    input(own) === input(other) ? message('User', prose(input(own))) : both((story) => message('User', prose(input(story)))),
-    pair('headings', ...headings),
-    !(own.eventsCaptured && other.eventsCaptured) && both(uncaptured),
-    rows.map(({ difference, left, right }) => {
-      const [sign, meaning] = differences[difference];
-      return pair(difference,
-        left ? step(left, { open: Boolean(right && isBroken(right)) }) : gap(''),
-        right ? step(right, { id: `event-${right.index}` }) : gap('not in this trial'),
-        sign && h('span', { role: 'img', 'aria-label': meaning, title: meaning }, sign));
-    }),
-    both((story) => answer(story.turns.at(-1))),
-    (own.state || other.state) && both((story) => story.state && folded('End state', json(story.state), story.state.length < 600)),
+    rowsByTurn(rows, other, own).map((turnRows, i) => [
+      own.turns[i]?.input === other.turns[i]?.input ? asked(own.turns[i]) : both((story) => asked(story.turns[i])),
+      i === 0 && [pair('headings', ...headings), !(own.eventsCaptured && other.eventsCaptured) && both(uncaptured)],
+      turnRows.map(comparedStep),
+      both((story) => story.turns[i] && answer(story.turns[i])),
+    ]),
+    (own.state || other.state) && both((story) => endState(story, own.state !== other.state)),
     both((story) => unmet(story.scores).map(callout)));
 }
 

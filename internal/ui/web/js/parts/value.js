@@ -21,6 +21,26 @@ export function oneLine(raw = '') {
   return (raw.length > 600 ? [...spaced.slice(1), '…'] : spaced.slice(1, -1)).join('');
 }
 
+function members(raw = '') {
+  const tokens = raw.match(token) ?? [];
+  if (tokens[0] !== '{') return [];
+  const all = [''];
+  let depth = 0;
+  for (const text of tokens.slice(1, -1)) {
+    depth += '{['.includes(text) - '}]'.includes(text);
+    if (text === ',' && depth === 0) all.push('');
+    else all[all.length - 1] += text;
+  }
+  return all;
+}
+
+// unlike is oneLine for the members of an object that another does not share, so that a long one does not hide them.
+export function unlike(raw, other) {
+  const [own, shared] = [members(raw), new Set(members(other))];
+  const rest = own.filter((member) => !shared.has(member));
+  return rest.length === 0 || rest.length === own.length ? oneLine(raw) : `… ${oneLine(`{${rest.join(',')}}`)}`;
+}
+
 function holdsJSON(text) {
   try {
     return JSON.parse(text) instanceof Object;
