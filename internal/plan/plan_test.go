@@ -124,20 +124,20 @@ func TestFewFlawlessTrialsPromiseLittle(t *testing.T) {
 
 // Unchanged agents make the past runs, so the band should hold their true chance of being blocked.
 func TestSimulationOfTheChanceOfABlock(t *testing.T) {
-	const plans = 300
+	const plans, k = 300, 3
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, failing := range [][]float64{{0.01, 0.01, 0.01, 0.01, 0.01, 0.01}, {0.1, 0.02, 0, 0, 0, 0}, {0.4, 0, 0, 0, 0, 0}, {0.1, 0.1, 0.1, 0.1, 0.1, 0.1}} {
 		passAll := 1.0
 		for _, chance := range failing {
-			passAll *= math.Pow(1-chance, 3)
+			passAll *= math.Pow(1-chance, k)
 		}
 		for _, pastRuns := range []int{2, 5, 20} {
 			var covered, mean float64
 			for range plans {
 				runs := make([]string, pastRuns)
 				for i := range runs {
-					for trial := range 3 * len(failing) {
-						runs[i] += map[bool]string{true: "f", false: "p"}[random.Float64() < failing[trial/3]] + []string{"", "", " "}[trial%3]
+					for trial := range k * len(failing) {
+						runs[i] += map[bool]string{true: "f", false: "p"}[random.Float64() < failing[trial/k]] + []string{"", "", " "}[trial%k]
 					}
 				}
 				block := planAfter(subjectOf(len(failing)), runs...).Flakiness.Block
