@@ -26,7 +26,7 @@ var buildCLI = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	path := filepath.Join(running.folder, "evalatch")
-	build := exec.CommandContext(context.Background(), "go", "build", "-buildvcs=false", "-o", path, "../../cmd/evalatch")
+	build := exec.CommandContext(context.Background(), "go", "build", "-trimpath", "-buildvcs=false", "-o", path, "../../cmd/evalatch")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w: %s", err, output)

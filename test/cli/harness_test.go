@@ -48,7 +48,7 @@ var build = sync.OnceValue(func() error {
 			return err
 		}
 	}
-	_, err := goCommand("build", "-buildvcs=false", "-o", binaries, "./cmd/evalatch", "./cmd/demo-agent")
+	_, err := goCommand("build", "-trimpath", "-buildvcs=false", "-o", binaries, "./cmd/evalatch", "./cmd/demo-agent")
 	return err
 })
 

@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"os"
+
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
@@ -11,7 +13,7 @@ import (
 
 // act runs one of the gate commands as a user would.
 func (r rollout) act(verb string) {
-	command(r.T, "", "env", "CGO_ENABLED=0", "go", "run", "./cmd/evalatch", "gate", verb, "support", "-n", r.Name, "--reason", "checked")
+	command(r.T, "", os.Getenv("EVALATCH"), "gate", verb, "support", "-n", r.Name, "--reason", "checked")
 }
 
 func approvalIsWaitedFor(n *kube.Namespace) {

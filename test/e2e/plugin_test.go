@@ -15,7 +15,7 @@ import (
 // pluginExplainsAndSubmits takes a gate that the demo agent's bad variant has shut.
 func pluginExplainsAndSubmits(n *kube.Namespace) {
 	bin := n.T.TempDir()
-	command(n.T, "", "env", "CGO_ENABLED=0", "go", "build", "-o", filepath.Join(bin, "kubectl-evalatch"), "./cmd/evalatch")
+	n.Must(os.Symlink(os.Getenv("EVALATCH"), filepath.Join(bin, "kubectl-evalatch")))
 	kubectl(n.T, n.Name, "apply", "-k", "config/access")
 	plugin := func(input, args string, code int, parts ...string) {
 		n.T.Helper()

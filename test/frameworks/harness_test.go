@@ -52,7 +52,7 @@ var build = sync.OnceValue(func() error {
 			return err
 		}
 	}
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "./cmd/evalatch")
+	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-o", binary, "./cmd/evalatch")
 	cmd.Dir, cmd.Env = root, append(os.Environ(), "CGO_ENABLED=0")
 	return succeed(cmd)
 })

@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	binary = filepath.Join(folder, "evalatch")
-	build := exec.CommandContext(context.Background(), "go", "build", "-buildvcs=false", "-o", binary, root+"/cmd/evalatch")
+	build := exec.CommandContext(context.Background(), "go", "build", "-trimpath", "-buildvcs=false", "-o", binary, root+"/cmd/evalatch")
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	if err := build.Run(); err != nil {
 		log.Fatal(err)
