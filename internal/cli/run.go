@@ -103,6 +103,7 @@ func (o *runOptions) execute(cmd *cobra.Command, compiler *check.Compiler, bundl
 	run.Status = *status
 	run.Status.SetState(max(run.Generation, 1), verdict.State(status))
 	run.Generation = run.Status.ObservedGeneration
+	defer adviseDoctor(cmd, run)
 	return exitAfter(status.Verdict, errors.Join(o.reports.writeLocal(cmd, &local, status), o.print(cmd, run, whereLocal(cmd)), o.baselines.save(ctx, &local, status)))
 }
 

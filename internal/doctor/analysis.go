@@ -255,7 +255,7 @@ func (e exam) metric(q question, patience time.Duration) {
 	m, at := q.metric(), e.at(&q.template.Meta, "spec.metrics[%d]", q.index)
 	web := m.Provider.Web
 	e.operatorURL(at.under(".provider.web.url"), q.fill(web.URL), server.ArgoPath)
-	if web.Method != "POST" || (web.JSONPath != "" && web.JSONPath != "{$}") {
+	if web.Method != "POST" || (web.JSONPath != "" && web.JSONPath != "{$}") { //nolint:usestdlibvars // this package does not import net/http
 		at.under(".provider.web").Say(Error, "WrongRequest", "the operator takes a POST, and the conditions need its whole answer", "set method: POST, and no jsonPath")
 	}
 	conditions(at, m)

@@ -24,11 +24,12 @@ const starterTag = "starter"
 
 func (e exam) scenarios(at Site, object *Meta, ref v1alpha1.DatasetReference) *dataset.Content {
 	content, version, err := e.Scenarios(object.Metadata.Namespace, ref)
-	if err == nil && version == "" && object.Kind == v1alpha1.KindReleaseGate {
+	switch {
+	case err == nil && version == "" && object.Kind == v1alpha1.KindReleaseGate:
 		at.Say(Error, "Draft", "dataset "+string(ref.Name)+" is a draft, and a gate refuses drafts", "set its spec.version")
-	} else if errors.Is(err, ErrNoDataset) {
+	case errors.Is(err, ErrNoDataset):
 		at.Say(Error, "NotFound", "EvalDataset "+string(ref.Name)+" does not exist", "apply it, or correct the name")
-	} else if err != nil {
+	case err != nil:
 		at.Say(Unchecked, "DatasetNotRead", "its scenarios were not checked: "+err.Error(), "make that dataset readable here, at the version that is named")
 	}
 	return content
@@ -121,7 +122,7 @@ func (e exam) effects(at Site, owner *Meta, scenarios []dataset.Entry, level Lev
 		seen[entry.ID] = true
 		scenario := entry.Scenario()
 		for _, hook := range slices.Concat(scenario.Setup, scenario.Teardown) {
-			if hook.Method != "GET" && (hook.Method != "" || hook.Body != nil) && !isSandboxed(hook.URL) {
+			if hook.Method != "GET" && (hook.Method != "" || hook.Body != nil) && !isSandboxed(hook.URL) { //nolint:usestdlibvars // this package does not import net/http
 				hooks.note(hook.URL, entry.ID)
 			}
 		}

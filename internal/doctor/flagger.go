@@ -93,7 +93,7 @@ func (e exam) canaryPlan(gate *releaseGate, c *canary, has func(kind, route stri
 		return fmt.Sprintf("add a %s webhook to %s%s, with metadata.gate: %s", kind, server.FlaggerPath, route, gate.name())
 	}
 	if !has("confirm-promotion", "passed") {
-		at.under(".webhooks").Say(Error, "NothingAsks", "no confirm-promotion webhook asks "+gate.Meta.String()+", so a revision can be promoted that has not passed", add("confirm-promotion", "passed"))
+		at.under(".webhooks").Say(Error, "NothingAsks", "no confirm-promotion webhook asks "+gate.String()+", so a revision can be promoted that has not passed", add("confirm-promotion", "passed"))
 	}
 	if !has("rollback", "failed") {
 		at.under(".webhooks").Say(Warning, "NoRollback", "a revision that failed stays up, and Flagger waits for it without limit", add("rollback", "failed"))

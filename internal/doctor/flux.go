@@ -82,7 +82,7 @@ func (e exam) flux(gate *releaseGate, holder *kustomization, served *workload) {
 			} else if err := e.Unread["Kustomization"]; err != nil || served.Metadata.Labels[helmReleaseLabel] != "" || !e.OnCluster() {
 				e.at(&served.Meta, "").Say(Unchecked, "NotInFiles", "which Flux Kustomization applies it is not known", "give that Kustomization with -f, and its path with -k")
 			} else {
-				e.at(&served.Meta, "metadata.labels").Say(Error, "NothingAsks", "no Flux Kustomization applies it, so nothing makes it wait for "+gate.Meta.String(), "apply it from one that depends on "+holder.name())
+				e.at(&served.Meta, "metadata.labels").Say(Error, "NothingAsks", "no Flux Kustomization applies it, so nothing makes it wait for "+gate.String(), "apply it from one that depends on "+holder.name())
 			}
 			return
 		}
@@ -104,7 +104,7 @@ func (e exam) gateHealth(gate *releaseGate, holder *kustomization) {
 		return check.Kind == v1alpha1.KindReleaseGate && check.Name == gate.name() && (namespace == "" || check.Namespace == "" || check.Namespace == namespace)
 	})
 	if !spec.Wait && !listed {
-		e.at(&holder.Meta, "spec.wait").Say(Error, "NoWait", "it is Ready as soon as it has applied "+gate.Meta.String()+", whatever the verdict", "set wait: true")
+		e.at(&holder.Meta, "spec.wait").Say(Error, "NoWait", "it is Ready as soon as it has applied "+gate.String()+", whatever the verdict", "set wait: true")
 	}
 	for i, expression := range spec.HealthCheckExprs {
 		at, fix := e.at(&holder.Meta, "spec.healthCheckExprs[%d].current", i), "remove it; a gate needs none"

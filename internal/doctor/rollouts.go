@@ -89,7 +89,7 @@ func (e exam) rollout(gate *releaseGate, rollout *workload) {
 			e.at(&rollout.Meta, "%s", s.field).Say(Error, "AnalysisCannotHold", "the gate is asked only here, and "+s.late, fix)
 		}
 		if len(late) == 0 && len(unknown) == 0 {
-			e.at(&rollout.Meta, "spec.strategy").Say(Error, "NothingAsks", "no analysis step asks "+gate.Meta.String()+", so every revision is promoted", fix)
+			e.at(&rollout.Meta, "spec.strategy").Say(Error, "NothingAsks", "no analysis step asks "+gate.String()+", so every revision is promoted", fix)
 		}
 	})
 	if rollout.Spec.RollbackWindow.Revisions > 0 {

@@ -183,7 +183,7 @@ func (e exam) sameContainer(gate *releaseGate, pods *workload) {
 	}
 	i := gate.twinIn(pods)
 	if i < 0 {
-		e.at(&pods.Meta, "spec.template.spec.containers").Say(Error, "ImageDiffers", "none runs "+gate.container.Image+", which "+gate.Meta.String()+" judges", "derive both images from one value")
+		e.at(&pods.Meta, "spec.template.spec.containers").Say(Error, "ImageDiffers", "none runs "+gate.container.Image+", which "+gate.String()+" judges", "derive both images from one value")
 		return
 	}
 	twin, at := pods.Spec.Template.Spec.Containers[i], e.at(&pods.Meta, "spec.template.spec.containers[%d]", i)

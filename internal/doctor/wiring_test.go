@@ -208,7 +208,7 @@ func TestFlagger(t *testing.T) {
 		trap{"the primary", edits("gate.yaml", "Deployment, name: shop", "Deployment, name: shop-primary"),
 			want("error WrongWorkload spec.workload", "unchecked NotInFiles spec.workload", "error WrongGate "+hooks+"[0].metadata.gate")},
 		trap{"skipAnalysis", edits(canary, "  analysis:", "  skipAnalysis: true\n  analysis:"), want("error SkipAnalysis spec.skipAnalysis")},
-		trap{"no analysis", edits(canary, "  analysis:", "  analisys:"), want("error NothingAsks spec.analysis")},
+		trap{"no analysis", edits(canary, "  analysis:", "  unused:"), want("error NothingAsks spec.analysis")},
 		trap{"confirm-rollout", edits(canary, "type: confirm-promotion", "type: confirm-rollout"), want("error WrongHook "+hooks+"[2].type", "error NothingAsks "+hooks)},
 		trap{"post-rollout", edits(canary, "type: confirm-promotion", "type: post-rollout"), want("warning WrongHook "+hooks+"[2].type", "error NothingAsks "+hooks)},
 		trap{"promotes when started", edits(canary, "promotion\n      url: http://evalatch.evalatch-system.svc:8080/flagger/v1/passed", "promotion\n      url: http://evalatch.evalatch-system.svc:8080/flagger/v1/started"),

@@ -130,6 +130,11 @@ func TestInitSaysHowToReachAnAgentThatItCannotTalkTo(t *testing.T) {
 	p.evalatch("init", "--target", odd, "--request", "{'utterance': input}").exits(exitPassed)
 	p.evalatch("run", "-f", "evalatch").exits(exitPassed)
 
+	p = newProject(t)
+	p.evalatch("init", "--target", odd, "--protocol", "native").exits(exitPassed)
+	contains(t, p.evalatch("run", "-f", "evalatch").exits(exitInconclusive).stderr.String(), "evalatch doctor --call")
+	contains(t, p.evalatch("doctor", "--call", "-f", "evalatch").exits(exitFailed).stdout.String(), "utterance is required", "evalatch init")
+
 	contains(t, newProject(t).evalatch("init", "--target", agentDown(t)).exits(exitPassed).stderr.String(), "not reached", "is a guess")
 	newProject(t).evalatch("init", "--target", uncalledAgent(t), "--protocol", "native").exits(exitPassed)
 }
