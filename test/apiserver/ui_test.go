@@ -1,25 +1,29 @@
 package apiserver
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/test/browser"
+	"github.com/evalatch/evalatch/test/kube"
 )
 
 func TestTheUIFollowsAGateWithItsUsersRights(t *testing.T) {
 	w := newWorkload(inParallel(t), `stopEarly: false, subject: {prompt: "<img src=x onerror=pwned=1>"}`)
-	term := newTerminal(w.Namespace)
+	l := newLaptop(w.Namespace)
 	binary, err := buildCLI()
 	w.Must(err)
-	page := browser.Open(t, browser.Serve(t, binary, "--kubeconfig", term.kubeconfig))
-	page.Shows("[role=alert]", "Not allowed", `"ann" cannot list`)
+	kubeconfig := l.env[slices.IndexFunc(l.env, func(variable string) bool { return strings.HasPrefix(variable, "KUBECONFIG=") })]
+	page := browser.Open(t, browser.Serve(t, binary, "--kubeconfig", strings.TrimPrefix(kubeconfig, "KUBECONFIG=")))
+	page.Shows("[role=alert]", "Not allowed", `ann" cannot list`)
 
-	w.Apply(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: viewer},
-		roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: evalatch-viewer}, subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: ann}]}`)
+	l.grant("evalatch-viewer")
 	for _, hash := range []string{"one", "two"} {
 		w.release(hash, "args: ["+hash+"]")
 		w.evaluate(v1alpha1.VerdictPassed, v1alpha1.ReasonPassed)
+		w.goLive(hash)
 	}
 	w.agent.bad.Store(true)
 	w.release("three", "args: [three]")
@@ -36,4 +40,19 @@ func TestTheUIFollowsAGateWithItsUsersRights(t *testing.T) {
 
 	// Ann has no right to the operator's store, so she sees what the EvalRuns say.
 	page.Click("#top a", "Runs").Shows(".notice", "the store cannot be read").Click(".row-link", run).Shows(".findings", "Critical failure").Shows(".notice", "Its trials cannot be shown").Look("unstored-run")
+
+	l.grant("evalatch-reader")
+	kube.Eventually(w.Namespace, "the trials show", func() (int, bool) {
+		grids := page.Go(page.Address()).Count(".grid")
+		return grids, grids > 0
+	})
+	page.Go("/gates/support").Click(".row-link", "refund-own-order").Shows(".pair.headings", "Baseline", "Pass").Shows(".pair.onlyLeft", "check_permission")
+	page.Click("summary", "Label this trace").Click(".option", "wrong").Click("button", "Save the label").Shows("[role=alert]", "ask for the ClusterRole evalatch-writer")
+	l.grant("evalatch-writer")
+	l.sh("kubectl evalatch queue add all").exits(0)
+	page.Click("button", "Save the label").Shows(".labels", "wrong", "system:serviceaccount:"+w.Name+":ann")
+	page.Go("/runs").Shows("tbody", run).Look("cluster-runs")
+	if rows := page.Count("tbody tr"); rows != 3 {
+		t.Errorf("3 runs, each stored and an EvalRun, make %d rows", rows)
+	}
 }

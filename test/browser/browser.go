@@ -130,11 +130,12 @@ func (p *Page) Address() string {
 	return Eval[string](p, `location.pathname + location.search + location.hash`)
 }
 
-// Shows waits until the elements of a selector hold each part between them.
+// Shows waits until each part can be seen in an element of a selector, or is the title of a shape. Any run of spaces counts as one.
 func (p *Page) Shows(selector string, parts ...string) *Page {
 	p.t.Helper()
 	for _, part := range parts {
-		p.Until(`[...document.querySelectorAll(%s)].some((node) => node.textContent.includes(%s))`, selector, part)
+		p.Until(`[...document.querySelectorAll(%s)].some((node) =>
+			(node.matches('title') ? node.textContent : node.checkVisibility() ? node.innerText : '').replace(/\s+/g, ' ').includes(%s))`, selector, part)
 	}
 	return p
 }
@@ -148,9 +149,10 @@ func (p *Page) Count(selector string) int {
 // Click clicks, with the mouse, the first element of a selector that holds a text.
 func (p *Page) Click(selector, text string) *Page {
 	p.t.Helper()
-	p.Shows(selector, text)
+	const find = `[...document.querySelectorAll(%s)].find((node) => node.textContent.includes(%s))`
+	p.Until(find, selector, text)
 	at := Eval[[2]float64](p, `(() => {
-		const node = [...document.querySelectorAll(%s)].find((node) => node.textContent.includes(%s));
+		const node = `+find+`;
 		node.scrollIntoView({block: 'center'});
 		const box = node.getClientRects()[0];
 		return [box.x + box.width / 2, box.y + box.height / 2];

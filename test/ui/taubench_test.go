@@ -53,7 +53,7 @@ func TestTauBenchRuns(t *testing.T) {
 	// These are the benchmark's published figures.
 	page := p.open("reward").Shows(".stats", "42%", "29.4% to 55.8%", "n=50, k=4, mean", "84 passed, 116 failed")
 	page.Shows(".chart title", "pass^1 = 42%", "pass^2 = 27.3%", "pass^3 = 22%", "pass^4 = 20%", "pass@4 = 72%")
-	page.Shows(".segments button", "All50", "Passing10", "Flaky26", "Failing40").Shows(".groups", "116 trials in 40 scenarios")
+	page.Shows(".segments button", "All 50", "Passing 10", "Flaky 26", "Failing 40").Shows(".groups", "116 trials in 40 scenarios")
 
 	page.Click("#top a", "Runs").Shows("tbody", "reward", "released", "within noise").Look("runs")
 	page.Click("tbody a", "reward (draft)").Until(`document.querySelectorAll('tbody tr').length === 1`).Click(".chip", "")
@@ -61,7 +61,7 @@ func TestTauBenchRuns(t *testing.T) {
 	page.Shows(".stats", "Against released", "50 tied").Shows(".groups code", "required", "forbidden").Look("run")
 
 	page.Click(".groups li:last-child button", "trials in").Shows(".chip", "forbidden").Click(".segments button", "Flaky")
-	narrowed := browser.Eval[string](page, `document.querySelector('.grid-foot').textContent`)
+	narrowed := browser.Eval[string](page, `document.querySelector('.grid-foot span').textContent`)
 	page.Go(page.Address()).Shows(".grid-foot", narrowed).Until(`[...document.querySelectorAll('.grid-rows .grid-row')].every((row) => row.querySelector('.good') && row.querySelector('.bad'))`)
 	page.Click(".grid .cell.bad", "").Shows(".pair.headings .left", "Baseline", "released", "Pass").Shows(".message.agent", shownHostile).Shows(".callout", "Fail").Look("trial")
 	page.Press("b").Press("e").Shows(".part", "Arguments", "reservation_id").Look("trial-alone")

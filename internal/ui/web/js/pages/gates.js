@@ -63,17 +63,16 @@ function nextSteps({ name, verdict, status }, namespace) {
     h('div.stack', verbs.map((verb) => command(`evalatch gate ${verb} ${name} -n ${namespace} --revision ${shortDigest(status.revision)} --reason "WHY"`))));
 }
 
-function evidenceOf({ evidence, status, message }, namespace) {
+function evidenceOf({ evidence, status }, namespace) {
   if (!evidence) return null;
   return [
     !evidence.verdict && evidence.trials && card('Under way', countsInWords(evidence.trials), outcomeBar(evidence.trials)),
-    findings(evidence.findings?.filter((finding) => finding.message !== message)),
     evidence.failures && card('Failing scenarios', h('a', { href: withQuery(path`/runs/${status.run}`, { show: 'failing' }) }, 'Open the run'), table([
       ['Scenario', (failure) => h('a.row-link', { href: trialAddress(status.run, failure.scenario) }, failure.scenario), 'first'],
       ['Risk', (failure) => riskTag({ ...failure, critical: failure.risk === 'high' })],
       ['Passed', (failure) => `${failure.passed}/${failure.trials}`],
       ['What broke', (failure) => failure.message, 'grow'],
-    ], evidence.failures), command(`evalatch reproduce ${status.run} -n ${namespace}`)),
+    ], evidence.failures), command(`evalatch reproduce ${status.run} -n ${namespace} --target URL`)),
   ];
 }
 
@@ -81,7 +80,7 @@ const historyOf = ({ status: { history }, scores }) =>
   history && card('History', counted(history.length, 'decision'), table([
     ['Revision', (record) => [h('code', shortDigest(record.revision)), h('small.muted.block', subject(record.subject))], 'first'],
     ['Verdict', (record) => badge(record.verdict)],
-    ['Reason', (record) => h('div.clamp', { title: record.message }, h('b', words(record.reason), ' '), record.user && [tag(record.user), ' '], record.message), 'grow'],
+    ['Reason', (record) => h('div.clamp', { title: record.message }, record.reason !== record.verdict && h('b', words(record.reason), ' '), record.user && [tag(record.user), ' '], record.message), 'grow'],
     ['Pass rate', (record, i) => rate(scores[i], record.policy.minPassRate)],
     ['Run', (record) => runLink(record.run)],
     ['When', (record) => when(record.time), 'muted'],
@@ -91,8 +90,8 @@ export const gatePage = ({ name, session, signal }) =>
   livePage(signal, path`/gates/${name}`, name, (gate) => {
     const { status, workload } = gate;
     return [
-      pageHead({ trail: [['/gates', 'Gates']], title: gate.name, beside: badge(gate.verdict), meta: [gate.verdict === 'Passed' ? 'Open' : 'Shut', status.since && ['since ', when(status.since)], workload && `${workload.kind} ${workload.name}`] }),
-      notice(toneOf(gate.verdict), gate.reason && h('b', words(gate.reason), ' '), gate.message),
+      pageHead({ trail: [['/gates', 'Gates']], title: gate.name, beside: badge(gate.verdict), meta: [gate.verdict === 'Passed' ? 'Open' : 'Shut', status.since && ['changed ', when(status.since)], workload && `${workload.kind} ${workload.name}`] }),
+      findings([{ effect: gate.verdict, reason: gate.reason, message: gate.message }, ...(gate.evidence?.findings ?? []).filter(({ message }) => message !== gate.message)]),
       status.live?.bypassed && notice('bad', h('b', 'Bypassed '), 'The live build went out before this gate had cleared it.'),
       evidenceOf(gate, session.place),
       h('div.columns.lead', card('Rate over revisions', null, rateOverRevisions(gate)), card('This revision', null, facts([
@@ -100,7 +99,7 @@ export const gatePage = ({ name, session, signal }) =>
         ['Run', runLink(status.run)],
         ['Pass rate', rate(status.score)],
         ['Dataset', status.dataset && dataset(status.dataset)],
-        ...Object.entries(status.candidate?.images ?? {}).map(([container, image]) => [container, h('code', image.name)]),
+        ...Object.entries(status.candidate?.images ?? {}).map(([container, image]) => [`Image of ${container}`, h('code', image.name)]),
         ['Live', status.live && [h('code', shortDigest(status.live.build)), status.live.cleared ? ', cleared' : ', not cleared']],
         ['Scheduled', status.schedule?.run && [runLink(status.schedule.run), ' ', status.schedule.verdict && badge(status.schedule.verdict)]],
         ['Bypasses', status.bypasses],
