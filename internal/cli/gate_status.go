@@ -154,8 +154,11 @@ func (c *gateCase) blockersOf(run *inspect.Run) (blockers []report.Blocker) {
 		var found []report.Blocker
 		for i := range run.Scenarios {
 			scenario := &run.Scenarios[i]
-			blocker := report.Blocker{Scenario: scenario.ID, Risk: scenario.Risk, Critical: scenario.Critical, Outcome: outcome, Trials: run.Record.Spec.Trials}
+			blocker := report.Blocker{Scenario: scenario.ID, Risk: scenario.Risk, Critical: scenario.Critical, Outcome: outcome}
 			for _, trial := range run.Planned(scenario) {
+				if trial.Outcome != trace.NotRun {
+					blocker.Trials++
+				}
 				if trial.Outcome == outcome {
 					blocker.Count, blocker.Trace = blocker.Count+1, cmp.Or(blocker.Trace, trial.Trace)
 				}

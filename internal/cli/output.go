@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 )
 
@@ -52,6 +53,9 @@ func printResult[T any](cmd *cobra.Command, format string, value T, text string)
 
 // encodeAs writes a value as json or yaml.
 func encodeAs[T any](w io.Writer, format string, value T) error {
+	if object, ok := any(value).(metav1.Object); ok {
+		object.SetManagedFields(nil) // as kubectl does
+	}
 	text, err := json.Marshal(value)
 	if err != nil {
 		return err

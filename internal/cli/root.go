@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -80,7 +81,25 @@ func Root() *cobra.Command {
 	root.AddCommand(newPlanCommand(), newReportCommand())
 	root.AddCommand(newSubmitCommand(), newFollowCommand(), newCancelCommand(), newReproduceCommand(), newListCommand(), newOptionsCommand())
 	root.AddCommand(newInitCommand(), newDoctorCommand())
+	group(root)
 	return root
+}
+
+// group sorts the help by what a person has come to do. A command that is not named here is listed last.
+func group(root *cobra.Command) {
+	for _, group := range []struct{ title, commands string }{
+		{"Evaluate on this machine:", "init validate plan run regrade reproduce"},
+		{"Evaluate and release on a cluster:", "submit follow cancel gate doctor"},
+		{"Look into results:", "list trace compare report ui score"},
+		{"Improve the evaluation:", "dataset label queue calibrate"},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range root.Commands() {
+			if slices.Contains(strings.Fields(group.commands), cmd.Name()) {
+				cmd.GroupID = group.title
+			}
+		}
+	}
 }
 
 // exitOf splits what a command returned into its exit code and what is left to say.

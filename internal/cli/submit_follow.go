@@ -84,7 +84,6 @@ func (f *follower) follow(cmd *cobra.Command, open *openArchive, run *v1alpha1.E
 		return &exitError{exitInconclusive, err}
 	}
 	run = w.run
-	run.ManagedFields = nil
 	return exitAfter(run.Status.Verdict, errors.Join(f.writeReports(cmd, open, run), f.print(cmd, run, open.where(cmd))))
 }
 
@@ -230,7 +229,6 @@ func newCancelCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			run.ManagedFields = nil
 			return printResult(cmd, output, run, fmt.Sprintf("EvalRun %s has ended %s (%s)", run.Name, run.Status.Verdict, run.Status.State().Reason))
 		},
 	}

@@ -57,7 +57,7 @@ type Blocker struct {
 	Risk      v1alpha1.Risk `json:"risk"`
 	Critical  bool          `json:"critical,omitempty"`
 	Regressed bool          `json:"regressed,omitempty"`
-	// Outcome is that of Count of its Trials, and the rest is about the first of those.
+	// Outcome is that of Count of the Trials that ran, and the rest is about the first of those.
 	Outcome trace.Outcome `json:"outcome"`
 	Count   int32         `json:"count"`
 	Trials  int32         `json:"trials"`

@@ -3,6 +3,7 @@ package apiserver
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"testing"
 
@@ -49,7 +50,10 @@ func accountToken(n *kube.Namespace, name, audience string) string {
 // archiveWith calls about a namespace as a pod would, with the published CA.
 func archiveWith(n *kube.Namespace, token string) *server.ArchiveClient {
 	var published corev1.ConfigMap
-	n.Must(api.Get(n.T.Context(), client.ObjectKey{Namespace: "evalatch-system", Name: cluster.AuthoritySecret}, &published))
+	kube.Eventually(n, "the CA is published", func() (string, bool) {
+		err := api.Get(n.T.Context(), client.ObjectKey{Namespace: "evalatch-system", Name: cluster.AuthoritySecret}, &published)
+		return fmt.Sprint(err), err == nil
+	})
 	archive, err := server.NewPodArchive("https://"+running.shards, n.Name, "", []byte(published.Data["ca.crt"]))
 	n.Must(err)
 	archive.Token = func(context.Context, server.Right) (string, error) { return token, nil }
