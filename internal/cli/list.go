@@ -156,7 +156,7 @@ func scoreCells(score *v1alpha1.Score) []string {
 		return make([]string, 4)
 	}
 	return []string{
-		strconv.Itoa(int(score.N)), strconv.Itoa(int(score.K)), fmt.Sprintf("%.4f", *score.Rate), fmt.Sprintf("%.2f-%.2f", score.NoiseBand.Low, score.NoiseBand.High),
+		strconv.Itoa(int(score.N)), strconv.Itoa(int(score.K)), fmt.Sprintf("%.4f", *score.Rate), fmt.Sprintf("%.4f-%.4f", score.NoiseBand.Low, score.NoiseBand.High),
 	}
 }
 

@@ -154,7 +154,7 @@ func (p *page) gateFacts(gate *GateStatus) {
 		row("dataset", Dataset(*gate.Dataset))
 	}
 	row("run", gate.Run)
-	if gate.Trials != nil && gate.Verdict == v1alpha1.VerdictPending {
+	if gate.Trials != nil && (gate.Verdict == v1alpha1.VerdictPending || gate.TimeLeft != "") {
 		row("trials", fmt.Sprintf("%d of %d finished, %d failed", gate.Trials.Finished(), gate.Trials.Planned, gate.Trials.Failed))
 	} else if gate.Trials != nil {
 		row("trials", trials(gate.Trials))
