@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -24,7 +25,7 @@ const (
 // lister finds names where the flags that have been typed so far point.
 type lister func(cmd *cobra.Command, where *archiveFlags) ([]string, error)
 
-// addCompletions goes by the names of flags and by the placeholders in each command's usage line, so a new command needs no code for it.
+// addCompletions goes by the names of flags and by the placeholders in each command's usage line, so that most new commands need no code for it.
 func addCompletions(cmd *cobra.Command) {
 	for flag, list := range map[string]lister{
 		"namespace": namespaceNames, "operator-namespace": namespaceNames,
@@ -38,7 +39,7 @@ func addCompletions(cmd *cobra.Command) {
 	case "list runs":
 		_ = cmd.RegisterFlagCompletionFunc("name", completeWith(runNames))
 		_ = cmd.RegisterFlagCompletionFunc("dataset", completeWith(datasetNames(false)))
-	case "plan", "doctor":
+	case "plan":
 		_ = cmd.RegisterFlagCompletionFunc("gate", completeWith(gateNames))
 	}
 	if list, count := argumentsOf(path, cmd.Use); list != nil && cmd.ValidArgsFunction == nil {
@@ -62,6 +63,8 @@ func addCompletions(cmd *cobra.Command) {
 func argumentsOf(path, usage string) (lister, int) {
 	_, placeholders, _ := strings.Cut(usage, " ")
 	switch first := strings.TrimLeft(placeholders, "[("); {
+	case path == "doctor":
+		return gateNames, math.MaxInt
 	case path == "compare":
 		return runNames, 2
 	case path == "dataset diff":
@@ -70,7 +73,7 @@ func argumentsOf(path, usage string) (lister, int) {
 		return datasetNames(true), 1
 	case strings.HasPrefix(first, "RUN"):
 		return runNames, 1
-	case strings.HasPrefix(first, "GATE"), strings.HasPrefix(first, "NAME") && strings.HasPrefix(path, "gate "):
+	case strings.HasPrefix(first, "NAME") && strings.HasPrefix(path, "gate "):
 		return gateNames, 1
 	case path == "queue show", path == "queue remove":
 		return queueNames, 1

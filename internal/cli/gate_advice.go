@@ -20,7 +20,7 @@ func (c *gateCase) advice(status *report.GateStatus) (next []report.Advice) {
 	}
 	if status.Stale != "" {
 		if c.gate.DeletionTimestamp == nil {
-			add("operator", fmt.Sprintf("If that lasts, see whether the operator is running in %s. Until it is, no decision takes effect.", c.operatorNamespace), "")
+			add("operator", "If that lasts, check the operator. No decision takes effect until it is back:", c.command("doctor", c.gate.Name))
 		}
 		return next
 	}

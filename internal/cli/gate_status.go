@@ -61,7 +61,7 @@ func (e *gateExplainer) run(cmd *cobra.Command, name string) error {
 	if err != nil {
 		return err
 	}
-	c := gateCase{now: time.Now(), operatorNamespace: e.archive.operatorNamespace}
+	c := gateCase{now: time.Now()}
 	c.command = func(words ...string) string { return commandFor(cmd, client, words...) }
 	if c.gate, err = client.Gate(ctx, name); err != nil {
 		return withNames(ctx, client, "releasegates", name, err)
@@ -77,6 +77,9 @@ func (e *gateExplainer) run(cmd *cobra.Command, name string) error {
 	}
 	status := c.explain(e.limit)
 	status.Message = named(cmd, status.Message)
+	for i := range status.Findings {
+		status.Findings[i].Message = named(cmd, status.Findings[i].Message)
+	}
 
 	if e.output != "" {
 		err = encodeAs(cmd.OutOrStdout(), e.output, status)
@@ -99,8 +102,7 @@ type gateCase struct {
 	blockers []report.Blocker
 	unread   error
 
-	now               time.Time
-	operatorNamespace string
+	now time.Time
 	// command words one of ours for this cluster and namespace.
 	command func(words ...string) string
 }

@@ -145,5 +145,5 @@ func whereLocal(cmd *cobra.Command) string {
 
 // summarize prints a run's summary, and the command to go on with.
 func summarize(cmd *cobra.Command, w io.Writer, run *v1alpha1.EvalRun, where string) error {
-	return errors.Join(report.Summary(w, run, wantsColour(w)), report.Next(adviser{cmd, w}, run, where))
+	return errors.Join(report.Summary(adviser{cmd, w}, run, wantsColour(w)), report.Next(adviser{cmd, w}, run, where))
 }

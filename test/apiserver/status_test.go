@@ -111,7 +111,8 @@ func TestAStalePassIsNotOpen(t *testing.T) {
 	w.evaluate(v1alpha1.VerdictPassed, v1alpha1.ReasonPassed)
 	whileAway(w.Namespace, func() {
 		w.applyGate("trials: 5")
-		l.advised(2, "operator", "STALE", "has not seen generation 2", "last verdict Passed")
+		commands := l.advised(2, "operator", "STALE", "has not seen generation 2", "last verdict Passed")
+		l.sh("%s --help", commands["operator"]).exits(0, "kubectl evalatch doctor")
 		l.sh("evalatch gate list").exits(0, "Passed (stale)")
 	})
 }
