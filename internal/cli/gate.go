@@ -66,7 +66,9 @@ func withNames(ctx context.Context, client *kubeapi.Client, resource, name strin
 		return err
 	}
 	err = fmt.Errorf("namespace %s: %w", client.Namespace, err)
-	if known, _ := client.Names(ctx, client.Path(resource)); len(known) > 0 {
+	const mostListed = 10
+	known, _ := client.Names(ctx, client.Path(resource))
+	if _, slip := strict.Closest(name, known); slip || (len(known) > 0 && len(known) <= mostListed) {
 		return fmt.Errorf("%w; %s", err, strict.Advise(name, known))
 	}
 	return err

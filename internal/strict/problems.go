@@ -87,7 +87,9 @@ func Closest[T ~string](typed T, choices []T) (closest T, found bool) {
 		if max(len(typed)-len(choice), len(choice)-len(typed)) >= least {
 			continue
 		}
-		if distance := editDistance(strings.ToLower(string(typed)), strings.ToLower(string(choice))); distance < least {
+		distance := editDistance(strings.ToLower(string(typed)), strings.ToLower(string(choice)))
+		// Of two that are as close, a slip has more likely kept the first letter.
+		if distance < least || (found && distance == least && strings.HasPrefix(string(choice), string(typed[:1])) && !strings.HasPrefix(string(closest), string(typed[:1]))) {
 			closest, found, least = choice, true, distance
 		}
 	}

@@ -138,7 +138,7 @@ func TestEachKindOfCredentialReachesTheCluster(t *testing.T) {
 		l.sh("%s gate list --context admin --as bob --as-group guests", name).exits(3, `User "bob" cannot list`)
 		l.sh("%s gate list -A", name).exits(3, "forbidden")
 		l.sh("%s list gates -A --context admin", name).exits(0, w.Name)
-		l.sh("%s gate status suport", name).exits(3, `did you mean "support"`)
+		l.sh("%s gate status suppor", name).exits(3, `did you mean "support"`)
 	}
 	if gates := decoded[[]v1alpha1.ReleaseGate](w.Namespace, l.sh("kubectl evalatch gate list -o json").exits(0)); len(gates) != 1 {
 		t.Errorf("the namespace has one gate, and the list %d", len(gates))
