@@ -47,7 +47,7 @@ func TestTheUIFollowsAGateWithItsUsersRights(t *testing.T) {
 		return grids, grids > 0
 	})
 	page.Go("/gates/support").Click(".row-link", "refund-own-order").Shows(".pair.headings", "Baseline", "Pass").Shows(".pair.onlyLeft", "check_permission")
-	page.Click("summary", "Label this trace").Click(".option", "wrong").Click("button", "Save the label").Shows("[role=alert]", "ask for the ClusterRole evalatch-writer")
+	page.Click("summary", "Label this trace").Click(".option", "Wrong").Click("button", "Save the label").Shows("[role=alert]", "ask for the ClusterRole evalatch-writer")
 	l.grant("evalatch-writer")
 	l.sh("kubectl evalatch queue add all").exits(0)
 	page.Click("button", "Save the label").Shows(".labels", "wrong", "system:serviceaccount:"+w.Name+":ann")

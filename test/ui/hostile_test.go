@@ -38,7 +38,7 @@ func TestWhatAnAgentWroteStaysText(t *testing.T) {
 	page.Press("g"+kb.ArrowRight+kb.Enter).Shows("h1", oddID).Shows(".meta", "trial 1").Shows(".pair.headings", "Previous run")
 	page.Shows(".message.user", shownHostile).Shows(".step-name", shownHostile).Shows(".part", shownHostile, `"z": 9007199254740993,`, "a string that holds JSON").Look("hostile-compared")
 	page.Press("b").Click(".message.agent button", "Show all").Shows(".message.agent", shownHostile, "wEND")
-	page.Click("summary", "Label this trace").Click(".option", "wrong").Click("textarea", "").Press(markup+"pwned=1>").Click("button", "Save the label")
+	page.Click("summary", "Label this trace").Click(".option", "Wrong").Click("textarea", "").Press(markup+"pwned=1>").Click("button", "Save the label")
 	page.Shows(".labels", "ana", "wrong", markup).Look("hostile-trace")
 
 	page.Go(run).Click(".grid-id a[title='..']", "").Shows(".message.user", "first "+shownHostile, "second")

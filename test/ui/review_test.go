@@ -87,7 +87,7 @@ func TestAQueuedTraceBecomesTheScenarioThatTheCommandPrints(t *testing.T) {
 	page.Go("/traces?q=CAF%C3%89+onerror").Shows("[role=status]", "1 trace in the newest 2").Shows("tbody", markup, "no-transfer").Look("hostile-traces")
 	page.Click("#top a", "Review").Click(".row-link", "failed").Shows(".meta", "1 waiting")
 	wantBlind(t, page)
-	page.Press("w"+kb.Enter).Shows(".empty", "Nothing waits").Press("s").Shows("dialog", "risk: medium").Choose("[name=risk]", "high").Shows("dialog", "risk: high", "each rejects this trace").Look("hostile-promote")
+	page.Press("w"+kb.Enter).Shows(".empty", "Nothing waits").Press("s").Shows("dialog", "risk: medium").Choose("[name=risk]", "high").Shows("dialog", "risk: high", "This trace is rejected by its").Look("hostile-promote")
 
 	id := p.labels()[0].Trace
 	printed := p.evalatch("dataset", "promote", id, "--grain", "turn", "--risk", "high")

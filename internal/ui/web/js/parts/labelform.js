@@ -3,7 +3,7 @@ import { fill, h } from '../lib/dom.js';
 import { when, words } from '../lib/format.js';
 import { badge, field, problem, select, tag } from './basics.js';
 
-const verdicts = [['correct', 'c', 'good'], ['partly-correct', 'p', 'warn'], ['wrong', 'w', 'bad']];
+const verdicts = [['correct', 'c', 'good', 'Correct'], ['partly-correct', 'p', 'warn', 'Partly'], ['wrong', 'w', 'bad', 'Wrong']];
 
 const option = (name, value, tone, checked, ...text) => h('label.option', { class: tone }, h('input', { type: 'radio', name, value, checked }), text);
 
@@ -22,7 +22,7 @@ export function labelForm({ trace, questions, session, earlier = {}, experts, ac
   const said = h('div');
   const submit = h('button.primary', action, ' ', h('kbd', '↵'));
   const form = h('form.label-form', { onsubmit: save, onkeydown: saveFromComment },
-    h('fieldset', h('legend', 'Verdict'), h('div.options', verdicts.map(([value, key, tone]) => option('verdict', value, tone, earlier.verdict === value, value === 'partly-correct' ? 'partly' : value, h('kbd', key))))),
+    h('fieldset', h('legend', 'Verdict'), h('div.options', verdicts.map(([value, key, tone, text]) => option('verdict', value, tone, earlier.verdict === value, text, h('kbd', key))))),
     questions.map((question, i) => criterion(question, i, earlier.criteria?.[question.name])),
     field(['Cause ', h('kbd', 'a')], select({ name: 'cause' }, [['', 'None given'], ...session.causes.map((cause) => [cause, words(cause)])], earlier.cause)),
     field(['Comment ', h('kbd', 'm')], h('textarea', { name: 'comment', rows: 3, placeholder: 'What went wrong, and why' }, earlier.comment)),

@@ -12,7 +12,7 @@ function download(name, text) {
 
 const draftOf = ({ id, yaml, good, codeChecks, warnings, todo }) => [
   codeChecks > 0
-    ? notice('good', `It has ${counted(codeChecks, 'code check')}, and each rejects this trace.`, good && ` It was compared with ${good}.`)
+    ? notice('good', `This trace is rejected by its ${counted(codeChecks, 'code check')}.`, good && ` It was compared with ${good}.`)
     : notice('warn', 'No code check tells this trace from a good one.'),
   warnings.map((warning) => notice('warn', warning)),
   todo.map((item) => notice('none', 'To do: ', item)),
