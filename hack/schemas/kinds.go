@@ -58,7 +58,9 @@ func tighten(place string, schema object) error {
 	if schema["x-kubernetes-int-or-string"] == true {
 		schema["type"] = []string{"integer", "string"}
 	}
-	maps.DeleteFunc(schema, func(keyword string, _ any) bool { return strings.HasPrefix(keyword, "x-kubernetes-") || keyword == "format" })
+	maps.DeleteFunc(schema, func(keyword string, _ any) bool {
+		return strings.HasPrefix(keyword, "x-kubernetes-") || keyword == "format"
+	})
 	if description, ok := schema["description"].(string); ok {
 		schema["description"] = unwrap(description)
 	}
