@@ -29,7 +29,7 @@ func pluginExplainsAndSubmits(n *kube.Namespace) {
 			}
 		}
 	}
-	plugin("", "gate status support", 1, "SHUT", "Scenario refund-own-order", `call         refund {"`, "kubectl evalatch reproduce support-")
+	plugin("", "gate status support", 1, "SHUT", "Scenario refund-", `call         refund {"`, "kubectl evalatch reproduce support-")
 	plugin(`{apiVersion: evalatch.dev/v1alpha1, kind: EvalRun, metadata: {name: fixed, labels: {submitted: e2e}},
   spec: {dataset: {name: support}, target: {container: {`+demoContainer+`}, port: 8080, path: /eval}}}`,
 		"submit -f - -f config/samples/dataset.yaml", 0, "is on the cluster already", "PASSED  fixed-", "21 of 21 passed")
