@@ -110,7 +110,7 @@ func Eval[T any](p *Page, script string, args ...string) T {
 // Until waits until the page has loaded and a script, as for Eval, is true.
 func (p *Page) Until(script string, args ...string) *Page {
 	p.t.Helper()
-	for deadline := time.Now().Add(patience); !Eval[bool](p, `Boolean(document.querySelector('main[aria-busy=false]') && (`+script+`))`, args...); time.Sleep(15 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !Eval[bool](p, `Boolean(document.querySelector('main') && !document.querySelector('[aria-busy=true]') && (`+script+`))`, args...); time.Sleep(15 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			p.t.Fatalf("waited in vain for %s %q at %s:\n%.3000s", script, args, Eval[string](p, `location.href`), Eval[string](p, `document.body.innerText`))
 		}

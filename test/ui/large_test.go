@@ -87,7 +87,7 @@ func BenchmarkARunOf100000Trials(b *testing.B) {
 				totals[what] += browser.Eval[float64](page, `(async () => {
 					const start = performance.now();
 					`+script+`;
-					do await new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn))); while (document.querySelector('main[aria-busy=true]'));
+					do await new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn))); while (document.querySelector('[aria-busy=true]'));
 					return performance.now() - start;
 				})()`)
 			}

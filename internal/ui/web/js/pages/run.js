@@ -2,12 +2,13 @@ import { get, path, poll, trialAddress } from '../lib/api.js';
 import { h, refill } from '../lib/dom.js';
 import { band, counted, dataset, duration, number, percent, points, shortDigest, subject, usd, when, words } from '../lib/format.js';
 import { bindKeys } from '../lib/keys.js';
-import { badge, bandBar, card, countsInWords, facts, findings, notice, outcomeBar, pageHead, rate, stat, tag, toneOf } from '../parts/basics.js';
+import { badge, bandBar, card, countsInWords, facts, findings, notice, outcomeBar, pageHead, problem, rate, stat, tag, toneOf } from '../parts/basics.js';
 import { chart } from '../parts/chart.js';
 import { groupKey, trialGrid } from '../parts/grid.js';
 import { stateOf, thresholdOf } from './runs.js';
 
 const quietSeconds = 30;
+const patienceMillis = 400;
 
 function stats({ status = {}, policy }, counts) {
   const { score, counted: decisive, comparison, usage } = status;
@@ -89,7 +90,7 @@ function head(run) {
 
 export async function runPage({ name, query, session, signal }) {
   let run = await get(path`/runs/${name}`, signal);
-  const [top, bottom, trials] = [h('div.stack'), h('div'), h('div')];
+  const [top, bottom, trials] = [h('div.stack'), h('div'), h('div', { 'aria-busy': 'true' }, run.uid && card('Trials', null, h('p.muted', 'Reading the trials…')))];
   const progress = progressMeter(!session.cluster);
   let grid;
   let cells;
@@ -117,16 +118,23 @@ export async function runPage({ name, query, session, signal }) {
     if (run.status?.verdict || JSON.stringify(before) !== JSON.stringify(cells.counts)) grid.update(cells);
   }
 
-  await loadTrials();
-  draw();
-  if (!run.status?.verdict) {
-    poll(signal, 1000, async () => {
-      run = await get(path`/runs/${run.uid ?? name}`, signal);
-      await loadTrials();
-      draw();
-      return !run.status?.verdict;
-    });
+  async function refresh() {
+    run = await get(path`/runs/${run.uid ?? name}`, signal);
+    await loadTrials();
+    draw();
+    return !run.status?.verdict;
   }
+
+  async function start() {
+    await loadTrials().catch((error) => refill(trials, problem(error)));
+    draw();
+    trials.removeAttribute('aria-busy');
+    if (!run.status?.verdict) poll(signal, 1000, refresh);
+  }
+
+  // The verdict of a large run does not wait for its trials.
+  draw();
+  await Promise.race([start(), new Promise((late) => setTimeout(late, patienceMillis))]);
   bindKeys(signal, [['g', 'Go to the grid; the arrows move in it, and Enter opens a trial', () => trials.querySelector('.cell[tabindex="0"]')?.focus()]]);
   return { title: run.name, body: h('div.stack', top, trials, bottom) };
 }

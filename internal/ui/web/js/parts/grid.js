@@ -5,7 +5,8 @@ import { counted, number, words } from '../lib/format.js';
 import { riskTag, select, tag } from './basics.js';
 
 const rowHeight = 34;
-const spareRows = 6;
+const spareRows = 3;
+const tallest = 720;
 
 export const outcomes = { P: ['good', '✓', 'passed'], F: ['bad', '✕', 'failed'], T: ['warn', '!', 'test error'], N: ['none', '·', 'not run'] };
 
@@ -44,10 +45,11 @@ export function trialGrid(run, query, signal) {
   let shown = [];
   let cursor = { row: 0, trial: 0 };
   const drawn = new Map();
+  const models = {};
 
   const rows = h('div.grid-rows', { role: 'rowgroup' });
   const head = h('div.grid-row.grid-head', { role: 'row', 'aria-rowindex': 1 });
-  const viewport = h('div.grid', { role: 'grid', 'aria-label': 'Scenarios by trial', onscroll: drawRows, onkeydown: move }, head, rows);
+  const viewport = h('div.grid', { role: 'grid', 'aria-label': 'Scenarios by trial', onscroll: drawRows, onkeydown: move, onfocusin: follow }, head, rows);
   const segments = h('div.segments', { role: 'group', 'aria-label': 'Outcome' }, Object.entries(shows).map(([value, [name]]) =>
     h('button', { value, onclick: () => set({ show: value }) }, name, h('small'))));
   const [chips, confirms] = [h('span'), h('span')];
@@ -94,12 +96,25 @@ export function trialGrid(run, query, signal) {
     if (focused) cellAt(cursor)?.focus({ preventScroll: true });
   }
 
+  // A screen may hold 2,500 cells, and copying one is much quicker than making it.
+  function cellsOf(row) {
+    const address = trialAddress(run, row.id);
+    return [...row.outcomes].map((letter, trial) => {
+      const copy = (models[letter + trial] ??= cell(letter, trial, { tabindex: -1, 'data-confirms': trial >= data.k })).cloneNode(true);
+      copy.setAttribute('href', `${address}&trial=${trial}`);
+      return copy;
+    });
+  }
+
+  function follow({ target }) {
+    if (target.matches('.cell')) cursor = { row: target.closest('.grid-row').ariaRowIndex - 2, trial: [...target.parentNode.children].indexOf(target) };
+  }
+
   const drawRow = (row, i) =>
     h('div.grid-row', { role: 'row', 'aria-rowindex': i + 2, style: { top: `${i * rowHeight}px` } },
       h('div.grid-id', { role: 'rowheader' }, h('a', { href: trialAddress(run, row.id), title: row.id, tabindex: -1 }, row.id), row.explores ? tag('explores') : (row.critical || row.risk === 'low') && riskTag(row)),
       h('div.grid-passed', { role: 'gridcell' }, `${row.passed}/${data.k}`),
-      h('div.grid-cells', { role: 'gridcell' }, [...row.outcomes].map((letter, trial) =>
-        cell(letter, trial, { href: trialAddress(run, row.id, trial), tabindex: -1, 'data-confirms': trial >= data.k, onfocus: () => (cursor = { row: i, trial }) }))),
+      h('div.grid-cells', { role: 'gridcell' }, cellsOf(row)),
       h('div.grid-reason', { role: 'gridcell', title: row.reason }, row.reason));
 
   const cellAt = ({ row, trial }) => drawn.get(row)?.querySelectorAll('.cell')[Math.min(trial, shown[row].outcomes.length - 1)];
@@ -107,7 +122,7 @@ export function trialGrid(run, query, signal) {
   function drawRows() {
     const top = Math.floor(viewport.scrollTop / rowHeight);
     const first = Math.max(top - spareRows, 0);
-    const end = Math.min(top + Math.ceil(innerHeight / rowHeight) + spareRows, shown.length);
+    const end = Math.min(top + Math.ceil(Math.min(innerHeight, tallest) / rowHeight) + spareRows, shown.length);
     for (const [i, row] of drawn) {
       if ((i < first || i >= end) && !row.contains(document.activeElement)) {
         row.remove();
