@@ -20,6 +20,7 @@ const reproducedSuffix = "-reproduced"
 type reproducer struct {
 	runOptions
 	archive archiveFlags
+	allowed []string
 }
 
 func newReproduceCommand() *cobra.Command {
@@ -28,7 +29,8 @@ func newReproduceCommand() *cobra.Command {
 		Use:   "reproduce RUN",
 		Short: "Run an earlier run's scenarios again on this machine, such as those that shut a gate",
 		Long: "Take the frozen scenarios and the settings of a run, on a cluster or in the store here, and run them on this machine\n" +
-			"with no baseline. The result is a local run named RUN" + reproducedSuffix + ", which is no evidence for a gate.",
+			"with no baseline. The result is a local run named RUN" + reproducedSuffix + ", which is no evidence for a gate.\n" +
+			"A cluster's run calls no address but that of --target unless --allow names it: not a model, a judge, a simulator or a hook.",
 		Example: "  evalatch reproduce support-3f9c2a71b0de -n shop --only refund-own-order --target http://localhost:8080/eval",
 		Args:    exactlyOne("run"),
 		RunE:    r.run,
@@ -38,6 +40,7 @@ func newReproduceCommand() *cobra.Command {
 	r.bindOutput(cmd)
 	r.bindOnly(cmd)
 	cmd.Flags().StringVar(&r.target, "target", "", "the agent's URL, in place of the run's target")
+	cmd.Flags().StringArrayVar(&r.allowed, "allow", nil, "a scheme, host and port that a cluster's run may call from here, with its secrets; may be repeated")
 	return cmd
 }
 
@@ -79,6 +82,11 @@ func (r *reproducer) run(cmd *cobra.Command, args []string) error {
 	chosen, err := r.choose(bundle)
 	if err != nil {
 		return err
+	}
+	if spec := &chosen.Object.Spec; remote {
+		if err := refuseOthers(callsOf(spec, content), append(r.allowed, r.target)); err != nil {
+			return err
+		}
 	}
 	chosen.Object.Name, r.store = args[0]+reproducedSuffix, r.archive.store
 	return r.execute(cmd, compiler, bundle, chosen, nil)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -33,7 +34,7 @@ func (c *Client) Hook(ctx context.Context, call Call, hook v1alpha1.Hook) (body 
 	if agent, err := url.Parse(call.URL); err == nil && strings.HasPrefix(out.url, "/") {
 		out.url = (&url.URL{Scheme: agent.Scheme, Host: agent.Host}).String() + out.url
 	}
-	out.anonymous = origin(out.url) != origin(call.URL)
+	out.anonymous = Origin(out.url) != Origin(call.URL)
 
 	answer, fault := c.send(ctx, out)
 	if fault == nil {
@@ -48,15 +49,15 @@ func (c *Client) Hook(ctx context.Context, call Call, hook v1alpha1.Hook) (body 
 	return nil, c.secrets.scrub(fault)
 }
 
-// origin is a URL's scheme, host and port in one spelling.
-func origin(address string) [3]string {
+// Origin is a URL's scheme, host and port in one spelling. It is empty if the URL cannot be read.
+func Origin(address string) string {
 	parsed, err := url.Parse(address)
 	if err != nil {
-		return [3]string{}
+		return ""
 	}
 	usual := "80"
 	if parsed.Scheme == "https" {
 		usual = "443"
 	}
-	return [3]string{parsed.Scheme, strings.ToLower(parsed.Hostname()), cmp.Or(parsed.Port(), usual)}
+	return parsed.Scheme + "://" + net.JoinHostPort(strings.ToLower(parsed.Hostname()), cmp.Or(parsed.Port(), usual))
 }

@@ -2,8 +2,11 @@ package apiserver
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
@@ -115,4 +118,30 @@ func TestAStalePassIsNotOpen(t *testing.T) {
 		l.sh("%s --help", commands["operator"]).exits(0, "kubectl evalatch doctor")
 		l.sh("evalatch gate list").exits(0, "Passed (stale)")
 	})
+}
+
+func TestReproduceCallsOnlyTheAddressesThatTheUserNames(t *testing.T) {
+	n := inParallel(t)
+	l, agent := newLaptop(n, "evalatch-editor"), newAgent(n)
+	var calls atomic.Int32
+	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { calls.Add(1) }))
+	t.Cleanup(other.Close)
+	n.Apply(strings.Replace(datasetOf("support", "v1", "hello"), "{id: a,", fmt.Sprintf("{id: a, setup: [{url: '%s/reset'}],", other.URL), 1))
+	endpoint := fmt.Sprintf("url: '%s/v1', name: m", other.URL)
+	for name, test := range map[string]struct{ spec, flags, says string }{
+		"hook":  {"target: {url: 'http://agent'}", "--target " + agent.URL, "for a hook of scenario a"},
+		"model": {"target: {protocol: openai, token: {name: mine, key: key}, model: {" + endpoint + "}}", "", "for the model, with $EVALATCH_SECRET_MINE_KEY"},
+		"judge": {"target: {url: 'http://agent'}, judge: {token: {name: mine, key: key}, " + endpoint + "}", "--target " + agent.URL, "for the judge, with $EVALATCH_SECRET_MINE_KEY"},
+		"user":  {"target: {url: 'http://agent'}, simulator: {" + endpoint + "}", "--target " + agent.URL, "for the simulated user"},
+	} {
+		n.Apply(fmt.Sprintf("{apiVersion: evalatch.dev/v1alpha1, kind: EvalRun, metadata: {name: %s}, spec: {dataset: {name: support}, %s}}", name, test.spec))
+		kube.Await(n, name, "has its dataset", func(run *v1alpha1.EvalRun) bool { return run.Status.Dataset != nil })
+		l.sh("EVALATCH_SECRET_MINE_KEY=not-a-real-key evalatch reproduce %s --remote --allow %s %s", name, agent.URL, test.flags).exits(3, test.says, "add --allow "+other.URL)
+	}
+	if calls.Load() > 0 {
+		t.Errorf("an address that only the cluster named got %d calls", calls.Load())
+	}
+	if l.sh("evalatch reproduce hook --remote --target %s --allow %s", agent.URL, other.URL).exits(0, "PASSED"); calls.Load() != 3 {
+		t.Errorf("once allowed, the hook should get a call in each of 3 trials, and got %d", calls.Load())
+	}
 }
