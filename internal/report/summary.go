@@ -93,7 +93,7 @@ func (p *page) comparison(label string, c *v1alpha1.Comparison) {
 	p.row("", verdict.DescribeComparison(c))
 	p.row("", detectable(c))
 	if c.ConfirmationTrials > 0 || len(c.Regressed) > 0 {
-		p.row("", fmt.Sprintf("%d trials to confirm suspects; regressed: %s", c.ConfirmationTrials, cmp.Or(strings.Join(c.Regressed, ", "), "none")))
+		p.row("", fmt.Sprintf("%d trials to confirm suspects; regressed: %s", c.ConfirmationTrials, cmp.Or(v1alpha1.Printable(strings.Join(c.Regressed, ", ")), "none")))
 	}
 }
 
@@ -118,7 +118,7 @@ func reliability(score *v1alpha1.Score) string {
 
 func outcomeOf(c *v1alpha1.Comparison) string {
 	outcome := map[v1alpha1.ComparisonOutcome]string{v1alpha1.Better: "better than", v1alpha1.Worse: "worse than", v1alpha1.WithinNoise: "within the noise of"}
-	return outcome[c.Outcome] + " " + c.Baseline
+	return outcome[c.Outcome] + " " + v1alpha1.Printable(c.Baseline)
 }
 
 func detectable(c *v1alpha1.Comparison) string {
@@ -171,7 +171,7 @@ func (p *page) findings(status *v1alpha1.EvalRunStatus) {
 		p.line("\nFindings")
 	}
 	for _, finding := range status.Findings {
-		p.line("  %s %s", p.paint(string(finding.Effect), string(finding.Effect)+":"), finding.Message)
+		p.line("  %s %s", p.paint(string(finding.Effect), string(finding.Effect)+":"), v1alpha1.Printable(finding.Message))
 	}
 }
 
@@ -183,7 +183,7 @@ func (p *page) exploration(found *v1alpha1.Exploration) {
 	p.row("trials", trials(&found.Trials))
 	p.row("score", verdict.Describe(&found.Score))
 	if found.Error != "" {
-		p.row("error", found.Error)
+		p.row("error", v1alpha1.Printable(found.Error))
 	}
 	p.failures("", found.Failures, &found.Trials)
 }
@@ -199,8 +199,8 @@ func (p *page) failures(heading string, failures []v1alpha1.Failure, counts *v1a
 	for _, failure := range failures {
 		listed += failure.Trials - failure.Passed
 		p.line("  %s (%s risk) passed %d of %d, trace %s",
-			p.paint(string(v1alpha1.VerdictFailed), failure.Scenario), failure.Risk, failure.Passed, failure.Trials, failure.Trace)
-		if p.line("    %s", failure.Message); failure.Cause != "" {
+			p.paint(string(v1alpha1.VerdictFailed), v1alpha1.Printable(failure.Scenario)), failure.Risk, failure.Passed, failure.Trials, failure.Trace)
+		if p.line("    %s", v1alpha1.Printable(failure.Message)); failure.Cause != "" {
 			p.line("    cause: %s", failure.Cause)
 		}
 	}

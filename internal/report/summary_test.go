@@ -111,3 +111,17 @@ func TestSummaryOfComparisonsAndUsage(t *testing.T) {
 		t.Errorf("got %v and:\n%s", err, &text)
 	}
 }
+
+func TestNoIDOrMessageActsOnTheTerminal(t *testing.T) {
+	const hostile = "a\u202e\x1b[2J\nPASSED"
+	failures := []v1alpha1.Failure{{Scenario: hostile, Message: hostile}}
+	run := &v1alpha1.EvalRun{Status: v1alpha1.EvalRunStatus{
+		Verdict: v1alpha1.VerdictFailed, Findings: []v1alpha1.Finding{{Message: hostile}}, Trials: &v1alpha1.TrialCounts{}, Failures: failures,
+		Comparison:  &v1alpha1.Comparison{Baseline: hostile, Regressed: []string{hostile}},
+		Exploration: &v1alpha1.Exploration{Error: hostile, Failures: failures},
+	}}
+	var text strings.Builder
+	if err := report.Summary(&text, run, false); err != nil || strings.ContainsAny(text.String(), "\u202e\x1b") || strings.Contains(text.String(), "\nPASSED") {
+		t.Errorf("got %v, %q", err, text.String())
+	}
+}
