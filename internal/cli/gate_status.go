@@ -129,6 +129,8 @@ func (c *gateCase) readTraces(ctx context.Context, open *openArchive, limit int)
 	run, err := inspect.Load(ctx, open, record)
 	if err != nil {
 		return err
+	} else if run.Swept() {
+		return fmt.Errorf("run %s: %w", record.Name, inspect.ErrSwept)
 	}
 	blockers := c.blockersOf(run)
 	for i := range blockers[:min(len(blockers), cmp.Or(limit, len(blockers)))] {

@@ -16,8 +16,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/dataset"
 	"github.com/evalatch/evalatch/internal/engine"
+	"github.com/evalatch/evalatch/internal/inspect"
 	"github.com/evalatch/evalatch/internal/kubeapi"
+	"github.com/evalatch/evalatch/internal/label"
+	"github.com/evalatch/evalatch/internal/store"
 )
 
 // A command's own flag would silently take the place of kubectl's, and reach another cluster than was meant.
@@ -171,5 +175,36 @@ func TestWhatStatusAdvises(t *testing.T) {
 		if !slices.Equal(got, strings.Fields(test.want)) || status.Open != (test.want == "rollback") {
 			t.Errorf("%s: got %s and open %v, want %s", name, got, status.Open, test.want)
 		}
+	}
+}
+
+// sweptArchive has one run, and none of its attempts.
+type sweptArchive struct {
+	store.Archive
+	record *store.RunRecord
+}
+
+func (a sweptArchive) Run(context.Context, string) (*store.RunRecord, error) { return a.record, nil }
+
+func (sweptArchive) Content(context.Context, *store.RunRecord) (*dataset.Content, error) {
+	return &dataset.Content{Scenarios: []dataset.Entry{{ID: "refund", Risk: v1alpha1.RiskHigh}}}, nil
+}
+
+func (sweptArchive) Subjects(context.Context, *store.RunRecord, store.SubjectFilter) (store.Page[label.Subject], error) {
+	return store.Page[label.Subject]{}, nil
+}
+
+func TestStatusStillNamesTheScenarioWhenTheTrialsAreSwept(t *testing.T) {
+	archive := sweptArchive{record: &store.RunRecord{Spec: v1alpha1.DefaultEvalRunSpec(), Result: &v1alpha1.EvalRunStatus{
+		Verdict: v1alpha1.VerdictFailed, Trials: &v1alpha1.TrialCounts{Planned: 3, Failed: 3},
+		Failures: []v1alpha1.Failure{{Scenario: "refund", Risk: v1alpha1.RiskHigh, Trials: 3}},
+	}}}
+	c := gateCase{gate: gateWith(v1alpha1.VerdictFailed), command: func(words ...string) string { return strings.Join(words, " ") }}
+	c.unread = c.readTraces(t.Context(), &openArchive{Archive: archive}, 3)
+	if status := c.explain(3); len(status.Blockers) != 1 || !strings.Contains(status.Next[0].Command, "--only refund") {
+		t.Errorf("got %+v", status)
+	}
+	if _, err := (&showOptions{run: "gone"}).subjectOfRun(t.Context(), archive, false); !errors.Is(err, inspect.ErrSwept) {
+		t.Errorf("trace show should say where the trials went, and says %v", err)
 	}
 }

@@ -147,7 +147,9 @@ func loadRun(ctx context.Context, archive store.Archive, name string) (*inspect.
 }
 
 func scenarioOf(run *inspect.Run, id string) (*inspect.Scenario, error) {
-	if scenario := run.Find(id); scenario != nil {
+	if run.Swept() {
+		return nil, fmt.Errorf("run %s: %w", run.Record.Name, inspect.ErrSwept)
+	} else if scenario := run.Find(id); scenario != nil {
 		return scenario, nil
 	} else if id == "" {
 		return nil, fmt.Errorf("run %s has no stored trial", run.Record.Name)

@@ -54,6 +54,14 @@ type Change struct {
 // Compare pairs the runs by the rules of a baseline.
 func Compare(before, after *Run) *Comparison {
 	c := &Comparison{Before: before.Record, After: after.Record, Changes: []Change{}}
+	for _, run := range []*Run{before, after} {
+		if run.Swept() {
+			c.Caveats = append(c.Caveats, fmt.Sprintf("%s cannot be paired with the other: %s", run.Record.Name, ErrSwept))
+		}
+	}
+	if c.Caveats != nil {
+		return c
+	}
 	then, now := before.evidence(), after.evidence()
 	c.Paired, c.Caveats = verdict.Contrast(then, now)
 	for i := range after.Scenarios {

@@ -4,6 +4,7 @@ package inspect
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -105,6 +106,17 @@ func (r *Run) Find(id string) *Scenario {
 		return nil
 	}
 	return &r.Scenarios[i]
+}
+
+// ErrSwept says why a swept run shows no trial.
+var ErrSwept = errors.New("its trials were removed with its EvalRun, and only its status is kept")
+
+// Swept says that the trials ran and are gone, as are those of a gate's deleted run. They then look as if they never ran.
+func (r *Run) Swept() bool {
+	result := r.Record.Result
+	return result != nil && result.Trials != nil && result.Trials.Finished() > 0 && !slices.ContainsFunc(r.Scenarios, func(s Scenario) bool {
+		return slices.ContainsFunc(s.Trials, func(t Trial) bool { return t.Attempts > 0 })
+	})
 }
 
 // Planned leaves out the trials that confirmed a suspect, which are in no score.

@@ -89,6 +89,9 @@ func sideOf(record *store.RunRecord) [len(sideLabels)]string {
 }
 
 func (p *page) changes(c *inspect.Comparison, all bool) {
+	if len(c.Changes)+c.Unchanged == 0 {
+		return
+	}
 	p.line("\nScenarios: %d differ, %d do not", len(c.Changes), c.Unchanged)
 	listed := c.Changes
 	if !all {

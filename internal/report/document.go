@@ -25,11 +25,17 @@ type Document struct {
 
 	// results has one for each scenario, those that need attention first.
 	results []result
+	// swept says that no scenario is reported, since the trials are gone.
+	swept bool
 }
 
 // NewDocument takes a run that has not ended for Inconclusive.
 func NewDocument(run *inspect.Run, where string, tell func(scenario, traceID string) (*inspect.Story, error)) *Document {
-	d := &Document{Run: run, Status: StatusOf(run.Record.Result), Where: where, Tell: tell, results: make([]result, len(run.Scenarios))}
+	d := &Document{Run: run, Status: StatusOf(run.Record.Result), Where: where, Tell: tell, swept: run.Swept()}
+	if d.swept {
+		return d
+	}
+	d.results = make([]result, len(run.Scenarios))
 	var regressed []string
 	for _, comparison := range comparisons(d.Status) {
 		regressed = append(regressed, comparison.Regressed...)

@@ -233,3 +233,23 @@ func BenchmarkFormats(b *testing.B) {
 		}
 	}
 }
+
+func TestTheSweptTrialsOfARunAreNotSaidToHaveNeverRun(t *testing.T) {
+	whole, swept := staged{rows: manyRows(2, "s", "ff")}.document().Run, staged{rows: manyRows(2, "s", "ff")}.document().Run
+	for _, scenario := range swept.Scenarios {
+		for i := range scenario.Trials {
+			scenario.Trials[i] = inspect.Trial{Number: int32(i), Outcome: trace.NotRun}
+		}
+	}
+	for _, format := range report.Formats {
+		text := string(written(t, format.Name, report.NewDocument(swept, "", nil)))
+		if !strings.Contains(text, "Failed") || !strings.Contains(text, "trials were removed") || strings.Contains(text, "did not run") || strings.Contains(text, `"NotRun"`) {
+			t.Errorf("%s:\n%s", format.Name, text)
+		}
+	}
+	var compared strings.Builder
+	if err := report.Comparison(&compared, inspect.Compare(swept, whole), report.Style{}); err != nil ||
+		!strings.Contains(compared.String(), "trials were removed") || strings.Contains(compared.String(), "differ") {
+		t.Errorf("got %v:\n%s", err, &compared)
+	}
+}

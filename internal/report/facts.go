@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/inspect"
 	"github.com/evalatch/evalatch/internal/verdict"
 )
 
@@ -49,6 +50,9 @@ func (d *Document) Facts() (facts []Fact) {
 		if status.Counted.N != status.Score.N {
 			add("counted", verdict.Describe(status.Counted))
 		}
+	}
+	if d.swept {
+		add("scenarios", "not listed: "+inspect.ErrSwept.Error())
 	}
 	add("policy", policy(&record.Spec.Policy))
 	add("pairing", pairing(status.Comparison))

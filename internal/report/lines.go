@@ -58,7 +58,7 @@ func writeLines(w io.Writer, d *Document) error {
 	if err := json.MarshalEncode(encoder, &first); err != nil {
 		return err
 	}
-	for i := range d.Scenarios {
+	for i := 0; i < len(d.Scenarios) && !d.swept; i++ {
 		s := &d.Scenarios[i]
 		line := trialLine{Type: "trial", Run: d.Record.Name, Scenario: s.ID, Risk: s.Risk, Tier: s.Tier, Tags: s.Tags, Critical: s.Critical, Counted: s.Counted, Explores: s.Explores}
 		for j := range s.Trials {
