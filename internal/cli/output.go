@@ -13,7 +13,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
+
+	"github.com/evalatch/evalatch/internal/yamltext"
 )
 
 // outputFlag refuses an unknown format as the command line is read, and so before any work is done.
@@ -61,19 +62,20 @@ func encodeAs[T any](w io.Writer, format string, value T) error {
 		return err
 	}
 	// An agent's raw JSON may hold cut characters and surrogate pairs, which YAML refuses; this spells every string anew.
-	if text, err = jsontext.AppendFormat(nil, text, jsontext.AllowInvalidUTF8(true), jsontext.WithIndent("  ")); err != nil {
+	// YAML has its keys sorted, as kubectl's has.
+	if text, err = jsontext.AppendFormat(nil, text, jsontext.AllowInvalidUTF8(true), jsontext.WithIndent("  "), jsontext.ReorderRawObjects(format != "json")); err != nil {
 		return err
 	}
-	if text = append(escapeControls(text), '\n'); format != "json" {
-		text, err = yaml.JSONToYAML(text)
+	if text = append(text, '\n'); format != "json" {
+		text, err = yamltext.Layout{}.Write(text)
 	}
 	if err == nil {
-		_, err = w.Write(text)
+		_, err = w.Write(escapeControls(text))
 	}
 	return err
 }
 
-// escapeControls escapes what JSON allows in a string, but a terminal would act on or YAML refuse.
+// escapeControls escapes what JSON allows in a string, but a terminal would act on or YAML refuse. Both formats have it only in double quotes.
 func escapeControls(text []byte) (escaped []byte) {
 	for {
 		at := bytes.IndexFunc(text, func(r rune) bool {
