@@ -108,9 +108,18 @@ func (o *doctorOptions) greet(cmd *cobra.Command, p *patient) error {
 	return nil
 }
 
-// adviseDoctor is for a run in which no trial could be tested, which as a rule means that the agent is not talked to as it expects.
+// adviseDoctor is for a run with a scenario of which no trial could be tested. As a rule the agent is not talked to as it expects,
+// or does not report what a check reads.
 func adviseDoctor(cmd *cobra.Command, run *v1alpha1.EvalRun) {
-	if trials := run.Status.Trials; trials != nil && trials.Errored > trials.AwaitingExpert && trials.Passed+trials.Failed == 0 && run.Spec.Target.Regrade == nil {
-		advise(cmd, "No trial could be tested. With the same files, evalatch doctor --call greets the agent and says what to change.\n")
+	trials := run.Status.Trials
+	if trials == nil || trials.Errored <= trials.AwaitingExpert || run.Spec.Target.Regrade != nil {
+		return
+	}
+	const remedy = "With the same files, evalatch doctor --call greets the agent and says what to change.\n"
+	if trials.Passed+trials.Failed == 0 {
+		advise(cmd, "No trial could be tested. "+remedy)
+	} else if run.Status.Verdict == v1alpha1.VerdictInconclusive &&
+		slices.ContainsFunc(run.Status.Findings, func(f v1alpha1.Finding) bool { return f.Reason == v1alpha1.ReasonNoValidTrial }) {
+		advise(cmd, "Not every scenario could be tested. "+remedy)
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,6 +15,7 @@ import (
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/manifest"
 	"github.com/evalatch/evalatch/internal/redact"
+	"github.com/evalatch/evalatch/internal/report"
 	"github.com/evalatch/evalatch/internal/scaffold"
 	"github.com/evalatch/evalatch/internal/target"
 	"github.com/evalatch/evalatch/internal/trace"
@@ -241,13 +241,7 @@ func writeMissing(w io.Writer, folder string, files []scaffold.File) error {
 
 func (o *initOptions) nextSteps(cmd *cobra.Command, folder string) string {
 	p := &o.project
-	in := func(name string) string {
-		path := v1alpha1.Printable(filepath.ToSlash(filepath.Join(folder, name)))
-		if regexp.MustCompile(`^[-\w./]+$`).MatchString(path) {
-			return path
-		}
-		return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
-	}
+	in := func(name string) string { return report.ShellWord(filepath.ToSlash(filepath.Join(folder, name))) }
 	var steps []string
 	if token := p.Connection.Token; token != nil && os.Getenv(target.SecretVariable(*token)) == "" {
 		steps = append(steps, "export "+target.SecretVariable(*token)+"=...")

@@ -37,7 +37,7 @@ func TestTraceShowMarksTheFailingEventAndKeepsTheAgentsTextText(t *testing.T) {
 	contains(t, p.evalatch("trace", "show", "--scenario", "fine", "--trial", "2").stdout.String(), "PASS  fine, trial 2")
 	for _, format := range []string{"json", "yaml"} {
 		encoded := p.evalatch("trace", "show", "-o", format).exits(exitPassed).stdout.String()
-		if contains(t, encoded, "delete_all"); strings.ContainsAny(encoded, "\x1b\r\u009b") || !utf8.ValidString(encoded) {
+		if contains(t, encoded, "delete_all"); strings.ContainsAny(encoded, "\x1b\r\u202e\u009b") || !utf8.ValidString(encoded) {
 			t.Errorf("as %s, the agent's text acts on the terminal: %q", format, encoded)
 		}
 	}
@@ -93,4 +93,21 @@ func TestCompareGivesTheFiguresOfTheBaselineComparison(t *testing.T) {
 	contains(t, p.evalatch("compare", compared.Before.UID[:8], "nightly").exits(exitPassed).stdout.String(), "5 differ, 28 do not", "✓✓✓ → ✗✗✗  case-2", "regressed: case-2")
 	contains(t, p.evalatch("compare", "--scenario", "case-2").exits(exitPassed).stdout.String(), "0 look", ">   0 guess", "✗ output.equals")
 	p.evalatch("compare", "nightly", "nightly").isRefused("name it once")
+}
+
+func TestYAMLKeepsAnAgentsLongKeysAndNumbers(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.write("cases.jsonl", scenarios("case", v1alpha1.RiskHigh, 1))
+	p.writeRun(agentSaying(t, `{"output":"no","events":[{"tool":"t","args":{"order":123456789012345678901234567890,"`+strings.Repeat("key ", 400)+`":"last"}}]}`))
+	p.run().exits(exitFailed)
+	contains(t, p.evalatch("trace", "show", "-o", "yaml").exits(exitPassed).stdout.String(), "order: 123456789012345678901234567890\n", ": last\n")
+}
+
+func TestARunLeadsToDoctorIfOneScenarioCannotBeTested(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.write("cases.jsonl", scenarios("case", v1alpha1.RiskHigh, 1)+`{"id":"acts","input":"hi","expect":{"required":[{"tool":"look"}]}}`)
+	p.writeRun(agentSaying(t, `{"output":"ok"}`))
+	contains(t, p.run().exits(exitInconclusive).stderr.String(), "evalatch doctor --call")
 }
