@@ -136,7 +136,7 @@ func TestReproduceCallsOnlyTheAddressesThatTheUserNames(t *testing.T) {
 	} {
 		n.Apply(fmt.Sprintf("{apiVersion: evalatch.dev/v1alpha1, kind: EvalRun, metadata: {name: %s}, spec: {dataset: {name: support}, %s}}", name, test.spec))
 		kube.Await(n, name, "has its dataset", func(run *v1alpha1.EvalRun) bool { return run.Status.Dataset != nil })
-		l.sh("EVALATCH_SECRET_MINE_KEY=not-a-real-key evalatch reproduce %s --remote --allow %s %s", name, agent.URL, test.flags).exits(3, test.says, "add --allow "+other.URL)
+		l.sh("env EVALATCH_SECRET_MINE_KEY=not-a-real-key evalatch reproduce %s --remote --allow %s %s", name, agent.URL, test.flags).exits(3, test.says, "add --allow "+other.URL)
 	}
 	if calls.Load() > 0 {
 		t.Errorf("an address that only the cluster named got %d calls", calls.Load())
