@@ -29,7 +29,7 @@ func newCompareCommand() *cobra.Command {
 			"AFTER is by default the latest run, and BEFORE its baseline, or else the last complete run of its name or dataset.\n" +
 			"It gives no verdict, and exits with 0 whatever it finds.",
 		Example: "  evalatch compare\n  evalatch compare support-41 support-42 -n shop\n  evalatch compare nightly --scenario refund-needs-approval",
-		Args:    cobra.MaximumNArgs(2),
+		Args:    optionalRuns(2),
 		RunE:    o.compare,
 	}
 	o.archive.bind(cmd)

@@ -29,12 +29,9 @@ func newReportCommand() *cobra.Command {
 			"A run that has not ended is reported as Inconclusive. The exit code is 0 whatever the verdict.",
 		Example: "  evalatch report nightly --report report.html --report junit.xml\n" +
 			"  evalatch report support-42 -n shop -o markdown | gh pr comment --body-file -",
-		Args: cobra.MaximumNArgs(1),
+		Args: optionalRuns(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			// An unset variable in a script must not report some other run.
-			if slices.Contains(args, "") {
-				return errors.New("the run's name is empty; give one, or leave it out for the latest")
-			} else if err := o.files.check(nil); err != nil {
+			if err := o.files.check(nil); err != nil {
 				return err
 			}
 			return o.archive.use(cmd, func(archive *openArchive) error {
@@ -75,4 +72,14 @@ func (o *reportOptions) report(cmd *cobra.Command, archive *openArchive, record 
 		return err
 	}
 	return buffered.Flush()
+}
+
+// optionalRuns refuses an empty name, so that an unset variable in a script does not stand for some other run.
+func optionalRuns(most int) cobra.PositionalArgs {
+	return cobra.MatchAll(cobra.MaximumNArgs(most), func(_ *cobra.Command, names []string) error {
+		if slices.Contains(names, "") {
+			return errors.New("the run's name is empty; give one, or leave it out for the latest")
+		}
+		return nil
+	})
 }

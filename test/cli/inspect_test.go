@@ -93,6 +93,7 @@ func TestCompareGivesTheFiguresOfTheBaselineComparison(t *testing.T) {
 	contains(t, p.evalatch("compare", compared.Before.UID[:8], "nightly").exits(exitPassed).stdout.String(), "5 differ, 28 do not", "✓✓✓ → ✗✗✗  case-2", "regressed: case-2")
 	contains(t, p.evalatch("compare", "--scenario", "case-2").exits(exitPassed).stdout.String(), "0 look", ">   0 guess", "✗ output.equals")
 	p.evalatch("compare", "nightly", "nightly").isRefused("name it once")
+	p.evalatch("compare", "", "nightly").isRefused("name is empty")
 }
 
 func TestYAMLKeepsAnAgentsLongKeysAndNumbers(t *testing.T) {
