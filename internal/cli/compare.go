@@ -26,7 +26,7 @@ func newCompareCommand() *cobra.Command {
 		Use:   "compare [[BEFORE] AFTER]",
 		Short: "Put two runs side by side",
 		Long: "Put two runs side by side: their figures, the paired test, and the scenarios that differ. A run is given by name or UID.\n" +
-			"AFTER is by default the latest run, and BEFORE its baseline, or else the last complete run of its name or dataset.\n" +
+			"AFTER is by default the latest run, and BEFORE the run it regraded, its baseline, or else the last complete run of its name or dataset.\n" +
 			"It gives no verdict, and exits with 0 whatever it finds.",
 		Example: "  evalatch compare\n  evalatch compare support-41 support-42 -n shop\n  evalatch compare nightly --scenario refund-needs-approval",
 		Args:    optionalRuns(2),

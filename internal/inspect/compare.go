@@ -158,11 +158,15 @@ func (r *Run) evidence() *verdict.Evidence {
 	return e
 }
 
-// Predecessor finds what a run is best compared with: its baseline, or else the last complete run of its name, or of its dataset.
+// Predecessor finds what a run is best compared with: the run that it regraded, or its baseline,
+// or else the last complete run of its name, or of its dataset.
 func Predecessor(ctx context.Context, archive store.Archive, record *store.RunRecord) (*store.RunRecord, error) {
 	filters := []store.RunFilter{{Name: record.Name}, {Dataset: record.Dataset.Name}}
 	if record.Result != nil && record.Result.Comparison != nil {
 		filters = slices.Insert(filters, 0, store.RunFilter{Name: record.Result.Comparison.Baseline})
+	}
+	if regrade := record.Spec.Target.Regrade; regrade != nil {
+		filters = slices.Insert(filters, 0, store.RunFilter{Name: string(regrade.Run)})
 	}
 	for _, filter := range filters {
 		for other, err := range store.All(func(after string) (store.Page[store.RunRecord], error) {

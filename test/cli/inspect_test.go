@@ -112,3 +112,14 @@ func TestARunLeadsToDoctorIfOneScenarioCannotBeTested(t *testing.T) {
 	p.writeRun(agentSaying(t, `{"output":"ok"}`))
 	contains(t, p.run().exits(exitInconclusive).stderr.String(), "evalatch doctor --call")
 }
+
+func TestARegradeIsComparedWithTheRunThatItGraded(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.write("cases.jsonl", scenarios("case", v1alpha1.RiskHigh, 2))
+	p.writeRun(agentSaying(t, rightAnswer))
+	p.run().exits(exitPassed)
+	p.run("--only", "case-0").exits(exitPassed)
+	p.evalatch("regrade", "nightly").exits(exitPassed)
+	contains(t, p.evalatch("compare").exits(exitPassed).stdout.String(), " nightly (", "0 differ, 2 do not")
+}
