@@ -101,6 +101,9 @@ func BenchmarkARunOf100000Trials(b *testing.B) {
 				timed("ms/trial", `document.querySelector('.grid .cell').click()`)
 				page.Shows("h1", "case-7")
 			}
+			page.Go("/review")
+			timed("ms/review", open)
+			b.ReportMetric(totals["ms/review"], "ms/review")
 			for _, what := range []string{"ms/open", "ms/scroll", "ms/filter", "ms/trial"} {
 				b.ReportMetric(totals[what]/float64(b.N), what)
 			}
