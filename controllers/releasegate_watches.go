@@ -21,6 +21,13 @@ import (
 
 const unfinishedRunsIndex = "unfinishedOfOwner"
 
+func ownerOfUnfinished(run client.Object) []string {
+	if owner := metav1.GetControllerOf(run); owner != nil && run.(*v1alpha1.EvalRun).Status.Verdict == "" {
+		return []string{string(owner.UID)}
+	}
+	return nil
+}
+
 // SetupWithManager watches everything that a revision is made of.
 func (r *ReleaseGateReconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manager) error {
 	index := func(name string, names func(*v1alpha1.ReleaseGate) []string) (dependents[*v1alpha1.ReleaseGate], error) {
@@ -40,12 +47,7 @@ func (r *ReleaseGateReconciler) SetupWithManager(ctx context.Context, mgr ctrl.M
 		}
 		return g.Status.Candidate.ConfigMaps
 	})
-	runsErr := mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.EvalRun{}, unfinishedRunsIndex, func(object client.Object) []string {
-		if owner := metav1.GetControllerOf(object); owner != nil && object.(*v1alpha1.EvalRun).Status.Verdict == "" {
-			return []string{string(owner.UID)}
-		}
-		return nil
-	})
+	runsErr := mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.EvalRun{}, unfinishedRunsIndex, ownerOfUnfinished)
 	if err := errors.Join(workloadErr, prefixErr, datasetErr, configErr, runsErr); err != nil {
 		return err
 	}

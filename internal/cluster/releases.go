@@ -41,7 +41,10 @@ func (g *Gates) coverage(ctx context.Context, facts *gate.Facts, result *gate.Re
 	if coverage.Previous, err = g.previousContent(ctx, facts.Gate.Namespace, facts.Dataset); err != nil || result == nil {
 		return coverage, err
 	}
-	coverage.Valid, coverage.Failed, err = g.Store.ValidScenarios(ctx, result.UID)
+	// The EvalRun's status may have outlasted the store.
+	if coverage.Valid, coverage.Failed, err = g.Store.ValidScenarios(ctx, result.UID); errors.Is(err, store.ErrNotFound) {
+		err = nil
+	}
 	if err == nil && len(coverage.Valid) == 0 && result.Status.Score != nil && result.Status.Score.N > 0 {
 		coverage.Assume(facts.Gate.Spec.Run.Select, result.Status)
 	}
