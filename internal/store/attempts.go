@@ -33,7 +33,7 @@ type StoredAttempt struct {
 func (s *Store) Attempts(ctx context.Context, runUID, scenario string) (attempts []StoredAttempt, err error) {
 	var record engine.Record
 	var scores, packed []byte
-	err = s.eachRow(ctx, `SELECT `+attemptColumns+`, scores, trace FROM attempts WHERE run_uid = $1 AND scenario = $2 ORDER BY trial, started_at`,
+	err = s.eachRow(ctx, `SELECT `+attemptColumns+`, scores, trace FROM attempts WHERE run_uid = $1 AND scenario = $2 ORDER BY trial, started_at, trace_id, outcome`,
 		[]any{runUID, scenario}, append(attemptFields(&record), &scores, &packed), func() error {
 			attempt := StoredAttempt{Record: record}
 			var scoresErr, traceErr error

@@ -12,8 +12,8 @@ type batch struct {
 	prepared map[string]*sql.Stmt
 }
 
-func (s *Store) transactBatch(ctx context.Context, write func(*batch) error) error {
-	return s.transact(ctx, func(tx *sql.Tx) error { return write(&batch{tx, map[string]*sql.Stmt{}}) })
+func (s *Store) transactBatch(ctx context.Context, write func(*batch) error, locks ...lock) error {
+	return s.transact(ctx, func(tx *sql.Tx) error { return write(&batch{tx, map[string]*sql.Stmt{}}) }, locks...)
 }
 
 func (b *batch) exec(ctx context.Context, statement string, args ...any) error {

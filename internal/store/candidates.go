@@ -11,7 +11,7 @@ import (
 // CriticalFailures lists the critical scenarios that a candidate has ever failed.
 func (s *Store) CriticalFailures(ctx context.Context, namespace string, candidate v1alpha1.Digest) (failures []engine.CriticalFailure, err error) {
 	var row engine.CriticalFailure
-	err = s.eachRow(ctx, `SELECT content, scenario, run, message FROM critical_failures WHERE namespace = $1 AND candidate = $2 ORDER BY scenario`,
+	err = s.eachRow(ctx, `SELECT content, scenario, run, message FROM critical_failures WHERE namespace = $1 AND candidate = $2 ORDER BY scenario, content`,
 		[]any{namespace, candidate}, []any{&row.Content, &row.Scenario, &row.Run, &row.Message}, func() error {
 			failures = append(failures, row)
 			return nil

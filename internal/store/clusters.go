@@ -36,7 +36,7 @@ func (a archive) SetClusters(ctx context.Context, memberships []Membership) erro
 				}
 			}
 			return nil
-		})
+		}, tracesLock(a.namespace))
 		if err != nil {
 			return err
 		}

@@ -31,7 +31,7 @@ func (s *Store) Freeze(ctx context.Context, namespace string, id v1alpha1.Datase
 			return err
 		}
 		return saveContent(ctx, tx, content)
-	})
+	}, noSweeping, tracesLock(namespace))
 }
 
 const versionDigest = `SELECT digest FROM dataset_versions WHERE namespace = $1 AND name = $2 AND version = $3`

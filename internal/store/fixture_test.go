@@ -1,7 +1,9 @@
 package store
 
 import (
+	"flag"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -15,6 +17,7 @@ import (
 	"github.com/evalatch/evalatch/internal/strict"
 	"github.com/evalatch/evalatch/internal/target"
 	"github.com/evalatch/evalatch/internal/trace"
+	"github.com/evalatch/evalatch/test/postgres"
 )
 
 func must(t testing.TB, err error) {
@@ -39,7 +42,55 @@ func openAt(t testing.TB, path string) *Store {
 	return s
 }
 
-func newStore(t testing.TB) *Store { return openAt(t, filepath.Join(t.TempDir(), "store.db")) }
+// onPostgres is set for the second pass over the tests.
+var onPostgres bool
+
+// TestMain runs every test on SQLite and then on PostgreSQL.
+func TestMain(m *testing.M) {
+	code := m.Run()
+	if flag.Lookup("test.fuzz").Value.String() == "" && flag.Lookup("test.list").Value.String() == "" {
+		onPostgres = true
+		code = max(code, m.Run())
+	}
+	os.Exit(code)
+}
+
+func newFile(t testing.TB) string { return filepath.Join(t.TempDir(), "store.db") }
+
+// newLocation has no store yet.
+func newLocation(t testing.TB) string {
+	t.Helper()
+	if !onPostgres {
+		return newFile(t)
+	}
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log("on PostgreSQL")
+		}
+	})
+	return postgres.Database(t)
+}
+
+// newStore has one connection in each pool, so that a query inside another hangs here and not under load.
+func newStore(t testing.TB) *Store {
+	t.Helper()
+	s := openAt(t, newLocation(t))
+	s.reader.SetMaxOpenConns(1)
+	s.writer.SetMaxOpenConns(1)
+	return s
+}
+
+func onlyOnSQLite(t *testing.T) {
+	if onPostgres {
+		t.Skip("it ran in the first pass")
+	}
+}
+
+func onlyOnPostgres(t *testing.T) {
+	if !onPostgres {
+		t.Skip("it runs in the second pass")
+	}
+}
 
 func contentOf(t testing.TB, ids ...string) *dataset.Content {
 	t.Helper()

@@ -38,7 +38,7 @@ func (s *Store) SaveRecord(ctx context.Context, namespace, gate string, record *
 		_, err = tx.ExecContext(ctx, `INSERT INTO release_records (namespace, gate, number, record) VALUES ($1, $2, $3, $4)
 			ON CONFLICT (namespace, gate, number) DO UPDATE SET record = excluded.record`, namespace, gate, number, string(encoded))
 		return err
-	})
+	}, recordsLock(namespace, gate))
 }
 
 // ReleaseRecords lists all of a gate's records, newest first.
@@ -65,14 +65,8 @@ func (s *Store) MarkReleased(ctx context.Context, namespace, gate, run string) e
 }
 
 // ReleasedRuns names the runs that a gate has released, the latest first.
-func (s *Store) ReleasedRuns(ctx context.Context, namespace, gate string) (runs []string, err error) {
-	var run string
-	err = s.eachRow(ctx, `SELECT run FROM releases WHERE namespace = $1 AND gate = $2 ORDER BY released_at DESC`,
-		[]any{namespace, gate}, []any{&run}, func() error {
-			runs = append(runs, run)
-			return nil
-		})
-	return runs, err
+func (s *Store) ReleasedRuns(ctx context.Context, namespace, gate string) ([]string, error) {
+	return listOf(ctx, s.reader, `SELECT run FROM releases WHERE namespace = $1 AND gate = $2 ORDER BY released_at DESC`, namespace, gate)
 }
 
 // FirstFrozen says when a dataset first had that content, under whatever version.
@@ -109,7 +103,7 @@ func (s *Store) MarkNotified(ctx context.Context, id string) error {
 
 // SweepGates removes the pins of runs that are gone, and old deliveries.
 func (s *Store) SweepGates(ctx context.Context, now time.Time) error {
-	_, imagesErr := s.writer.ExecContext(ctx, `DELETE FROM run_images WHERE run_uid NOT IN (SELECT uid FROM runs)`)
+	_, imagesErr := s.writer.ExecContext(ctx, `DELETE FROM run_images WHERE NOT EXISTS (SELECT 1 FROM runs WHERE uid = run_uid)`)
 	_, sentErr := s.writer.ExecContext(ctx, `DELETE FROM notifications WHERE sent_at < $1`, now.AddDate(0, 0, -7).UnixMicro())
 	return errors.Join(imagesErr, sentErr)
 }

@@ -26,7 +26,7 @@ func (s *Store) Recover(ctx context.Context, runUID string, visit func(*engine.R
 	}
 
 	var r engine.Record
-	err = s.eachRow(ctx, `SELECT `+attemptColumns+`, scores FROM attempts WHERE run_uid = $1`, []any{runUID},
+	err = s.eachRow(ctx, `SELECT `+attemptColumns+`, scores FROM attempts WHERE run_uid = $1 ORDER BY scenario, trial, trace_id, outcome`, []any{runUID},
 		append(attemptFields(&r), (*[]byte)(&r.Scores)), func() error {
 			visit(&r)
 			return nil
@@ -50,6 +50,10 @@ func (s *Store) Commit(ctx context.Context, change *engine.Change) error {
 	if err := s.keepSimulatedFailures(ctx, change); err != nil {
 		return err
 	}
+	var locks []lock
+	if len(change.CriticalFailures) > 0 {
+		locks = append(locks, failuresLock(change.Run.Namespace))
+	}
 	return s.transact(ctx, func(tx *sql.Tx) error {
 		for _, write := range [...]func(context.Context, *sql.Tx, *engine.Change) error{
 			holdEpoch, insertAttempts, insertCriticalFailures, updateLeases, saveResult, saveBaseline, saveHistory,
@@ -59,9 +63,10 @@ func (s *Store) Commit(ctx context.Context, change *engine.Change) error {
 			}
 		}
 		return nil
-	})
+	}, locks...)
 }
 
+// holdEpoch comes first and writes the run's row. A takeover then waits for this commit, and recovers it.
 func holdEpoch(ctx context.Context, tx *sql.Tx, change *engine.Change) error {
 	result, err := tx.ExecContext(ctx, `UPDATE runs SET reissued = $1 WHERE uid = $2 AND epoch = $3 AND verdict IS NULL`,
 		change.Reissued, change.Run.UID, change.Epoch)

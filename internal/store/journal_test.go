@@ -83,7 +83,7 @@ func TestEvidenceIsReadBackWhole(t *testing.T) {
 
 func TestACommitThatFailsWritesNothing(t *testing.T) {
 	run := start(t, newStore(t), "run")
-	_, err := run.store.writer.Exec(`CREATE TRIGGER full BEFORE INSERT ON leases BEGIN SELECT RAISE(ABORT, 'disk full'); END`)
+	_, err := run.store.writer.Exec(`ALTER TABLE leases ADD COLUMN room BIGINT DEFAULT 0 CHECK (room > 0)`)
 	must(t, err)
 	if run.commit(engine.Change{Reissued: 1, Records: []engine.Record{attempt(0, trace.Pass, "")}, Lease: &engine.Lease{Worker: "w"}}) == nil {
 		t.Fatal("the commit succeeded")

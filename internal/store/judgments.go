@@ -31,7 +31,7 @@ func (s *Store) AddJudgments(ctx context.Context, namespace string, judgments []
 	if err := refusals.Err(); err != nil {
 		return err
 	}
-	return s.transactBatch(ctx, func(tx *batch) error { return insertJudgments(ctx, tx, namespace, judgments) })
+	return s.transactBatch(ctx, func(tx *batch) error { return insertJudgments(ctx, tx, namespace, judgments) }, tracesLock(namespace))
 }
 
 func insertJudgments(ctx context.Context, tx *batch, namespace string, judgments []label.Judgment) error {

@@ -63,6 +63,10 @@ func (s *Store) AddLabels(ctx context.Context, namespace string, labels []label.
 			return err
 		}
 	}
+	locks := []lock{tracesLock(namespace)}
+	if len(failures) > 0 {
+		locks = append(locks, failuresLock(namespace))
+	}
 	return s.transactBatch(ctx, func(tx *batch) error {
 		for _, row := range found.fresh {
 			if err := copySubject(ctx, tx, namespace, row, scenarios[string(row.Scenario)]); err != nil {
@@ -85,7 +89,7 @@ func (s *Store) AddLabels(ctx context.Context, namespace string, labels []label.
 			return err
 		}
 		return insertJudgments(ctx, tx, namespace, found.judgments)
-	})
+	}, locks...)
 }
 
 func (s *Store) findSubjects(ctx context.Context, namespace string, labels []label.Label) (*labelling, error) {

@@ -26,13 +26,14 @@ func (s *Store) RemoveLabels(ctx context.Context, namespace string, removals []l
 			return err
 		}
 		for _, table := range []string{"subjects", "judgments"} {
-			err := tx.exec(ctx, `DELETE FROM `+table+` WHERE namespace = $1 AND trace_id NOT IN (SELECT trace_id FROM labels WHERE namespace = $1)`, namespace)
+			err := tx.exec(ctx, `DELETE FROM `+table+` AS t WHERE namespace = $1
+				AND NOT EXISTS (SELECT 1 FROM labels l WHERE l.namespace = $1 AND l.trace_id = t.trace_id)`, namespace)
 			if err != nil {
 				return err
 			}
 		}
 		return nil
-	})
+	}, tracesLock(namespace))
 }
 
 func removeLabel(ctx context.Context, tx *batch, namespace string, r label.Removal) (problems strict.Problems, err error) {

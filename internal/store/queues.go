@@ -58,7 +58,7 @@ func (a archive) AddQueue(ctx context.Context, queue production.Queue) error {
 			return fmt.Errorf("%w: there are %d, which is the limit; remove one", ErrBadQueue, maxQueues)
 		}
 		return nil
-	})
+	}, queuesLock(a.namespace))
 }
 
 func (a archive) RemoveQueue(ctx context.Context, queue production.Queue) error {

@@ -66,7 +66,7 @@ func (s *Store) decidingAttempts(ctx context.Context, runUID, scenario string) (
 	deciding, traces := map[int32]*engine.Attempt{}, map[string][]byte{}
 	var record engine.Record
 	var packed []byte
-	err := s.eachRow(ctx, `SELECT `+attemptColumns+`, trace FROM attempts WHERE run_uid = $1 AND scenario = $2 AND outcome <> 'NotRun' ORDER BY started_at`,
+	err := s.eachRow(ctx, `SELECT `+attemptColumns+`, trace FROM attempts WHERE run_uid = $1 AND scenario = $2 AND outcome <> 'NotRun' ORDER BY started_at, trial, trace_id, outcome`,
 		[]any{runUID, scenario}, append(attemptFields(&record), &packed), func() error {
 			if len(packed) > 0 {
 				traces[record.TraceID] = packed

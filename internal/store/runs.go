@@ -48,7 +48,7 @@ func (s *Store) CreateRun(ctx context.Context, run *engine.Run, content *dataset
 			return err
 		}
 		return inherit(ctx, tx, run)
-	})
+	}, noSweeping)
 }
 
 // inherit leaves out a Pass that followed a TestError. Without the error it would clear a run
@@ -79,13 +79,8 @@ func (s *Store) LatestRun(ctx context.Context, namespace, name string) (*StoredR
 
 // DecidedRuns lists the runs of a revision that Failed, and then those that Passed, each oldest first.
 func (s *Store) DecidedRuns(ctx context.Context, namespace string, revision v1alpha1.Digest) (runs []*StoredRun, err error) {
-	var uid string
-	var uids []string
-	err = s.eachRow(ctx, `SELECT uid FROM runs WHERE namespace = $1 AND revision = $2 AND verdict IN ('Failed', 'Passed') ORDER BY verdict, started_at`,
-		[]any{namespace, revision}, []any{&uid}, func() error {
-			uids = append(uids, uid)
-			return nil
-		})
+	uids, err := listOf(ctx, s.reader, `SELECT uid FROM runs WHERE namespace = $1 AND revision = $2 AND verdict IN ('Failed', 'Passed') ORDER BY verdict, started_at`,
+		namespace, revision)
 	runs = make([]*StoredRun, len(uids))
 	for i := 0; i < len(uids) && err == nil; i++ {
 		runs[i], err = s.Run(ctx, uids[i])

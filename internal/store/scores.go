@@ -48,9 +48,9 @@ func (s *Store) AddScores(ctx context.Context, namespace string, scores []label.
 		if err := tx.exec(ctx, `DELETE FROM outside_scores WHERE namespace = $1 AND reach <= `+reach+` - $2`, namespace, scoreBytesKept); err != nil {
 			return err
 		}
-		// A store on a laptop is never swept.
-		return tx.exec(ctx, deleteOldScores, now.Add(-scoreRetention).UnixMicro())
-	})
+		// A store on a laptop is never swept. The || keeps the search to the index by age.
+		return tx.exec(ctx, deleteOldScores+` AND namespace || '' = $2`, now.Add(-scoreRetention).UnixMicro(), namespace)
+	}, noSweeping, scoresLock(namespace))
 }
 
 // ScoreFilter selects outside scores. An empty field selects all.

@@ -4,15 +4,22 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"strings"
 )
 
-// transact commits what write does, or nothing.
-func (s *Store) transact(ctx context.Context, write func(*sql.Tx) error) error {
+// transact commits what write does, or nothing. It holds the locks from the start.
+func (s *Store) transact(ctx context.Context, write func(*sql.Tx) error, locks ...lock) error {
 	tx, err := s.writer.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
-	if err := write(tx); err != nil {
+	for i := 0; err == nil && i < len(locks); i++ {
+		err = s.database.acquire(ctx, tx, locks[i])
+	}
+	if err == nil {
+		err = write(tx)
+	}
+	if err != nil {
 		_ = tx.Rollback() // the first error says why
 		return err
 	}
@@ -46,6 +53,18 @@ func eachRowOf(ctx context.Context, from querier, query string, args, fields []a
 	}
 	return rows.Err()
 }
+
+// listOf returns the values of a query for one column of text.
+func listOf(ctx context.Context, from querier, query string, args ...any) (values []string, err error) {
+	var value string
+	err = eachRowOf(ctx, from, query, args, []any{&value}, func() error {
+		values = append(values, value)
+		return nil
+	})
+	return values, err
+}
+
+func quoted(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
 func notFound(err error) error {
 	if errors.Is(err, sql.ErrNoRows) {

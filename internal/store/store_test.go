@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"database/sql"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -18,20 +17,22 @@ import (
 
 func TestOpenMigratesOnceAndKeepsWhatWasStored(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new folder", "50% of a#b?.db")
+	if onPostgres {
+		path = newLocation(t)
+	}
 	first := openAt(t, path)
 	run := start(t, first, "run").record(attempt(0, trace.Fail, ""))
 	must(t, first.Close())
 
 	run.store = openAt(t, path)
 	equal(t, "attempts", []string{"0 Fail"}, run.outcomes())
-	files, err := fs.ReadDir(migrations, "migrations")
-	must(t, err)
 	var applied int
 	must(t, run.store.reader.QueryRow(`SELECT count(*) FROM `+migrationTable+` WHERE version_id > 0`).Scan(&applied))
-	equal(t, "applied migrations", len(files), applied)
+	equal(t, "applied migrations", latestVersion(), applied)
 }
 
 func TestSettingsTakeEffect(t *testing.T) {
+	onlyOnSQLite(t)
 	var mode string
 	var synchronous, pageSize int
 	must(t, newStore(t).writer.QueryRow(`SELECT * FROM pragma_journal_mode, pragma_synchronous, pragma_page_size`).Scan(&mode, &synchronous, &pageSize))
@@ -41,6 +42,7 @@ func TestSettingsTakeEffect(t *testing.T) {
 }
 
 func TestOnlyTheOwnerCanReadTraces(t *testing.T) {
+	onlyOnSQLite(t)
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows has no permission bits")
 	}
@@ -54,7 +56,7 @@ func TestOnlyTheOwnerCanReadTraces(t *testing.T) {
 }
 
 func TestANewStoreCanBeOpenedByManyAtOnce(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "store.db")
+	path := newLocation(t)
 	var group errgroup.Group
 	for range 8 {
 		group.Go(func() error {
@@ -69,6 +71,7 @@ func TestANewStoreCanBeOpenedByManyAtOnce(t *testing.T) {
 }
 
 func TestOpenRefusesWhatItCannotUseAndLeavesItAlone(t *testing.T) {
+	onlyOnSQLite(t)
 	execute := func(t *testing.T, path, statement string) {
 		db, err := sql.Open("sqlite", path)
 		must(t, err)

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"time"
 )
 
@@ -73,7 +74,7 @@ func (s *Store) Sweep(ctx context.Context, census Census) error {
 		})
 		// One transaction each, so that running shards get their turn in between.
 		for i := 0; err == nil && i < len(gone); i++ {
-			err = s.transact(ctx, func(tx *sql.Tx) error { return step.remove(tx, gone[i]) })
+			err = s.transact(ctx, func(tx *sql.Tx) error { return step.remove(tx, gone[i]) }, sweepLock)
 		}
 		if err != nil {
 			return err
@@ -82,12 +83,14 @@ func (s *Store) Sweep(ctx context.Context, census Census) error {
 	if err := s.sweepUploads(ctx, census); err != nil {
 		return err
 	}
-	if _, err := s.writer.ExecContext(ctx, deleteOldScores, census.Taken.Add(-scoreRetention).UnixMicro()); err != nil {
+	return s.transact(ctx, func(tx *sql.Tx) error {
+		if _, err := tx.ExecContext(ctx, deleteOldScores, census.Taken.Add(-scoreRetention).UnixMicro()); err != nil {
+			return err
+		}
+		_, err := tx.ExecContext(ctx, `DELETE FROM contents WHERE stored_at < $1
+			AND digest NOT IN (SELECT digest FROM dataset_versions UNION SELECT dataset_digest FROM runs)`, before)
 		return err
-	}
-	_, err := s.writer.ExecContext(ctx, `DELETE FROM contents WHERE stored_at < $1
-		AND digest NOT IN (SELECT digest FROM dataset_versions UNION SELECT dataset_digest FROM runs)`, before)
-	return err
+	}, sweepLock)
 }
 
 func execWithKey(ctx context.Context, statement string) func(*sql.Tx, string) error {
@@ -103,6 +106,9 @@ func sweepRun(ctx context.Context, tx *sql.Tx, uid string, now time.Time) error 
 	err := tx.QueryRowContext(ctx, `UPDATE runs SET orphaned_at = coalesce(orphaned_at, $1) WHERE uid = $2
 		RETURNING revision <> '', coalesce(verdict, '') IN ('Passed', 'Failed'), orphaned_at`, now.UnixMicro(), uid).
 		Scan(&forGate, &decided, &orphanedAt)
+	if errors.Is(err, sql.ErrNoRows) { // another replica has swept it
+		return nil
+	}
 	if err != nil || (forGate && !decided && now.Sub(time.UnixMicro(orphanedAt)) < undecidedRetention) {
 		return err
 	}

@@ -58,7 +58,7 @@ func (s *Store) AddTraces(ctx context.Context, namespace string, traces []*produ
 		err := s.transactBatch(ctx, func(tx *batch) (err error) {
 			fresh, err = insertTraces(ctx, tx, namespace, rows, time.Now())
 			return err
-		})
+		}, tracesLock(namespace))
 		if err != nil {
 			return added, err
 		}
@@ -156,7 +156,7 @@ func (s *Store) ChangeTraces(ctx context.Context, namespace string, ids []string
 				}
 			}
 			return nil
-		})
+		}, tracesLock(namespace))
 		if err != nil {
 			return found, err
 		}
@@ -226,7 +226,7 @@ func (q *TraceQuery) rows(namespace string, at tracePosition) (clauses, lead str
 		ask(`t.score < $%d`, *q.ScoreBelow)
 	}
 	if q.waitingFor != nil {
-		ask(lead+`.trace_id NOT IN (SELECT trace_id FROM labels WHERE namespace = $1 AND expert = $%d)`, q.waitingFor.Experts)
+		ask(`NOT EXISTS (SELECT 1 FROM labels l WHERE l.namespace = $1 AND l.trace_id = `+lead+`.trace_id AND l.expert = $%d)`, q.waitingFor.Experts)
 	}
 	return fmt.Sprintf(`FROM %s WHERE %[2]s.namespace = $1 AND (%[2]s.started_at, %[2]s.trace_id) < ($2, $3) AND %[2]s.started_at >= $4%s`, from, lead, where), lead, args
 }

@@ -79,13 +79,13 @@ func (s *Store) removeOldest(ctx context.Context, namespace string, before, free
 		}
 		removed = len(ids) > 0
 		return err
-	})
+	}, tracesLock(namespace))
 	return removed, err
 }
 
 // KeepSources spares the traces that the scenarios were made from, for good: a release record may name their version at any time.
 func (s *Store) KeepSources(ctx context.Context, namespace string, content *dataset.Content) error {
-	return s.transact(ctx, func(tx *sql.Tx) error { return keepSources(ctx, tx, namespace, content) })
+	return s.transact(ctx, func(tx *sql.Tx) error { return keepSources(ctx, tx, namespace, content) }, tracesLock(namespace))
 }
 
 func keepSources(ctx context.Context, tx *sql.Tx, namespace string, content *dataset.Content) error {

@@ -111,7 +111,7 @@ func (a archive) AddUpload(ctx context.Context, upload Upload) error {
 		_, err = tx.ExecContext(ctx, `INSERT INTO uploads (namespace, digest, wanted_at, packed) VALUES ($1, $2, $3, $4)
 			ON CONFLICT (namespace, digest) DO UPDATE SET wanted_at = excluded.wanted_at`, a.namespace, upload.Digest, time.Now().UnixMicro(), upload.Packed)
 		return err
-	})
+	}, uploadsLock(a.namespace))
 }
 
 func (a archive) Upload(ctx context.Context, digest v1alpha1.Digest) (Upload, error) {

@@ -1,7 +1,5 @@
 -- Written for both SQLite and PostgreSQL. Times are microseconds since 1970, UTC.
 
--- +goose Up
-
 -- A dataset's canonical JSON Lines, compressed with zstd.
 CREATE TABLE contents (
     digest    TEXT PRIMARY KEY,

@@ -1,5 +1,3 @@
--- +goose Up
-
 -- A gate's release records, as JSON. They outlive the gate.
 CREATE TABLE release_records (
     namespace TEXT NOT NULL,

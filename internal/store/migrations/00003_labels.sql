@@ -1,5 +1,3 @@
--- +goose Up
-
 -- A copy of each labelled trace. It outlives its run.
 CREATE TABLE subjects (
     namespace      TEXT NOT NULL,

@@ -1,5 +1,3 @@
--- +goose Up
-
 -- What has become of a dataset's scenarios in all its runs. It outlives them, and carries over to a new version.
 -- executed and passed hold the first 8 bytes of each scenario's content digest, sorted.
 CREATE TABLE histories (

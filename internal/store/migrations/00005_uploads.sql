@@ -1,5 +1,3 @@
--- +goose Up
-
 -- Scenarios that were pushed, for a dataset of the same namespace to name by digest.
 CREATE TABLE uploads (
     namespace TEXT NOT NULL,

@@ -1,5 +1,3 @@
--- +goose Up
-
 -- Production traces, redacted. The trace itself is apart, so that a search reads only small rows.
 CREATE TABLE traces (
     namespace  TEXT NOT NULL,

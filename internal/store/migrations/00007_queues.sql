@@ -1,5 +1,3 @@
--- +goose Up
-
 -- Review queues, as JSON. What waits in one is not stored: it follows from the traces and their labels.
 CREATE TABLE queues (
     namespace TEXT NOT NULL,
