@@ -106,7 +106,11 @@ func (m *machine) events() map[string]func(*rapid.T) {
 				m.podStarts()
 			}
 		},
-		"the dataset changes": func(t *rapid.T) { m.wanted.version = pick(t, "version", "v1", "v2"); m.applyDataset(m.wanted.version) },
+		"the dataset changes": func(t *rapid.T) {
+			m.wanted.version = map[string]string{"v1": "v2", "v2": "v1"}[m.wanted.version]
+			m.applyDataset(m.wanted.version)
+			m.rounds(pick(t, "rounds", 4, 0), m.anyOutcome)
+		},
 		"the gate is edited": func(t *rapid.T) {
 			m.wanted.minPassRate, m.shards = pick(t, "minPassRate", 0.9, 0.9, 0.7), pick(t, "shards", 1, 1, 2)
 			m.approval = pick(t, "approval", v1alpha1.ApprovalNever, v1alpha1.ApprovalOnFailure, v1alpha1.ApprovalAlways)

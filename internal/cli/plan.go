@@ -102,7 +102,7 @@ func (o *planOptions) plan(cmd *cobra.Command, bundle *manifest.Bundle, archive 
 			return fmt.Errorf("gate %s has yet to take up its dataset; try again, or plan its files with -f", o.gate)
 		}
 		found.Spec.Run.Dataset.Version = found.Status.Dataset.Version
-		bundle.Gates = append(bundle.Gates, manifest.Placed[v1alpha1.ReleaseGate]{Object: found, Place: "gate " + o.gate})
+		bundle.Runs, bundle.Gates = nil, []manifest.Placed[v1alpha1.ReleaseGate]{{Object: found, Place: "gate " + o.gate}}
 	}
 	subject, err := subjectIn(ctx, bundle, archive)
 	if err != nil {
@@ -121,7 +121,7 @@ func (o *planOptions) plan(cmd *cobra.Command, bundle *manifest.Bundle, archive 
 	return report.Plan(cmd.OutOrStdout(), planned, wantsColour(cmd.OutOrStdout()))
 }
 
-// subjectIn is the one run or gate in the files, or else the default run of their one dataset.
+// subjectIn is the one run in the files, or else their one gate, or else the default run of their one dataset.
 func subjectIn(ctx context.Context, bundle *manifest.Bundle, archive *openArchive) (*plan.Subject, error) {
 	if _, err := settingsIn(bundle, nil); err != nil {
 		return nil, err
@@ -132,7 +132,7 @@ func subjectIn(ctx context.Context, bundle *manifest.Bundle, archive *openArchiv
 		bundle.Runs = append(bundle.Runs, defaultRun(&bundle.Datasets[0]))
 	}
 	switch {
-	case len(bundle.Gates) == 1:
+	case len(bundle.Gates) == 1 && len(bundle.Runs) == 0:
 		object := bundle.Gates[0].Object
 		subject = plan.Subject{Kind: v1alpha1.KindReleaseGate, Name: object.Name, Spec: plan.OfGate(object)}
 		place, namespace = bundle.Gates[0].Place+": spec.run.", object.Namespace

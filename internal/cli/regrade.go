@@ -86,8 +86,11 @@ func (o *runOptions) regradeOf(ctx context.Context, name string, bundle *manifes
 	return chosen, nil
 }
 
-// settingsIn are those of the one EvalRun or ReleaseGate in the files, or else the fallback.
+// settingsIn are those of the one EvalRun in the files, as for run, or else of the one ReleaseGate, or else the fallback.
 func settingsIn(bundle *manifest.Bundle, fallback *v1alpha1.RunSettings) (*v1alpha1.RunSettings, error) {
+	if len(bundle.Runs) == 1 {
+		return &bundle.Runs[0].Object.Spec.RunSettings, nil
+	}
 	var places []string
 	for _, run := range bundle.Runs {
 		fallback, places = &run.Object.Spec.RunSettings, append(places, run.Place)

@@ -3,6 +3,7 @@ package inspect
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -169,17 +170,29 @@ func Predecessor(ctx context.Context, archive store.Archive, record *store.RunRe
 		filters = slices.Insert(filters, 0, store.RunFilter{Name: string(regrade.Run)})
 	}
 	for _, filter := range filters {
-		for other, err := range store.All(func(after string) (store.Page[store.RunRecord], error) {
-			filter.Paging = store.Paging{After: after, Limit: 50}
-			return archive.Runs(ctx, filter)
-		}) {
-			if err != nil {
-				return nil, err
-			}
-			if result := other.Result; other.StartTime.Before(record.StartTime) && result != nil && !result.Partial && result.RegradeOf == "" {
-				return &other, nil
-			}
+		if found, err := LastComplete(ctx, archive, filter, record); !errors.Is(err, store.ErrNotFound) {
+			return found, err
 		}
 	}
 	return nil, fmt.Errorf("a complete run of %s before %s: %w", record.Dataset.Name, record.Name, store.ErrNotFound)
+}
+
+// LastComplete finds the last run that had called its agent for every trial when another started.
+func LastComplete(ctx context.Context, archive store.Archive, filter store.RunFilter, before *store.RunRecord) (*store.RunRecord, error) {
+	for other, err := range store.All(func(after string) (store.Page[store.RunRecord], error) {
+		filter.Paging = store.Paging{After: after, Limit: 50}
+		return archive.Runs(ctx, filter)
+	}) {
+		if err != nil {
+			return nil, err
+		}
+		result := other.Result
+		if result == nil || result.Partial || result.RegradeOf != "" || !other.StartTime.Before(before.StartTime) {
+			continue
+		}
+		if result.CompletionTime == nil || !result.CompletionTime.After(before.StartTime) {
+			return &other, nil
+		}
+	}
+	return nil, store.ErrNotFound
 }

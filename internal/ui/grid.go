@@ -99,6 +99,9 @@ func (s *server) grid(r *http.Request) (*grid, error) {
 	if err != nil {
 		return nil, err
 	}
+	if run.Swept() {
+		return nil, refused("run %s: %v", run.Record.Name, inspect.ErrSwept)
+	}
 	g := &grid{K: run.Record.Spec.Trials, Rows: make([]gridRow, len(run.Scenarios))}
 	counts := map[trace.Outcome]*int32{trace.Pass: &g.Counts.Passed, trace.Fail: &g.Counts.Failed, trace.TestError: &g.Counts.Errored, trace.NotRun: &g.Counts.NotRun}
 	rows := make(map[string]*gridRow, len(g.Rows))

@@ -121,7 +121,7 @@ func (s *server) earlierOf(ctx context.Context, run *inspect.Run, id string) (*e
 	} else if own.Spec.Baseline != nil && own.Spec.Baseline.Run != "" {
 		found = &earlier{Baseline: true, Name: string(own.Spec.Baseline.Run)}
 	}
-	record, err := s.lastComplete(ctx, found.Name, own)
+	record, err := inspect.LastComplete(ctx, s.Archive, store.RunFilter{Name: found.Name}, own)
 	if errors.Is(err, store.ErrNotFound) {
 		if !found.Baseline {
 			found = nil
@@ -131,7 +131,7 @@ func (s *server) earlierOf(ctx context.Context, run *inspect.Run, id string) (*e
 		return nil, nil, err
 	}
 	other, err := s.loaded.load(ctx, s.Archive, record)
-	if found.UID = record.UID; err != nil || other.Find(id) == nil {
+	if found.UID = record.UID; err != nil || other.Find(id) == nil || other.Swept() {
 		return found, nil, err
 	}
 	before, _ := other.Content.Find(id)
@@ -140,18 +140,3 @@ func (s *server) earlierOf(ctx context.Context, run *inspect.Run, id string) (*e
 	return found, other, nil
 }
 
-// lastComplete finds the run that a name stood for when another started.
-func (s *server) lastComplete(ctx context.Context, name string, before *store.RunRecord) (*store.RunRecord, error) {
-	for record, err := range store.All(func(after string) (store.Page[store.RunRecord], error) {
-		return s.Archive.Runs(ctx, store.RunFilter{Name: name, Paging: store.Paging{After: after, Limit: pageItems}})
-	}) {
-		if err != nil {
-			return nil, err
-		}
-		result := record.Result
-		if result != nil && !result.Partial && record.StartTime.Before(before.StartTime) && (result.CompletionTime == nil || !result.CompletionTime.After(before.StartTime)) {
-			return &record, nil
-		}
-	}
-	return nil, store.ErrNotFound
-}

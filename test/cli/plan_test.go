@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -101,8 +102,20 @@ func TestAGatesPlanNamesItsFlakyScenarios(t *testing.T) {
 	for _, drop := range []string{"0", "5", "NaN"} {
 		p.evalatch("plan", "-f", ".", "--drop", drop).isRefused("write 0.05 for five points")
 	}
+	p.stdin = strings.Replace(p.read("run.yaml"), "nightly", "weekly", 1)
 	p.evalatch("plan", "-f", ".", "-f", "-").isRefused("give one at a time")
 	p.evalatch("plan", "-f", ".", "--gate", "support").isRefused("leave out the files")
 	p.evalatch("plan", "-f", ".", "--store", "typo.db").isRefused("there is no store")
 	p.evalatch("plan", "run.yaml").isRefused("dataset cases is not in the files")
+}
+
+func TestPlanAndRegradeTakeTheRunOfAFolderThatAlsoHasAGate(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.write("cases.jsonl", scenarios("case", v1alpha1.RiskMedium, 2))
+	p.writeRun(agentSaying(t, rightAnswer))
+	p.write("gate.yaml", manifest("ReleaseGate", "support", "workload: {kind: Rollout, name: support}", "run: {dataset: {name: cases}, target: {port: 8080}}"))
+	p.run().exits(exitPassed)
+	contains(t, p.evalatch("plan", "-f", ".").exits(exitPassed).stdout.String(), "EvalRun nightly")
+	p.evalatch("regrade", "nightly", "-f", ".").exits(exitPassed)
 }

@@ -60,7 +60,7 @@ function rateOverRevisions({ status: { history = [] }, scores }) {
 function nextSteps({ name, verdict, status }, namespace) {
   const verbs = { NeedsApproval: ['approve'], Inconclusive: ['retry', 'override'], Failed: ['override'] }[verdict];
   return verbs && status.revision && card('To decide otherwise', 'It goes on record with your name',
-    h('div.stack', verbs.map((verb) => command(`evalatch gate ${verb} ${name} -n ${namespace} --revision ${shortDigest(status.revision)} --reason "WHY"`))));
+    h('div.stack', verbs.map((verb) => command(`evalatch gate ${verb} ${name} -n ${namespace} --revision ${shortDigest(status.revision)} --reason ''`))));
 }
 
 function evidenceOf({ evidence, status }, namespace) {
