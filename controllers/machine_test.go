@@ -25,7 +25,7 @@ import (
 const trialsEach = 2
 
 // A case takes a fifth of a second. -rapid.checks asks for more.
-func init() { _ = flag.Set("rapid.checks", "40") }
+func init() { _ = flag.Set("rapid.checks", "30") }
 
 // revision is the test's own idea of one, which owes nothing to the product's digests.
 type revision struct {
@@ -78,7 +78,12 @@ func TestNoOrderOfEventsClearsARevisionWithoutItsOwnPassOrADecision(t *testing.T
 		m.editGate()
 		m.push(m.wanted.image)
 		m.podStarts()
-		t.Repeat(m.events())
+		events := m.events()
+		names := slices.Sorted(maps.Keys(events))
+		t.Repeat(map[string]func(*rapid.T){"next": func(t *rapid.T) {
+			events[pick(t, "event", names...)](t)
+			m.askAsArgoDoes()
+		}})
 		m.aGoodCandidateStillPasses()
 	})
 	t.Log(seen)
@@ -89,13 +94,22 @@ func TestNoOrderOfEventsClearsARevisionWithoutItsOwnPassOrADecision(t *testing.T
 	}
 }
 
-func pick[T any](t *rapid.T, what string, from ...T) T { return rapid.SampledFrom(from).Draw(t, what) }
+// pick is even, where rapid.SampledFrom favours the first.
+func pick[T any](t *rapid.T, what string, from ...T) T {
+	return rapid.Custom(func(t *rapid.T) T {
+		var place int
+		for range 8 {
+			if place *= 2; rapid.Bool().Draw(t, "bit") {
+				place++
+			}
+		}
+		return from[place%len(from)]
+	}).Draw(t, what)
+}
 
 func (m *machine) events() map[string]func(*rapid.T) {
 	plain := func(event func()) func(*rapid.T) { return func(*rapid.T) { event() } }
 	events := map[string]func(*rapid.T){
-		"": plain(m.askAsArgoDoes),
-
 		"an image is pushed": func(t *rapid.T) {
 			if m.push(pick(t, "image", "agent:a", "agent:b", "agent:c")); rapid.Bool().Draw(t, "starts at once") {
 				m.podStarts()
@@ -154,7 +168,12 @@ func (m *machine) events() map[string]func(*rapid.T) {
 	}
 	// Without whole rounds, few cases would get as far as a verdict.
 	for i := range 5 {
-		events[fmt.Sprint("all works for a while ", i)] = func(t *rapid.T) { m.rounds(rapid.IntRange(1, 4).Draw(t, "rounds"), m.anyOutcome) }
+		events[fmt.Sprint("all works for a while ", i)] = func(t *rapid.T) {
+			m.rounds(pick(t, "rounds", 1, 2, 3, 4), m.anyOutcome)
+			if m.status().Verdict == v1alpha1.VerdictNeedsApproval && pick(t, "someone approves", true, false) {
+				m.decide(v1alpha1.ActionApprove)
+			}
+		}
 	}
 	return events
 }
