@@ -70,7 +70,11 @@ func New(options Options) (*Client, error) {
 	if c.server, _, err = rest.DefaultServerUrlFor(config); err != nil {
 		return nil, err
 	}
-	c.http, err = rest.HTTPClientFor(config)
+	transport, err := rest.TransportFor(config)
+	// The transport adds the user's credential to each request, wherever a redirect leads.
+	c.http = &http.Client{Transport: transport, Timeout: config.Timeout, CheckRedirect: func(*http.Request, []*http.Request) error {
+		return errors.New("the API server answered with a redirect, which is not followed; check the server's address in the kubeconfig")
+	}}
 	return c, err
 }
 

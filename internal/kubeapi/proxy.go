@@ -18,10 +18,7 @@ func (c *Client) Proxy(namespace, service string) (url string, transport http.Ro
 	if len(validation.IsDNS1123Label(namespace)) > 0 {
 		return "", nil, fmt.Errorf("%q cannot be the name of a namespace", namespace)
 	}
-	if transport = c.http.Transport; transport == nil {
-		transport = http.DefaultTransport
-	}
-	return c.server.JoinPath("api/v1/namespaces", namespace, "services", service, "proxy").String(), transport, nil
+	return c.server.JoinPath("api/v1/namespaces", namespace, "services", service, "proxy").String(), c.http.Transport, nil
 }
 
 // tokenRequest is the part of that kind which is used here.
