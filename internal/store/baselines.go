@@ -35,6 +35,14 @@ func saveBaseline(ctx context.Context, tx *sql.Tx, change *engine.Change) error 
 	if err != nil {
 		return err
 	}
+	// Once its EvalRun is gone, anyone can take the name of a run that a gate released, and would lower the next release's bar.
+	if change.Run.Revision == "" {
+		var released bool
+		err := tx.QueryRowContext(ctx, `SELECT count(*) > 0 FROM releases WHERE namespace = $1 AND run = $2`, change.Run.Namespace, change.Run.Name).Scan(&released)
+		if released || err != nil {
+			return err
+		}
+	}
 	_, err = tx.ExecContext(ctx, `INSERT INTO baselines (namespace, name, baseline) VALUES ($1, $2, $3)
 		ON CONFLICT (namespace, name) DO UPDATE SET baseline = excluded.baseline`, change.Run.Namespace, change.Run.Name, packed)
 	return err

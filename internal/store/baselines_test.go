@@ -37,6 +37,22 @@ func TestTheBaselineIsTheLastCompleteRunAndOutlivesIt(t *testing.T) {
 	}
 }
 
+func TestOnlyAGatesRunReplacesTheBaselineOfARelease(t *testing.T) {
+	s := newStore(t)
+	for _, step := range []struct {
+		uid      string
+		revision v1alpha1.Digest
+		want     string
+	}{{"released", "sha256:aa", "released"}, {"namesake", "", "released"}, {"again", "sha256:aa", "again"}} {
+		run := start(t, s, step.uid, func(run *engine.Run) { run.Revision = step.revision })
+		must(t, run.commit(engine.Change{Result: &v1alpha1.EvalRunStatus{Verdict: v1alpha1.VerdictPassed}, Baseline: baselineOf(step.uid)}))
+		must(t, s.MarkReleased(t.Context(), "shop", "support", "nightly"))
+		got, err := s.Baseline(t.Context(), "shop", "nightly")
+		must(t, err)
+		equal(t, "after "+step.uid, baselineOf(step.want), got)
+	}
+}
+
 func TestARunKeepsItsBaselinesUntilItsVerdict(t *testing.T) {
 	s := newStore(t)
 	want := []engine.NamedBaseline{{Name: "released", Baseline: baselineOf("old"), Optional: true}, {Name: "lost"}}
