@@ -87,6 +87,9 @@ const (
 // Without it, the right to create an EvalRun would be the right to read every Secret.
 const LabelUsable = "evalatch.dev/usable"
 
+// AnnotationHosts lists, with commas between them, the only hosts to which runs may send a usable Secret.
+const AnnotationHosts = "evalatch.dev/hosts"
+
 // KeyReference names one key of a ConfigMap or a Secret in the same namespace.
 type KeyReference struct {
 	// name of the object.

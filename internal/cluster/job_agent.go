@@ -48,6 +48,21 @@ func connect(pod *corev1.PodSpec, spec *v1alpha1.EvalRunSpec) {
 		sidecar.Env = slices.DeleteFunc(sidecar.Env, func(own corev1.EnvVar) bool { return own.Name == variable.Name })
 		sidecar.Env = slices.Insert(sidecar.Env, 0, corev1.EnvVar{Name: variable.Name, Value: variable.Value})
 	}
+	shareSecrets(sidecar, shard)
 	pod.InitContainers, pod.ServiceAccountName = agent.Containers, agent.ServiceAccountName
 	pod.Volumes, pod.ImagePullSecrets = append(pod.Volumes, agent.Volumes...), slices.Concat(pod.ImagePullSecrets, agent.ImagePullSecrets)
+}
+
+// shareSecrets lets the shard keep the agent's secret variables out of what is stored. Files are left out, as they need not fit in a variable.
+func shareSecrets(sidecar, shard *corev1.Container) {
+	for i, variable := range sidecar.Env {
+		if from := variable.ValueFrom; from != nil && from.SecretKeyRef != nil {
+			shard.Env = append(shard.Env, corev1.EnvVar{Name: fmt.Sprint(trial.AgentSecretPrefix, i), ValueFrom: from})
+		}
+	}
+	for i, source := range sidecar.EnvFrom {
+		if source.SecretRef != nil {
+			shard.EnvFrom = append(shard.EnvFrom, corev1.EnvFromSource{Prefix: fmt.Sprint(trial.AgentSecretPrefix, i, "_"), SecretRef: source.SecretRef})
+		}
+	}
 }

@@ -70,6 +70,10 @@ func (s *Shards) Pin(ctx context.Context, object *v1alpha1.ReleaseGate, unpinned
 	case wanted != nil:
 		return s.Diagnose(ctx, wanted, 1)
 	}
+	// An image can have a program of any name, so this pod may get no more than a shard's.
+	if problem, err := refusal(ctx, s.Live, object.Namespace, pullUses(object.Spec.Run.Target.Container)); problem != "" || err != nil {
+		return problem, err
+	}
 	if err = client.IgnoreAlreadyExists(s.Client.Create(ctx, pinJob(object, unpinned))); Refused(err) {
 		return "the Job was refused: " + err.Error(), nil
 	}

@@ -100,6 +100,9 @@ func (s *Shards) create(ctx context.Context, run *v1alpha1.EvalRun) (ShardHealth
 		return ShardHealth{Problem: problem}, err
 	}
 	if run.Spec.Target.Container != nil {
+		if problem, err := answersInReach(ctx, s.Client, run); problem != "" || err != nil {
+			return ShardHealth{Problem: problem}, err
+		}
 		// The pods of an earlier Job would be taken for the new one's.
 		if sighting, _, err := s.Workloads.Sidecars(ctx, s.Client, run.Namespace, string(run.UID), &run.Spec.Target); err != nil ||
 			slices.ContainsFunc(sighting.Pods, func(pod gate.Pod) bool { return pod.Outdated }) {

@@ -54,18 +54,31 @@ func Connect(credentials *v1alpha1.Credentials, lookup func(variable string) (st
 
 type secretValues map[v1alpha1.KeyReference]string
 
-func lookUp(keys []v1alpha1.KeyReference, lookup func(string) (string, bool)) (secretValues, error) {
-	values, owners := secretValues{}, map[string]v1alpha1.KeyReference{}
+// DistinctVariables refuses keys of which two would be read from one variable.
+func DistinctVariables(keys []v1alpha1.KeyReference) error {
+	owners := map[string]v1alpha1.KeyReference{}
 	for _, key := range keys {
 		variable := SecretVariable(key)
 		if other, taken := owners[variable]; taken && other != key {
-			return nil, fmt.Errorf("%s would hold both %s/%s and %s/%s; rename one", variable, other.Name, other.Key, key.Name, key.Key)
+			return fmt.Errorf("%s would hold both %s/%s and %s/%s; rename one", variable, other.Name, other.Key, key.Name, key.Key)
 		}
+		owners[variable] = key
+	}
+	return nil
+}
+
+func lookUp(keys []v1alpha1.KeyReference, lookup func(string) (string, bool)) (secretValues, error) {
+	if err := DistinctVariables(keys); err != nil {
+		return nil, err
+	}
+	values := secretValues{}
+	for _, key := range keys {
+		variable := SecretVariable(key)
 		value, found := lookup(variable)
 		if !found {
 			return nil, fmt.Errorf("%s is not set; give it the key %q of the Secret %q", variable, key.Key, key.Name)
 		}
-		owners[variable], values[key] = key, value
+		values[key] = value
 	}
 	return values, nil
 }
@@ -175,12 +188,13 @@ func (s secrets) startOf(text string) (longest int) {
 	return longest
 }
 
+// Unmistakable is the least length of a credential that is looked for in a reply. Shorter ones are placeholders such as "none", which an answer may hold by chance.
+const Unmistakable = 16
+
 // refuse keeps a reply that repeats a credential from being stored. Blanking the credential would hide the leak from the checks.
 func (s secrets) refuse(reply []byte) *Fault {
-	// Shorter ones are placeholders such as "none", which an answer may hold by chance.
-	const unmistakable = 16
 	for _, secret := range s {
-		if len(secret.text) >= unmistakable && bytes.Contains(reply, []byte(secret.text)) {
+		if len(secret.text) >= Unmistakable && bytes.Contains(reply, []byte(secret.text)) {
 			return fault(Unreadable, "the reply repeats the credential in %s, so it is neither checked nor kept", secret.variable)
 		}
 	}

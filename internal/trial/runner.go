@@ -91,7 +91,7 @@ type Runner struct {
 // NewRunner reads the plan's secrets from the environment. The Runner must be closed.
 func NewRunner(plan *Plan, host *Host) (r *Runner, err error) {
 	r = &Runner{plan: plan, host: host}
-	if r.redaction, err = redact.New(plan.Redact); err != nil {
+	if r.redaction, err = redact.New(plan.Redact, agentSecrets(os.Environ())); err != nil {
 		return nil, fmt.Errorf("redact.%w", err)
 	}
 	if r.client, err = target.Connect(&plan.Connection.Credentials, os.LookupEnv); err != nil {
