@@ -22,7 +22,7 @@ linters:
           - github.com/evalatch/evalatch/api
           - github.com/evalatch/evalatch/internal/jsonvalue
         decisions:
-          files: ["**/internal/{redact,production,promote,pattern,shrink,words,yamltext,rubric,dataset,importer,check,proof,spans,target,judge,label,calibration,mock,otlp,trial,verdict,gate,manifest,artifact,diff}/**", "!$test"]
+          files: ["**/internal/{redact,production,promote,pattern,shrink,words,yamltext,rubric,dataset,importer,check,proof,spans,target,judge,label,calibration,mock,otlp,trial,verdict,gate,slots,manifest,artifact,diff}/**", "!$test"]
           list-mode: lax
           deny:
           - {pkg: github.com/evalatch/evalatch/internal/engine, desc: a later layer}
@@ -52,7 +52,7 @@ linters:
           - {pkg: github.com/evalatch/evalatch/internal/operator, desc: a later layer}
           - {pkg: github.com/evalatch/evalatch/controllers, desc: a later layer}
         pure:
-          files: ["**/internal/{doctor,trace,spans,leak,redact,production,promote,pattern,shrink,words,yamltext,rubric,check,proof,label,calibration,stats,verdict,gate,diff,plan}/**", "!$test"]
+          files: ["**/internal/{doctor,trace,spans,leak,redact,production,promote,pattern,shrink,words,yamltext,rubric,check,proof,label,calibration,stats,verdict,gate,slots,diff,plan}/**", "!$test"]
           list-mode: lax
           deny:
           - {pkg: os, desc: this package does no I/O}

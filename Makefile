@@ -68,7 +68,7 @@ generate: bin/tools/controller-gen ## Regenerate deepcopy code, CRDs, RBAC, the 
 	bin/tools/controller-gen rbac:roleName=evalatch paths='{./controllers/...,./internal/cluster/...,./internal/operator/...}' output:rbac:dir=config/rbac
 	mkdir -p charts/evalatch/files
 	cp -R config/crd/bases charts/evalatch/files/crds
-	cp config/rbac/*.yaml config/access/access.yaml config/argo/analysistemplate.yaml config/admission/decisions.yaml charts/evalatch/files
+	cp config/rbac/*.yaml config/access/access.yaml config/argo/analysistemplate.yaml config/admission/decisions.yaml config/admission/authors.yaml charts/evalatch/files
 	cp config/prometheus/servicemonitor.yaml config/prometheus/rules.yaml config/prometheus/dashboard.json charts/evalatch/files
 	rm charts/evalatch/files/kustomization.yaml
 	$(MAKE) docs

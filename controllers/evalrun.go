@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
@@ -46,6 +47,9 @@ func (r *EvalRunReconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manag
 	if err != nil {
 		return err
 	}
+	if err := r.Coordinators.Slots.Index(ctx, mgr.GetFieldIndexer()); err != nil {
+		return err
+	}
 	replacedOrAnnotated := predicate.Or(predicate.AnnotationChangedPredicate{}, predicate.Predicate(predicate.Funcs{
 		UpdateFunc: func(e event.UpdateEvent) bool { return e.ObjectOld.GetUID() != e.ObjectNew.GetUID() },
 	}))
@@ -61,6 +65,7 @@ func (r *EvalRunReconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manag
 		For(&v1alpha1.EvalRun{}, builder.WithPredicates(replacedOrAnnotated)).
 		Owns(&batchv1.Job{}, builder.WithPredicates(jobEnded)).
 		Watches(&v1alpha1.EvalDataset{}, waiting.byName()).
+		Watches(&v1alpha1.EvalRun{}, handler.EnqueueRequestsFromMapFunc(r.nextInLine), builder.WithPredicates(lineMoved())).
 		WatchesRawSource(verdicts).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
 		Complete(r)
@@ -161,6 +166,7 @@ func interruption(run *v1alpha1.EvalRun) *verdict.Interruption {
 		return nil
 	}
 	cause := verdict.DeadlinePassed(run.Spec.Deadline)
+	cause.Message += lateStart(run)
 	if last := run.Status.State(); last.Reason != "" && last.Reason != v1alpha1.ReasonRunning {
 		cause.Message += ": " + last.Message
 	}

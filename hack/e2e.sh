@@ -19,7 +19,7 @@ host=$(go env GOOS)/$(go env GOARCH)
 make -s dist VERSION=v0.0.0-e2e IMG=evalatch:e2e PLATFORMS="$host linux/${host#*/}"
 tar -xzf "$DIST/evalatch_v0.0.0-e2e_${host/\//_}.tar.gz" -C "$work" evalatch
 export EVALATCH=$work/evalatch
-GOOS=linux make -s binaries OUT="$work/linux" PACKAGES='./cmd/evalatch ./cmd/demo-agent ./test/e2e/artifacts ./test/judges/serve ./test/taubench/replay'
+GOOS=linux make -s binaries OUT="$work/linux" PACKAGES='./cmd/evalatch ./cmd/demo-agent ./test/e2e/artifacts ./test/e2e/witness ./test/judges/serve ./test/taubench/replay'
 GOOS=linux go build -C test/otelagent -trimpath -o "$work/linux/otelagent" .
 go test -c -trimpath -tags e2e -o "$work/e2e.test" ./test/e2e
 
@@ -34,6 +34,7 @@ image flagger:dev bin/linux/flagger
 image kustomize-controller:dev bin/linux/kustomize-controller
 image collector:dev bin/linux/collector
 image artifacts:dev "$work/linux/artifacts"
+image witness:dev "$work/linux/witness"
 image judges:dev "$work/linux/serve"
 recording=../shared/data/tau-bench/gpt-4o-airline.json
 [[ ! -f $recording ]] || image taubench-replay:dev "$work/linux/replay" "$recording"

@@ -52,6 +52,7 @@ const (
 	ReasonRedactInvalid    Reason = "RedactInvalid"
 	ReasonTargetInvalid    Reason = "TargetInvalid"
 	ReasonRunNotFound      Reason = "RunNotFound"
+	ReasonWaitingForSlot   Reason = "WaitingForSlot"
 )
 
 // ReasonBadRetention is that of an event on a run whose retention annotation cannot be read.

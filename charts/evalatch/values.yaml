@@ -8,6 +8,32 @@ image:
 # Shard pods name these too, so they must exist in each namespace that has runs.
 imagePullSecrets: []
 
+# The one namespace to serve, with Roles in place of ClusterRoles. Empty for all. See docs/install.md.
+watchNamespace: ""
+# Installs the CRDs and the admission policies that go with them. Turn it off where another installation has them.
+clusterResources: true
+
+# The most runs that go on at once; 0 sets no cap. The others wait, and namespaces take turns.
+runs:
+  max: 200
+  maxPerNamespace: 20
+
+# A NetworkPolicy on the operator's pods; see docs/security.md.
+networkPolicy:
+  enabled: true
+  # Who may call each port, as a NetworkPolicy's peers. Empty lets anyone in.
+  from:
+    # 8080: Argo Rollouts and Flagger.
+    gates: []
+    # 8443: the API server, by its addresses, and pods that use the user API. Shards are always let in.
+    api: []
+    # 4317: deployed agents and Collectors.
+    otlp: []
+    # 8082: Prometheus.
+    metrics: []
+  # A NetworkPolicy's egress rules, which must cover DNS, the API server and the database. Empty lets everything out.
+  egress: []
+
 argoRollouts:
   # Installs the ClusterAnalysisTemplate "evalatch". When null, it does so if the cluster has Argo's CRDs.
   enabled: null

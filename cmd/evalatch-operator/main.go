@@ -44,6 +44,9 @@ func run(log *slog.Logger) error {
 	flag.StringVar(&options.HealthAddress, "health-address", ":8081", "where /healthz and /readyz are served")
 	flag.DurationVar(&options.Retention, "retention", 30*24*time.Hour, "how long an EvalRun is kept after it ends; 0 keeps all")
 	flag.DurationVar(&options.Traces.Age, "trace-retention", 30*24*time.Hour, "how long a production trace is kept; 0 sets no age")
+	flag.StringVar((*string)(&options.Scope), "watch-namespace", "", "the one namespace to serve (default: all)")
+	flag.IntVar(&options.Runs.Total, "max-runs", 200, "the most runs that go on at once; 0 sets no cap")
+	flag.IntVar(&options.Runs.PerNamespace, "max-runs-per-namespace", 20, "the most runs that go on at once in one namespace; 0 sets no cap")
 	traceRoom := resource.QuantityValue{Quantity: resource.MustParse("2Gi")}
 	flag.Var(&traceRoom, "trace-size", "the most that the production traces of all namespaces take in the store")
 	shardAddress := flag.String("shard-address", ":8443", "where shards are served, with TLS")
@@ -57,6 +60,9 @@ func run(log *slog.Logger) error {
 	sourceHosts := flag.String("source-hosts", artifact.DefaultHost, "the hosts of Flux's source-controller, separated by commas: NAME or NAME:PORT")
 	flag.Parse()
 	options.SourceHosts = strings.FieldsFunc(*sourceHosts, func(r rune) bool { return r == ',' })
+	if min(options.Runs.Total, options.Runs.PerNamespace) < 0 {
+		return errors.New("--max-runs and --max-runs-per-namespace must not be negative; give 0 for no cap")
+	}
 	if options.Retention < 0 {
 		return fmt.Errorf("--retention is %s; give 0 to keep all runs", options.Retention)
 	}

@@ -21,6 +21,7 @@ type Coordinators struct {
 	Store     *store.Store
 	Datasets  *Datasets
 	Workloads *Workloads
+	Slots     *Slots
 	Cached    client.Reader
 	// Evaluated counts an online evaluation that could not be put to the judge.
 	Evaluated func(namespace, gate, evaluator string, outcome trace.Outcome)
@@ -52,8 +53,22 @@ func (c *Coordinators) Resume(ctx context.Context, object *v1alpha1.EvalRun) (*e
 	return c.open(ctx, &stored.Run, content)
 }
 
-// Start takes the run's dataset and stores the run. It is Blocked while the dataset is.
+// Start takes the run's dataset and stores the run. It is Blocked while the dataset is, and then until there is a slot.
 func (c *Coordinators) Start(ctx context.Context, object *v1alpha1.EvalRun) (*engine.Coordinator, error) {
+	// A run that is in line does not read its dataset again at each look.
+	if WaitsForSlot(object) {
+		if err := c.Slots.take(ctx, object); err != nil {
+			return nil, err
+		}
+	}
+	coordinator, err := c.start(ctx, object)
+	if err != nil {
+		c.Slots.giveBack(object)
+	}
+	return coordinator, err
+}
+
+func (c *Coordinators) start(ctx context.Context, object *v1alpha1.EvalRun) (*engine.Coordinator, error) {
 	id, content, err := c.scenarios(ctx, object)
 	if err != nil {
 		return nil, err
@@ -70,6 +85,9 @@ func (c *Coordinators) Start(ctx context.Context, object *v1alpha1.EvalRun) (*en
 		return nil, err
 	}
 	if err := c.refuseOrWait(ctx, run, content); err != nil {
+		return nil, err
+	}
+	if err := c.Slots.take(ctx, object); err != nil {
 		return nil, err
 	}
 	if err := c.Store.CreateRun(ctx, run, content); err != nil {

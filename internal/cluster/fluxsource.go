@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -85,7 +86,8 @@ func appliedFrom(ctx context.Context, live client.Reader, object *v1alpha1.EvalD
 			LastAttemptedRevision string `json:"lastAttemptedRevision"`
 		} `json:"status"`
 	}](ctx, live, key, objectOfKind(schema.GroupVersionKind{Group: kustomizeGroup, Version: "v1", Kind: "Kustomization"}))
-	if err != nil && !meta.IsNoMatchError(err) {
+	// An operator for one namespace may not read the Kustomizations of another.
+	if err != nil && !meta.IsNoMatchError(err) && !apierrors.IsForbidden(err) {
 		return false, client.IgnoreNotFound(err)
 	}
 	from := applier.Spec.SourceRef

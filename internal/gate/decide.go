@@ -82,7 +82,7 @@ func (d *decider) decide() {
 		d.conclude(*r, found)
 	case d.Obstacle != nil:
 		d.wait(*d.Obstacle)
-	case !d.plan.StartRun && d.Run.Status.State().Reason == v1alpha1.ReasonShardCannotStart:
+	case !d.plan.StartRun && slices.Contains([]v1alpha1.Reason{v1alpha1.ReasonShardCannotStart, v1alpha1.ReasonWaitingForSlot}, d.Run.Status.State().Reason):
 		d.conclude(ruling{verdict: v1alpha1.VerdictPending, state: d.Run.Status.State()}, nil)
 	default:
 		state := waiting(v1alpha1.ReasonEvaluating, "EvalRun %s is evaluating this revision", d.plan.Status.Run)

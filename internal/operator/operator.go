@@ -29,6 +29,7 @@ import (
 	"github.com/evalatch/evalatch/internal/notify"
 	"github.com/evalatch/evalatch/internal/otlp"
 	"github.com/evalatch/evalatch/internal/server"
+	"github.com/evalatch/evalatch/internal/slots"
 	"github.com/evalatch/evalatch/internal/store"
 )
 
@@ -52,7 +53,11 @@ type Options struct {
 	NotifyHosts []string
 	// SourceHosts are those that Flux artifacts are fetched from.
 	SourceHosts []string
-	Log         *slog.Logger
+	// Scope is the one namespace that is served, or empty for all.
+	Scope cluster.Scope
+	// Runs caps the runs that go on at once.
+	Runs slots.Caps
+	Log  *slog.Logger
 }
 
 // Run runs the operator until ctx ends. That is no error, even while it is starting.
@@ -80,7 +85,7 @@ func run(ctx context.Context, api *rest.Config, options *Options) (err error) {
 		return err
 	}
 	mgr, err := ctrl.NewManager(api, ctrl.Options{
-		Scheme: scheme, Cache: cluster.CacheOptions(), Logger: logr.FromSlogHandler(options.Log.Handler()),
+		Scheme: scheme, Cache: options.Scope.Cache(cluster.CacheOptions()), Logger: logr.FromSlogHandler(options.Log.Handler()),
 		Client:  client.Options{Cache: &client.CacheOptions{Unstructured: true}},
 		Metrics: metricsserver.Options{BindAddress: "0"}, HealthProbeBindAddress: options.HealthAddress,
 		// The names are unique in one manager, and tests start several in one process.
@@ -126,12 +131,13 @@ func wire(ctx context.Context, mgr ctrl.Manager, records *store.Store, options *
 	counters := metrics.NewProduction()
 	datasets, workloads := cluster.NewDatasets(live, records, artifact.NewFetcher(sourceHosts.Allow)), cluster.NewWorkloads(live, records)
 	coordinators := &cluster.Coordinators{Store: records, Datasets: datasets, Workloads: workloads, Cached: cached, Evaluated: counters.Evaluated}
-	gates := cluster.NewGates(cached, live, records, datasets, workloads)
+	coordinators.Slots = cluster.NewSlots(options.Runs, cached)
+	gates := cluster.NewGates(options.Scope.Reader(cached), options.Scope.Reader(live), records, datasets, workloads)
 	shards := &cluster.Shards{Client: cached, Live: live, Workloads: workloads, Template: template}
-	tokens, receiver := cluster.NewTokens(cached, live), otlp.NewReceiver()
-	shardRoutes := server.WithTraces(server.ShardHandler(tokens, coordinators, options.Log), tokens, receiver, options.Log)
+	tokens, receiver := cluster.NewTokens(cached, options.Scope.Reader(live)), otlp.NewReceiver()
+	shardRoutes := server.WithTraces(server.ShardHandler(tokens, coordinators, options.Log), tokens, coordinators, receiver, options.Log)
 	gateReconciler := &controllers.ReleaseGateReconciler{API: api, Gates: gates, Shards: shards}
-	access := cluster.NewAccess(cached)
+	access := options.Scope.Authorizer(cluster.NewAccess(cached))
 	traces := &intake.Intake{Store: records, Pipeline: cluster.NewPipelines(cached).Of, Retention: options.Traces, Observer: counters, Log: options.Log}
 	receiver.TakeProduction(cluster.GuardedIntake{Intake: traces, Access: access})
 	userAPI := &server.UserAPI{Archive: records.Archive, Authorizer: access, Importer: traces, Log: options.Log, OnChange: gateReconciler.LabelsChanged}

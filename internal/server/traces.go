@@ -48,8 +48,8 @@ type traceReply struct {
 	Spans   []spans.Span `json:"spans,omitempty"`
 }
 
-// WithTraces adds the routes through which shards use the operator's receiver. Each run sees only the traces that it expected.
-func WithTraces(next http.Handler, auth Authenticator, receiver *otlp.Receiver, log *slog.Logger) http.Handler {
+// WithTraces adds the routes through which shards use the operator's receiver. Each run sees only the traces that it expected, and only while it runs.
+func WithTraces(next http.Handler, auth Authenticator, runs Runs, receiver *otlp.Receiver, log *slog.Logger) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/", next)
 	for verb, serve := range map[string]func(context.Context, otlp.Source, *traceRequest) ([]spans.Span, error){
@@ -58,6 +58,14 @@ func WithTraces(next http.Handler, auth Authenticator, receiver *otlp.Receiver, 
 		mux.HandleFunc("POST "+tracesPath("{uid}", verb), func(w http.ResponseWriter, r *http.Request) {
 			shard, ok := door{auth, log}.admit(w, r)
 			if !ok {
+				return
+			}
+			// What a shard has in flight at the end is still forgotten, which frees its memory.
+			if running, err := runs.Syncer(r.Context(), shard.RunUID); err != nil {
+				refuse(w, http.StatusServiceUnavailable, err.Error())
+				return
+			} else if running == nil && verb != "forget" {
+				refuse(w, http.StatusForbidden, "the run has ended")
 				return
 			}
 			body, err := io.ReadAll(io.LimitReader(r.Body, maxTraceRequestBytes))

@@ -13,6 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/evalatch/evalatch/internal/engine"
 	"github.com/evalatch/evalatch/internal/otlp"
 	"github.com/evalatch/evalatch/internal/spans"
 )
@@ -33,7 +34,7 @@ func withSpanOperator(t *testing.T, test func(*testing.T, *spanOperator)) {
 
 func (o *spanOperator) RoundTrip(request *http.Request) (*http.Response, error) {
 	answer := httptest.NewRecorder()
-	WithTraces(http.NotFoundHandler(), tokens{}, o.receiver, quiet).ServeHTTP(answer, request)
+	WithTraces(http.NotFoundHandler(), tokens{}, runs{"a": &engine.Coordinator{}, "b": &engine.Coordinator{}}, o.receiver, quiet).ServeHTTP(answer, request)
 	if request.Context().Err() != nil {
 		o.t.Error("a call outlasted its timeout")
 	}

@@ -56,19 +56,23 @@ func patching(n *kube.Namespace, manifest, patch string) func() error {
 	}
 }
 
+// enforce applies a policy of config/admission to this namespace alone, which leaves the other tests free to play anyone.
+func enforce(n *kube.Namespace, policy string) {
+	shipped, err := os.ReadFile("../../config/admission/" + policy + ".yaml")
+	n.Must(err)
+	for _, object := range objectsIn(n, strings.ReplaceAll(string(shipped), "evalatch-"+policy, n.Name)) {
+		if strings.HasSuffix(object.GetKind(), "Binding") {
+			n.Must(unstructured.SetNestedField(object.Object, n.Name, "spec", "matchResources", "namespaceSelector", "matchLabels", "kubernetes.io/metadata.name"))
+		}
+		n.Must(api.Create(n.T.Context(), object))
+	}
+}
+
 func TestNobodyDecidesInAnothersName(t *testing.T) {
 	n := inParallel(t)
 	const decision = `{apiVersion: evalatch.dev/v1alpha1, kind: ReleaseDecision, metadata: {name: %s},
  spec: {gate: support, revision: "` + someDigest + `", action: Override, user: %s, reason: outage}}`
-	shipped, err := os.ReadFile("../../config/admission/decisions.yaml")
-	n.Must(err)
-	// A copy for this namespace alone leaves the other tests free to play anyone.
-	for _, object := range objectsIn(n, strings.ReplaceAll(string(shipped), "evalatch-decisions", n.Name)) {
-		if strings.HasSuffix(object.GetKind(), "Binding") {
-			n.Must(unstructured.SetNestedField(object.Object, n.Name, "spec", "matchResources", "namespaceSelector", "matchLabels", "kubernetes.io/metadata.name"))
-		}
-		n.Must(api.Create(t.Context(), object))
-	}
+	enforce(n, "decisions")
 
 	me := whoAmI(n, api)
 	isRefused(n, "spec.user must be "+me, creating(n, fmt.Sprintf(decision, "forged", "ann")))

@@ -105,6 +105,8 @@ type operatorProcess struct {
 	folder, assets               string
 	shards, otlp, gates, metrics string
 	stop                         func() error
+	// tune, unless nil, changes the options.
+	tune func(*operator.Options)
 }
 
 func (o *operatorProcess) start() error {
@@ -124,6 +126,9 @@ func (o *operatorProcess) start() error {
 		ShardImage: "evalatch:test", ShardURL: "https://" + o.shards, Shards: shards, OTLP: otlp, Gates: gates, Metrics: metrics,
 		NotifyHosts: []string{"127.0.0.1"}, SourceHosts: []string{"127.0.0.1"},
 		Log: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})),
+	}
+	if o.tune != nil {
+		o.tune(&options)
 	}
 	ended := make(chan error, 1)
 	go func() {

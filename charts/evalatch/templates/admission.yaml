@@ -1,4 +1,8 @@
+{{- if .Values.clusterResources }}
 {{ .Files.Get "files/decisions.yaml" }}
+---
+{{ .Files.Get "files/authors.yaml" }}
+{{- end }}
 {{- /*
 Each guard has a policy of its own. One that the API server cannot set up, as when the CRDs have only just
 come, refuses all that it matches whatever its bindings say; so it matches the guarded workloads alone.

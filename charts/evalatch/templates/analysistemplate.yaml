@@ -3,5 +3,9 @@
 {{- $enabled = .Capabilities.APIVersions.Has "argoproj.io/v1alpha1/ClusterAnalysisTemplate" }}
 {{- end }}
 {{- if $enabled }}
-{{ .Files.Get "files/analysistemplate.yaml" | replace "evalatch-system" .Release.Namespace }}
+{{- $template := .Files.Get "files/analysistemplate.yaml" | replace "evalatch-system" .Release.Namespace }}
+{{- with .Values.watchNamespace }}
+{{- $template = $template | replace "ClusterAnalysisTemplate" "AnalysisTemplate" | replace "metadata:\n" (printf "metadata:\n  namespace: %q\n" .) }}
+{{- end }}
+{{ $template }}
 {{- end }}

@@ -62,6 +62,9 @@ spec:
         - --retention={{ .Values.retention }}
         - --trace-retention={{ .Values.traces.retention }}
         - --trace-size={{ .Values.traces.maxSize }}
+        - --max-runs={{ int64 .Values.runs.max }}
+        - --max-runs-per-namespace={{ int64 .Values.runs.maxPerNamespace }}
+        - --watch-namespace={{ .Values.watchNamespace }}
         - {{ printf "--notify-hosts=%s" (join "," .Values.notifications.allowedHosts) | quote }}
         - {{ printf "--source-hosts=%s" (join "," .Values.flux.sourceHosts) | quote }}
         env:
