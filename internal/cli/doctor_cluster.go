@@ -85,7 +85,8 @@ func (s survey) installation(served doctor.Read[metav1.APIResourceList]) *doctor
 		if in.Operator = read[doctor.Operator](s, "apis/apps/v1/namespaces/"+namespace+"/deployments/evalatch"); in.Operator.Err == nil && in.Operator.Object.StoreClaim() != "" {
 			in.Claim = read[doctor.Claim](s, "api/v1/namespaces/"+namespace+"/persistentvolumeclaims/"+in.Operator.Object.StoreClaim())
 		}
-		in.Policy = read[struct{}](s, "apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings/evalatch-decisions")
+		const bindings = "apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings/"
+		in.Decisions, in.Authors = read[struct{}](s, bindings+"evalatch-decisions"), read[struct{}](s, bindings+"evalatch-authors")
 		// Argo CD has the same group.
 		argo := read[metav1.APIResourceList](s, "apis/argoproj.io/v1alpha1")
 		in.HasArgo = argo.Err == nil && slices.ContainsFunc(argo.Object.APIResources, func(r metav1.APIResource) bool { return r.Name == "clusteranalysistemplates" })

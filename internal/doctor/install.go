@@ -105,10 +105,10 @@ type Installation struct {
 	Definitions map[string]Read[Definition]
 	Operator    Read[Operator]
 	Claim       Read[Claim]
-	// Policy is the binding of the admission policy on decisions.
-	Policy        Read[struct{}]
-	Version       Read[string]
-	ClientVersion string
+	// Decisions and Authors are the bindings of those admission policies.
+	Decisions, Authors Read[struct{}]
+	Version            Read[string]
+	ClientVersion      string
 	// HasArgo says that Argo Rollouts' CRDs are there.
 	HasArgo bool
 	Allowed map[Right]Read[bool]
@@ -123,10 +123,14 @@ func Installed(report *Report, in *Installation, objects *Objects) {
 	e := exam{objects, report}
 	e.definitions(in)
 	e.operator(in)
-	if at := e.About("ValidatingAdmissionPolicyBinding evalatch-decisions"); was(at, in.Policy.Err, Skipped, upgrade+"; without it anyone can decide in another's name") {
+	if at := e.About("ValidatingAdmissionPolicyBinding evalatch-decisions"); was(at, in.Decisions.Err, Skipped, upgrade+"; without it anyone can decide in another's name") {
 		at.Say(OK, "Installed", "a decision must bear its author's name", "")
 	}
-	if in.HasArgo {
+	if at := e.About("ValidatingAdmissionPolicyBinding evalatch-authors"); was(at, in.Authors.Err, Skipped, upgrade+"; without it whoever can create a run can open a gate") {
+		at.Say(OK, "Installed", "a run gives its author no more than they have", "")
+	}
+	// An installation for one namespace has its template there.
+	if in.HasArgo && named(ofKind(e.templates, "AnalysisTemplate"), in.Namespace, shippedName) == nil {
 		e.installedTemplate()
 	}
 	e.rights(in)
