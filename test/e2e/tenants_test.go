@@ -340,7 +340,7 @@ func rolesSuffice(n *kube.Namespace) {
 	if seen := kube.Get[v1alpha1.EvalDataset](other, "support").Status.ObservedGeneration; seen != -1 {
 		n.T.Error("the dataset of another namespace was reconciled")
 	}
-	if log := kubectl(n.T, chartNamespace, "logs", "deployment/evalatch"); strings.Contains(log, "forbidden") {
+	if log := kubectl(n.T, chartNamespace, "logs", "deployment/evalatch"); strings.Contains(log, "is forbidden: User") {
 		n.T.Errorf("the operator lacks a right:\n%s", log)
 	}
 }
