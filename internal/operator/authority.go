@@ -15,7 +15,7 @@ import (
 )
 
 // +kubebuilder:rbac:groups="",namespace=evalatch-system,resources=configmaps,verbs=create,roleName=evalatch-ca
-// +kubebuilder:rbac:groups="",namespace=evalatch-system,resources=configmaps,resourceNames=evalatch-ca,verbs=update,roleName=evalatch-ca
+// +kubebuilder:rbac:groups="",namespace=evalatch-system,resources=configmaps,resourceNames=evalatch-ca,verbs=get;update,roleName=evalatch-ca
 
 // publishAuthority copies the CA's certificate to a ConfigMap, so that setting up an exporter takes no access to its key.
 func publishAuthority(ctx context.Context, writer client.Writer, live client.Reader, namespace string, authority *cluster.Authority) error {

@@ -144,6 +144,7 @@ rules:
   resources:
   - configmaps
   verbs:
+  - get
   - update
 - apiGroups:
   - ""
