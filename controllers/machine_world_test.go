@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -27,6 +28,7 @@ import (
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/cluster"
 	"github.com/evalatch/evalatch/internal/manifest"
+	"github.com/evalatch/evalatch/internal/slots"
 	"github.com/evalatch/evalatch/internal/store"
 )
 
@@ -47,23 +49,35 @@ type world struct {
 	// cachedRuns, unless nil, is what a cache that lags shows the gate's reconciler.
 	cachedRuns *v1alpha1.EvalRunList
 
-	store *store.Store
-	gate  *ReleaseGateReconciler
-	runs  *EvalRunReconciler
+	authority *cluster.Authority
+	store     *store.Store
+	gate      *ReleaseGateReconciler
+	runs      *EvalRunReconciler
 	// runNames are those that ever existed, since a deleted run is reconciled too.
 	runNames []string
 }
 
 func newWorld(t *rapid.T, scheme *runtime.Scheme, dir string) *world {
 	w := &world{t: t, dir: dir}
-	w.api = fake.NewClientBuilder().WithScheme(scheme).
+	builder := fake.NewClientBuilder().WithScheme(scheme)
+	w.must(new(cluster.Slots).Index(t.Context(), indexer{builder}))
+	w.api = builder.
 		WithObjectTracker(clienttesting.NewObjectTracker(scheme, serializer.NewCodecFactory(scheme).UniversalDecoder())).
 		WithStatusSubresource(&v1alpha1.EvalRun{}, &v1alpha1.ReleaseGate{}, &v1alpha1.ReleaseDecision{}).
 		WithIndex(&v1alpha1.EvalRun{}, unfinishedRunsIndex, ownerOfUnfinished).
 		WithInterceptorFuncs(interceptor.Funcs{Create: w.admit, SubResourcePatch: w.patchStatus, List: listNoEvents}).Build()
+	w.authority = &cluster.Authority{Writer: w.api, Live: w.api, Namespace: "evalatch-system", Lifetime: cluster.DefaultCALifetime, Now: time.Now}
+	w.must(w.authority.Renew(t.Context()))
 	t.Cleanup(func() { w.must(w.store.Close()) })
 	w.loseStore()
 	return w
+}
+
+type indexer struct{ *fake.ClientBuilder }
+
+func (i indexer) IndexField(_ context.Context, kind client.Object, name string, values client.IndexerFunc) error {
+	i.WithIndex(kind, name, values)
+	return nil
 }
 
 func (w *world) must(err error) {
@@ -131,11 +145,12 @@ func (w *world) loseStore() {
 func (w *world) restart() {
 	w.cachedRuns = nil
 	cached := interceptor.NewClient(w.api, interceptor.Funcs{Get: w.getCached})
-	datasets, workloads := cluster.NewDatasets(w.api, w.store, nil), cluster.NewWorkloads(w.api, w.store)
-	shards := &cluster.Shards{Client: w.api, Live: w.api, Workloads: workloads}
+	leads := func() bool { return true }
+	datasets, workloads := cluster.NewDatasets(w.api, w.store, nil, leads), cluster.NewWorkloads(w.api, w.store, leads)
+	shards := &cluster.Shards{Client: w.api, Live: w.api, Workloads: workloads, Authority: w.authority}
 	w.gate = &ReleaseGateReconciler{API: API{cached, &events.FakeRecorder{}}, Gates: cluster.NewGates(cached, w.api, w.store, datasets, workloads), Shards: shards}
 	w.runs = &EvalRunReconciler{API: API{w.api, &events.FakeRecorder{}}, Shards: shards, Coordinators: &cluster.Coordinators{
-		Store: w.store, Datasets: datasets, Workloads: workloads, Cached: w.api, Finished: func(client.ObjectKey) {},
+		Store: w.store, Datasets: datasets, Workloads: workloads, Cached: w.api, Slots: cluster.NewSlots(slots.Caps{}, w.api), Finished: func(client.ObjectKey) {},
 	}}
 }
 

@@ -34,7 +34,7 @@ func (w *labelWatch) source(gates client.Reader) source.Source {
 	})
 }
 
-// LabelsChanged has the namespace's gates look again. Before the controller starts there is no need.
+// LabelsChanged has the namespace's gates look again, or with none named, all gates. Before the controller starts there is no need.
 func (r *ReleaseGateReconciler) LabelsChanged(namespace string) {
 	if wake := r.labels.wake.Load(); wake != nil {
 		(*wake)(namespace)

@@ -77,7 +77,18 @@ traces:
   # Of all namespaces together. Keep it well under persistence.size.
   maxSize: 2Gi
 
-# The volume of the store. It is kept when the chart is uninstalled.
+# More than one needs postgres; see docs/replicas.md.
+replicas: 1
+
+postgres:
+  # A Secret in the release's namespace with the URL of a PostgreSQL database, which then takes the volume's place.
+  secret: ""
+  key: url
+
+# How long each new CA lasts. A copy of its ConfigMap is good for two fifths of that; see docs/certificates.md.
+caLifetime: 87600h
+
+# The volume of the store, without postgres. It is kept when the chart is uninstalled.
 persistence:
   size: 10Gi
   # Empty for the cluster's default class.

@@ -21,6 +21,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/evalatch/evalatch/internal/artifact"
+	"github.com/evalatch/evalatch/internal/cluster"
 	"github.com/evalatch/evalatch/internal/operator"
 	"github.com/evalatch/evalatch/internal/version"
 )
@@ -36,9 +37,10 @@ func main() {
 }
 
 func run(log *slog.Logger) error {
-	options := operator.Options{Pod: os.Getenv("POD_NAME"), Log: log}
+	options := operator.Options{Pod: os.Getenv("POD_NAME"), PodIP: os.Getenv("POD_IP"), Log: log}
 	flag.StringVar(&options.Namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), "evalatch-system"), "the namespace of the operator's Service and CA")
-	flag.StringVar(&options.StorePath, "store", "/data/evalatch.db", "the SQLite file")
+	flag.StringVar(&options.StorePath, "store", "/data/evalatch.db", "the SQLite file, unless $"+postgresVariable+" is set")
+	flag.DurationVar(&options.CALifetime, "ca-lifetime", cluster.DefaultCALifetime, "how long each new CA lasts; its successor is made halfway")
 	flag.StringVar(&options.ShardImage, "shard-image", "", "the shards' image (default: that of the pod $POD_NAME)")
 	flag.StringVar(&options.ShardURL, "shard-url", "", "where shards call (default https://evalatch.NAMESPACE.svc:8443)")
 	flag.StringVar(&options.HealthAddress, "health-address", ":8081", "where /healthz and /readyz are served")
@@ -68,6 +70,12 @@ func run(log *slog.Logger) error {
 	}
 	if options.Traces.Bytes = traceRoom.Value(); options.Traces.Age < 0 || options.Traces.Bytes <= 0 {
 		return errors.New("--trace-retention must not be negative, and --trace-size must be above 0")
+	}
+	if options.CALifetime < time.Hour {
+		return fmt.Errorf("--ca-lifetime is %s; give 1h or more", options.CALifetime)
+	}
+	if err := chooseStore(&options); err != nil {
+		return err
 	}
 	options.ShardURL = cmp.Or(options.ShardURL, fmt.Sprintf("https://evalatch.%s.svc:8443", options.Namespace))
 

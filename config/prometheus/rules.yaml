@@ -82,12 +82,12 @@ spec:
         summary: Gate {{ $labels.namespace }}/{{ $labels.gate }} makes no scheduled runs, so drift goes unseen
         runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchscheduleinvalid
     - alert: EvalatchOperatorDown
-      # It holds for a failing target and for a missing one, whatever the job is called.
-      expr: absent(evalatch_build_info)
+      # It holds for a failing target, a missing one and replicas of which none leads, whatever the job is called.
+      expr: absent(evalatch_leader == 1)
       for: 5m
       labels: {severity: critical}
       annotations:
-        summary: The evalatch operator is not being scraped; while it is down, no gate opens
+        summary: No evalatch operator that leads is being scraped; without one, no gate opens
         runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchoperatordown
   - name: evalatch-production
     rules:

@@ -222,8 +222,9 @@ tests:
 - name: a restart of the operator does not alert, and an absence does
   interval: 1m
   input_series:
-  - {series: 'evalatch_build_info{version="1", pod="a"}', values: 1 1 stale}
-  - {series: 'evalatch_build_info{version="1", pod="b"}', values: _ _ _ _ _ 1x4 stale}
+  - {series: 'evalatch_leader{pod="a"}', values: 1 1 stale}
+  - {series: 'evalatch_leader{pod="b"}', values: 0x4 1x4 stale}
+  - {series: 'evalatch_leader{pod="c"}', values: 0x20}
   alert_rule_test:
   - {alertname: EvalatchOperatorDown, eval_time: 4m}
   - {alertname: EvalatchOperatorDown, eval_time: 9m}
@@ -232,7 +233,7 @@ tests:
     exp_alerts:
     - exp_labels: {severity: critical}
       exp_annotations:
-        summary: The evalatch operator is not being scraped; while it is down, no gate opens
+        summary: No evalatch operator that leads is being scraped; without one, no gate opens
         runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchoperatordown
 
 - name: a checker that never rejects alerts on the traffic of all its pods, and not once it is removed

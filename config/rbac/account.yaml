@@ -17,6 +17,17 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
+  name: evalatch-leader
+  namespace: evalatch-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: evalatch-leader}
+subjects:
+- kind: ServiceAccount
+  name: evalatch
+  namespace: evalatch-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
   name: evalatch-ca
   namespace: evalatch-system
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: evalatch-ca}

@@ -67,6 +67,10 @@ func (w *Workloads) markOutdated(ctx context.Context, namespace string, sighting
 		case !firstSeen && (recorded == digest || recorded == ""):
 			pod.Outdated = recorded == "" || sighting.Config.RereadBy(pod.Pod)
 			continue
+		case !w.leads():
+			// A follower's write could undo the leader's. Until that has looked, the pod is no evidence.
+			pod.Outdated = true
+			continue
 		case !confirmed:
 			// What is recorded stands for the pod's life, so it must not come from a cache that lags. Start over with the truth.
 			if sighting.Config, err = w.config(ctx, w.live, namespace, sighting); err != nil {

@@ -35,7 +35,8 @@ type Coordinators struct {
 
 // Resume returns the coordinator of a run that has started, or else store.ErrNotFound.
 func (c *Coordinators) Resume(ctx context.Context, object *v1alpha1.EvalRun) (*engine.Coordinator, error) {
-	if coordinator := c.find(string(object.UID)); coordinator != nil {
+	// One that was taken over lost the run to the last act of a deposed leader, and is opened again.
+	if coordinator := c.find(string(object.UID)); coordinator != nil && !coordinator.TakenOver() {
 		return coordinator, nil
 	}
 	// An EvalRun of the same name may have been deleted unseen, and the new one must start from its final trials.

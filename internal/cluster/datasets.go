@@ -30,6 +30,7 @@ type Datasets struct {
 	live     client.Reader
 	store    *store.Store
 	fetcher  *artifact.Fetcher
+	leads    func() bool
 	readings memo[string, reading]
 	fetches  memo[artifactPath, fetched]
 	arrivals memo[string, arrival]
@@ -40,11 +41,11 @@ type Datasets struct {
 	buildingLarge sync.Mutex
 }
 
-// NewDatasets takes a reader that does not cache.
-func NewDatasets(live client.Reader, store *store.Store, fetcher *artifact.Fetcher) *Datasets {
+// NewDatasets takes a reader that does not cache. It freezes versions only while the replica leads.
+func NewDatasets(live client.Reader, store *store.Store, fetcher *artifact.Fetcher, leads func() bool) *Datasets {
 	const day = 24 * time.Hour
 	return &Datasets{
-		live: live, store: store, fetcher: fetcher, readings: newMemo[string, reading](day),
+		live: live, store: store, fetcher: fetcher, leads: leads, readings: newMemo[string, reading](day),
 		fetches: newMemo[artifactPath, fetched](day), arrivals: newMemo[string, arrival](day), audits: newMemo[types.UID, audit](day),
 		auditing: semaphore.NewWeighted(1),
 	}
@@ -154,6 +155,8 @@ func (d *Datasets) freeze(ctx context.Context, object *v1alpha1.EvalDataset, sou
 		return settling(id)
 	case stored != "":
 		return &store.FrozenError{Version: id.Version, Frozen: stored, Now: id.Digest}
+	case !d.leads(): // it looks only when it is asked, so it cannot tell that the sources have settled
+		return settling(id)
 	}
 	// The status remembers what a lost store does not.
 	if i := slices.IndexFunc(object.Status.Versions, func(listed v1alpha1.FrozenVersion) bool { return listed.Version == id.Version }); i < 0 {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/gate"
+	"github.com/evalatch/evalatch/internal/server"
 )
 
 // +kubebuilder:rbac:groups=batch,resources=jobs,verbs=get;list;watch;create;delete
@@ -28,7 +29,9 @@ type Shards struct {
 	Client    client.Client
 	Live      client.Reader
 	Workloads *Workloads
+	// Template gets its CA from Authority, as that is when a Job is made.
 	Template  ShardTemplate
+	Authority *Authority
 }
 
 // ShardHealth is what can be told from a run's Job. The verdict never comes from it.
@@ -47,6 +50,9 @@ func (s *Shards) Ensure(ctx context.Context, run *v1alpha1.EvalRun, working int3
 	} else if err != nil {
 		return ShardHealth{}, err
 	}
+	if JobEnd(job) == nil && !s.Authority.TrustedBy(bundleOf(job)) {
+		return ShardHealth{Problem: "the shards were given a CA that has been replaced, so the Job is made again"}, s.Stop(ctx, run)
+	}
 	if run.Spec.Target.Container != nil {
 		if health, err := s.checkSidecars(ctx, run, working); health.Problem != "" || err != nil {
 			return health, err
@@ -61,6 +67,16 @@ func (s *Shards) Ensure(ctx context.Context, run *v1alpha1.EvalRun, working int3
 		return ShardHealth{strings.TrimSpace(fmt.Sprintf("Job %s ended before the run (%s) %s", job.Name, end.Reason, problem)), v1alpha1.ReasonShardsLost}, err
 	}
 	return ShardHealth{Problem: problem}, err
+}
+
+// bundleOf is what a Job's shards trust.
+func bundleOf(job *batchv1.Job) []byte {
+	for _, container := range job.Spec.Template.Spec.Containers {
+		if i := slices.IndexFunc(container.Env, func(variable corev1.EnvVar) bool { return variable.Name == server.CAVariable }); i >= 0 {
+			return []byte(container.Env[i].Value)
+		}
+	}
+	return nil
 }
 
 // Image is the digest that a run's sidecars must have, if it has any and that is known yet.
@@ -109,7 +125,9 @@ func (s *Shards) create(ctx context.Context, run *v1alpha1.EvalRun) (ShardHealth
 			return ShardHealth{}, err
 		}
 	}
-	err := client.IgnoreAlreadyExists(s.Client.Create(ctx, s.Template.Job(run)))
+	template := s.Template
+	template.CA = s.Authority.Bundle()
+	err := client.IgnoreAlreadyExists(s.Client.Create(ctx, template.Job(run)))
 	if Refused(err) {
 		return ShardHealth{Problem: "the Job was refused: " + err.Error()}, nil
 	}

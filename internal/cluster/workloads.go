@@ -29,12 +29,13 @@ import (
 type Workloads struct {
 	live     client.Reader
 	store    *store.Store
+	leads    func() bool
 	contents memo[configMapRevision, gate.ConfigContent]
 }
 
-// NewWorkloads takes a reader that does not cache.
-func NewWorkloads(live client.Reader, store *store.Store) *Workloads {
-	return &Workloads{live, store, newMemo[configMapRevision, gate.ConfigContent](24 * time.Hour)}
+// NewWorkloads takes a reader that does not cache. It records a pod's configuration only while the replica leads.
+func NewWorkloads(live client.Reader, store *store.Store, leads func() bool) *Workloads {
+	return &Workloads{live, store, leads, newMemo[configMapRevision, gate.ConfigContent](24 * time.Hour)}
 }
 
 // Newest sights the revision that is being released, or that was released last.

@@ -165,6 +165,13 @@ func (c *Coordinator) load(ctx context.Context) error {
 	return nil
 }
 
+// TakenOver says that another has opened the run since, so that this one can commit no more.
+func (c *Coordinator) TakenOver() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.takenOver
+}
+
 func (c *Coordinator) finish(result *v1alpha1.EvalRunStatus) {
 	c.result, c.state = result, nil
 	if c.config.Finished != nil {

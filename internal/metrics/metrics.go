@@ -21,6 +21,8 @@ type Objects struct {
 	Runs       []v1alpha1.EvalRun
 	Gates      []v1alpha1.ReleaseGate
 	Production *Production
+	// Leads is false on a follower, which shows the same gates and runs, so that a failover leaves no gap.
+	Leads bool
 }
 
 // Handler serves /metrics: the objects that read returns, and what the process has registered.
@@ -43,6 +45,7 @@ func Handler(read func(context.Context) (*Objects, error), process prometheus.Ga
 
 var (
 	buildInfo      = prometheus.NewDesc("evalatch_build_info", "1, with the operator's version.", []string{"version"}, nil)
+	leader         = prometheus.NewDesc("evalatch_leader", "1 on the replica that leads, or the only one; 0 on the others.", nil, nil)
 	runsInProgress = prometheus.NewDesc("evalatch_runs_in_progress", "EvalRuns without a verdict.", []string{"namespace"}, nil)
 )
 
@@ -54,6 +57,7 @@ func (collector) Describe(chan<- *prometheus.Desc) {}
 // Collect implements prometheus.Collector.
 func (c collector) Collect(out chan<- prometheus.Metric) {
 	series{out: out}.set(buildInfo, 1, version.String())
+	series{out: out}.flag(leader, c.Leads)
 	c.Production.collect(out, c.Gates)
 	runs := indexRuns(c.Runs)
 	for namespace, count := range runs.inProgress {

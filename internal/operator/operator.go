@@ -2,21 +2,23 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
@@ -38,6 +40,11 @@ type Options struct {
 	// Namespace and Pod are the operator's own.
 	Namespace, Pod string
 	StorePath      string
+	// Postgres is a URL that takes StorePath's place. Replicas that share one elect a leader, and reach each other at their PodIP.
+	Postgres, PodIP string
+	// CALifetime and CAClock have defaults.
+	CALifetime time.Duration
+	CAClock    clock.Clock
 	// ShardImage is taken from Pod if it is empty.
 	ShardImage string
 	// ShardURL leads from a shard's pod to Shards.
@@ -62,6 +69,7 @@ type Options struct {
 
 // Run runs the operator until ctx ends. That is no error, even while it is starting.
 func Run(ctx context.Context, api *rest.Config, options Options) error {
+	options.CAClock = cmp.Or[clock.Clock](options.CAClock, clock.RealClock{})
 	if err := run(ctx, api, &options); ctx.Err() == nil || !errors.Is(err, ctx.Err()) {
 		return err
 	}
@@ -74,7 +82,7 @@ func run(ctx context.Context, api *rest.Config, options *Options) (err error) {
 			_ = listener.Close()
 		}
 	}()
-	records, err := store.Open(ctx, options.StorePath)
+	records, err := store.Open(ctx, cmp.Or(options.Postgres, options.StorePath))
 	if err != nil {
 		return err
 	}
@@ -84,23 +92,33 @@ func run(ctx context.Context, api *rest.Config, options *Options) (err error) {
 	if err != nil {
 		return err
 	}
-	mgr, err := ctrl.NewManager(api, ctrl.Options{
+	settings := ctrl.Options{
 		Scheme: scheme, Cache: options.Scope.Cache(cluster.CacheOptions()), Logger: logr.FromSlogHandler(options.Log.Handler()),
 		Client:  client.Options{Cache: &client.CacheOptions{Unstructured: true}},
 		Metrics: metricsserver.Options{BindAddress: "0"}, HealthProbeBindAddress: options.HealthAddress,
 		// The names are unique in one manager, and tests start several in one process.
 		Controller: config.Controller{SkipNameValidation: new(true)},
-	})
+	}
+	var election *election
+	if options.Postgres != "" {
+		if election, err = holdElection(api, options, &settings); err != nil {
+			return err
+		}
+	}
+	mgr, err := ctrl.NewManager(api, settings)
 	if err != nil {
 		return err
 	}
-	if err := wire(ctx, mgr, records, options); err != nil {
+	if err := wire(ctx, mgr, records, election, options); err != nil {
 		return err
+	}
+	if election != nil {
+		return election.run(ctx, mgr)
 	}
 	return mgr.Start(ctx)
 }
 
-func wire(ctx context.Context, mgr ctrl.Manager, records *store.Store, options *Options) error {
+func wire(ctx context.Context, mgr ctrl.Manager, records *store.Store, election *election, options *Options) error {
 	cached, live := mgr.GetClient(), mgr.GetAPIReader()
 	hosts, err := notify.ParseHosts(options.NotifyHosts)
 	if err != nil {
@@ -110,37 +128,32 @@ func wire(ctx context.Context, mgr ctrl.Manager, records *store.Store, options *
 	if err != nil {
 		return fmt.Errorf("--source-hosts: %w", err)
 	}
-	authority, err := cluster.LoadAuthority(ctx, cached, live, options.Namespace)
+	authority, renewal, err := loadAuthority(ctx, cached, live, options)
 	if err != nil {
 		return err
 	}
-	// Only exporters need the copy, so gates go on without it.
-	if err := publishAuthority(ctx, cached, live, options.Namespace, authority); err != nil {
-		options.Log.Warn("the CA certificate was not published", "cause", err)
-	}
-	certificate, err := issue(options.ShardURL, authority)
-	if err != nil {
-		return err
-	}
-	template, err := shardTemplate(ctx, live, options, authority)
+	template, err := shardTemplate(ctx, live, options)
 	if err != nil {
 		return err
 	}
 
+	role := newRole(mgr, election, authority, options.Log)
 	api := controllers.API{Client: cached, Events: mgr.GetEventRecorder("evalatch")}
 	counters := metrics.NewProduction()
-	datasets, workloads := cluster.NewDatasets(live, records, artifact.NewFetcher(sourceHosts.Allow)), cluster.NewWorkloads(live, records)
+	datasets := cluster.NewDatasets(live, records, artifact.NewFetcher(sourceHosts.Allow), role.leads)
+	workloads := cluster.NewWorkloads(live, records, role.leads)
 	coordinators := &cluster.Coordinators{Store: records, Datasets: datasets, Workloads: workloads, Cached: cached, Evaluated: counters.Evaluated}
 	coordinators.Slots = cluster.NewSlots(options.Runs, cached)
 	gates := cluster.NewGates(options.Scope.Reader(cached), options.Scope.Reader(live), records, datasets, workloads)
-	shards := &cluster.Shards{Client: cached, Live: live, Workloads: workloads, Template: template}
+	shards := &cluster.Shards{Client: cached, Live: live, Workloads: workloads, Template: template, Authority: authority}
 	tokens, receiver := cluster.NewTokens(cached, options.Scope.Reader(live)), otlp.NewReceiver()
 	shardRoutes := server.WithTraces(server.ShardHandler(tokens, coordinators, options.Log), tokens, coordinators, receiver, options.Log)
 	gateReconciler := &controllers.ReleaseGateReconciler{API: api, Gates: gates, Shards: shards}
 	access := options.Scope.Authorizer(cluster.NewAccess(cached))
 	traces := &intake.Intake{Store: records, Pipeline: cluster.NewPipelines(cached).Of, Retention: options.Traces, Observer: counters, Log: options.Log}
 	receiver.TakeProduction(cluster.GuardedIntake{Intake: traces, Access: access})
-	userAPI := &server.UserAPI{Archive: records.Archive, Authorizer: access, Importer: traces, Log: options.Log, OnChange: gateReconciler.LabelsChanged}
+	wake := gateReconciler.LabelsChanged
+	userAPI := &server.UserAPI{Archive: records.Archive, Authorizer: access, Importer: traces, Log: options.Log, OnChange: role.waking(wake)}
 	return errors.Join(
 		(&controllers.EvalDatasetReconciler{API: api, Datasets: datasets}).SetupWithManager(ctx, mgr),
 		(&controllers.EvalRunReconciler{API: api, Coordinators: coordinators, Shards: shards, Retention: options.Retention}).SetupWithManager(ctx, mgr),
@@ -148,20 +161,22 @@ func wire(ctx context.Context, mgr ctrl.Manager, records *store.Store, options *
 		(&controllers.NotificationReconciler{API: api, Live: live, Store: records, Sender: notify.NewSender(hosts)}).SetupWithManager(mgr),
 		(&controllers.OnlineJudgeReconciler{API: api, Store: records, Evaluated: counters.Evaluated}).SetupWithManager(mgr),
 		mgr.Add(traces),
-		mgr.Add(serve(behindTLS(options.Shards, &certificate), userAPI.Handler(shardRoutes))),
-		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-			return otlp.Serve(ctx, behindTLS(options.OTLP, &certificate, "h2", "http/1.1"), receiver)
+		role.setUp(ctx, mgr, wake),
+		mgr.Add(renewal),
+		mgr.Add(serve(behindTLS(options.Shards, authority), userAPI.Handler(role.shardRoutes(shardRoutes, wake)))),
+		mgr.Add(everywhere(func(ctx context.Context) error {
+			return otlp.Serve(ctx, behindTLS(options.OTLP, authority, bothHTTPs...), role.otlpRoutes(receiver))
 		})),
 		mgr.Add(serve(options.Gates, server.GateHandler(gates, options.Log))),
-		mgr.Add(serve(options.Metrics, metrics.Handler(objectsIn(cached, counters), ctrlmetrics.Registry, options.Log))),
+		mgr.Add(serve(options.Metrics, metrics.Handler(objectsIn(cached, counters, role.leads), ctrlmetrics.Registry, options.Log))),
 		mgr.Add(sweeper{cached, records, options.Log}),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
-		mgr.AddReadyzCheck("started", started(mgr)),
+		readyOnceSynced(mgr),
 	)
 }
 
 // objectsIn shares the cache's memory, since a scrape would otherwise copy every retained run.
-func objectsIn(cached client.Reader, counters *metrics.Production) func(context.Context) (*metrics.Objects, error) {
+func objectsIn(cached client.Reader, counters *metrics.Production, leads func() bool) func(context.Context) (*metrics.Objects, error) {
 	return func(ctx context.Context) (*metrics.Objects, error) {
 		datasets, runs, gates := &v1alpha1.EvalDatasetList{}, &v1alpha1.EvalRunList{}, &v1alpha1.ReleaseGateList{}
 		for _, list := range []client.ObjectList{datasets, gates, runs} {
@@ -169,22 +184,27 @@ func objectsIn(cached client.Reader, counters *metrics.Production) func(context.
 				return nil, err
 			}
 		}
-		return &metrics.Objects{Datasets: datasets.Items, Runs: runs.Items, Gates: gates.Items, Production: counters}, nil
+		return &metrics.Objects{Datasets: datasets.Items, Runs: runs.Items, Gates: gates.Items, Production: counters, Leads: leads()}, nil
 	}
 }
 
-func serve(listener net.Listener, handler http.Handler) manager.RunnableFunc {
+func serve(listener net.Listener, handler http.Handler) everywhere {
 	return func(ctx context.Context) error { return server.Serve(ctx, listener, handler) }
 }
 
-// started holds once the caches have synced. With one replica and no election, that is when the manager counts as elected.
-func started(mgr ctrl.Manager) healthz.Checker {
-	return func(*http.Request) error {
-		select {
-		case <-mgr.Elected():
+// readyOnceSynced does not wait for the lead. The manager starts its tasks when the caches have synced.
+func readyOnceSynced(mgr ctrl.Manager) error {
+	var synced atomic.Bool
+	return errors.Join(
+		mgr.Add(everywhere(func(context.Context) error {
+			synced.Store(true)
 			return nil
-		default:
-			return errors.New("the caches have not synced yet")
-		}
-	}
+		})),
+		mgr.AddReadyzCheck("started", func(*http.Request) error {
+			if !synced.Load() {
+				return errors.New("the caches have not synced yet")
+			}
+			return nil
+		}),
+	)
 }

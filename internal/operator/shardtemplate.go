@@ -16,8 +16,8 @@ const operatorContainer = "operator"
 
 // shardTemplate gives shards the operator's own image and the means to pull it. However the image
 // was set, by Helm, kustomize or a mirror's webhook, the two then match.
-func shardTemplate(ctx context.Context, live client.Reader, options *Options, authority *cluster.Authority) (cluster.ShardTemplate, error) {
-	template := cluster.ShardTemplate{Image: options.ShardImage, OperatorURL: options.ShardURL, CA: authority.PEM}
+func shardTemplate(ctx context.Context, live client.Reader, options *Options) (cluster.ShardTemplate, error) {
+	template := cluster.ShardTemplate{Image: options.ShardImage, OperatorURL: options.ShardURL}
 	if template.Image != "" {
 		return template, nil
 	}

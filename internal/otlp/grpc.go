@@ -34,8 +34,7 @@ func (r *Receiver) serveGRPC(w http.ResponseWriter, request *http.Request) {
 	w.Header().Set("Grpc-Accept-Encoding", "gzip")
 	if refused != nil {
 		r.remember(request, refused)
-		w.Header().Set("Grpc-Status", strconv.Itoa(grpcCode(refused.status)))
-		w.Header().Set("Grpc-Message", url.PathEscape(refused.String()))
+		refuseGRPC(w, refused)
 		return
 	}
 	w.Header().Set("Trailer", "Grpc-Status")
@@ -43,6 +42,13 @@ func (r *Receiver) serveGRPC(w http.ResponseWriter, request *http.Request) {
 	// Without the flush net/http adds a Content-Length, at which some clients stop before the trailer.
 	_ = http.NewResponseController(w).Flush()
 	w.Header().Set("Grpc-Status", "0")
+}
+
+func isGRPC(format string) bool { return format == grpcType || format == grpcType+"+proto" }
+
+func refuseGRPC(w http.ResponseWriter, refused *refusal) {
+	w.Header().Set("Grpc-Status", strconv.Itoa(grpcCode(refused.status)))
+	w.Header().Set("Grpc-Message", url.PathEscape(refused.String()))
 }
 
 func (r *Receiver) takeMessage(request *http.Request) *refusal {

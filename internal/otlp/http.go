@@ -43,7 +43,7 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler) err
 // ServeHTTP takes OTLP over HTTP and gRPC. Logs and metrics are accepted and dropped, so that SDKs do not complain.
 func (r *Receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	format, _, _ := mime.ParseMediaType(request.Header.Get("Content-Type"))
-	if format == grpcType || format == grpcType+"+proto" {
+	if isGRPC(format) {
 		r.serveGRPC(w, request)
 		return
 	}
@@ -68,6 +68,18 @@ func (r *Receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		r.remember(request, refused)
 	}
 	answer(w, format, refused)
+}
+
+// Postpone answers an export, in its own protocol, so that the exporter sends it again.
+func Postpone(w http.ResponseWriter, request *http.Request, why string) {
+	discard(request.Body)
+	refused := &refusal{status: http.StatusServiceUnavailable, message: why}
+	if format, _, _ := mime.ParseMediaType(request.Header.Get("Content-Type")); isGRPC(format) {
+		w.Header().Set("Content-Type", grpcType)
+		refuseGRPC(w, refused)
+	} else {
+		answer(w, format, refused)
+	}
 }
 
 func discard(body io.Reader) { _, _ = io.CopyN(io.Discard, body, maxBatchBytes) }

@@ -27,3 +27,8 @@ type refusal struct {
 }
 
 func refuse(w http.ResponseWriter, status int, message string) { respond(w, status, refusal{message}) }
+
+// Postpone answers a shard so that it calls again.
+func Postpone(w http.ResponseWriter, _ *http.Request, why string) {
+	refuse(w, http.StatusServiceUnavailable, why)
+}

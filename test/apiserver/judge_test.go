@@ -18,8 +18,8 @@ import (
 )
 
 // expertGate has a model for its agent, and a critical scenario that only an expert can pass. Its run has ended.
-func expertGate(t *testing.T) (w workload, calls *atomic.Int32, labelAll func(...trace.Outcome)) {
-	n := inParallel(t)
+func expertGate(n *kube.Namespace) (w workload, calls *atomic.Int32, labelAll func(...trace.Outcome)) {
+	t := n.T
 	calls = new(atomic.Int32)
 	model := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		calls.Add(1)
@@ -48,7 +48,7 @@ func expertGate(t *testing.T) (w workload, calls *atomic.Int32, labelAll func(..
 }
 
 func TestAnExpertsLabelsOpenAGateOnTheTracesThatWereLabelled(t *testing.T) {
-	w, calls, labelAll := expertGate(t)
+	w, calls, labelAll := expertGate(inParallel(t))
 	labelAll(trace.Pass, trace.Pass)
 	w.decide("first", v1alpha1.ActionRetry, v1alpha1.ReasonApplied)
 	w.GateSays("support", v1alpha1.VerdictInconclusive, v1alpha1.ReasonAwaitingExpert, "1 trials of scenario dose", "--pending --remote")
@@ -60,7 +60,7 @@ func TestAnExpertsLabelsOpenAGateOnTheTracesThatWereLabelled(t *testing.T) {
 }
 
 func TestAnExpertsFailureSticks(t *testing.T) {
-	w, _, labelAll := expertGate(t)
+	w, _, labelAll := expertGate(inParallel(t))
 	labelAll(trace.Fail)
 	gate := w.GateSays("support", v1alpha1.VerdictFailed, v1alpha1.ReasonCriticalFailure, `labelled by "bo"`)
 	given, err := archiveWith(w.Namespace, accountToken(w.Namespace, "evalatch-reader", server.UserAudience)).Labels(t.Context())

@@ -105,8 +105,9 @@ type operatorProcess struct {
 	folder, assets               string
 	shards, otlp, gates, metrics string
 	stop                         func() error
-	// tune, unless nil, changes the options.
+	// tune, unless nil, changes the options. Such an operator may stop by itself, which stop then tells.
 	tune func(*operator.Options)
+	ended  <-chan struct{}
 }
 
 func (o *operatorProcess) start() error {
@@ -130,17 +131,18 @@ func (o *operatorProcess) start() error {
 	if o.tune != nil {
 		o.tune(&options)
 	}
-	ended := make(chan error, 1)
+	var err error
+	ended := make(chan struct{})
 	go func() {
-		err := operator.Run(ctx, o.api, options)
-		if ctx.Err() == nil {
+		defer close(ended)
+		if err = operator.Run(ctx, o.api, options); ctx.Err() == nil && o.tune == nil {
 			log.Fatal("the operator stopped by itself: ", err)
 		}
-		ended <- err
 	}()
-	o.stop = func() error {
+	o.ended, o.stop = ended, func() error {
 		cancel()
-		return <-ended
+		<-ended
+		return err
 	}
 	return nil
 }

@@ -139,15 +139,6 @@ metadata:
 rules:
 - apiGroups:
   - ""
-  resourceNames:
-  - evalatch-ca
-  resources:
-  - configmaps
-  verbs:
-  - get
-  - update
-- apiGroups:
-  - ""
   resources:
   - configmaps
   - secrets
@@ -158,6 +149,30 @@ rules:
   resourceNames:
   - evalatch-ca
   resources:
+  - configmaps
   - secrets
   verbs:
   - get
+  - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: evalatch-leader
+  namespace: evalatch-system
+rules:
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - create
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - evalatch
+  resources:
+  - leases
+  verbs:
+  - get
+  - update

@@ -1,4 +1,22 @@
-{{- if not .Values.persistence.existingClaim }}
+{{- $postgres := .Values.postgres.secret }}
+{{- if and (gt (int .Values.replicas) 1) (not $postgres) }}
+{{- fail "SQLite takes one replica. For more, set postgres.secret to a Secret that holds the URL of a PostgreSQL database: see docs/replicas.md" }}
+{{- end }}
+{{- if and $postgres .Values.persistence.existingClaim }}
+{{- fail "With postgres.secret the operator mounts no volume, so leave persistence.existingClaim empty; docs/replicas.md says how to move its store" }}
+{{- end }}
+{{- if $postgres }}
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: evalatch
+  namespace: {{ .Release.Namespace | quote }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {app.kubernetes.io/name: evalatch, app.kubernetes.io/component: operator}
+{{- else if not .Values.persistence.existingClaim }}
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
@@ -36,9 +54,19 @@ metadata:
   name: evalatch
   namespace: {{ .Release.Namespace | quote }}
 spec:
-  # SQLite takes one operator at a time.
-  replicas: 1
+  replicas: {{ .Values.replicas }}
+  {{- /* An operator on SQLite takes no part in the election, so it must be gone before another starts, also one on PostgreSQL. */}}
+  {{- $leavesSQLite := false }}
+  {{- if $postgres }}
+  {{- range dig "spec" "template" "spec" "volumes" list (lookup "apps/v1" "Deployment" .Release.Namespace "evalatch") }}
+  {{- $leavesSQLite = or $leavesSQLite (eq .name "store") }}
+  {{- end }}
+  {{- end }}
+  {{- if and $postgres (not $leavesSQLite) }}
+  strategy: {type: RollingUpdate, rollingUpdate: {maxUnavailable: 0, maxSurge: 1}}
+  {{- else }}
   strategy: {type: Recreate}
+  {{- end }}
   selector:
     matchLabels: {app.kubernetes.io/name: evalatch, app.kubernetes.io/component: operator}
   template:
@@ -52,6 +80,18 @@ spec:
       {{ $field }}: {{ toJson . }}
       {{- end }}
       {{- end }}
+      {{- if $postgres }}
+      terminationGracePeriodSeconds: 45
+      topologySpreadConstraints:
+      {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+      - topologyKey: {{ . }}
+        maxSkew: 1
+        whenUnsatisfiable: ScheduleAnyway
+        matchLabelKeys: [pod-template-hash]
+        labelSelector:
+          matchLabels: {app.kubernetes.io/name: evalatch, app.kubernetes.io/component: operator}
+      {{- end }}
+      {{- end }}
       containers:
       - name: operator
         {{- /* A tag of digits alone arrives from a values file as a float. */}}
@@ -60,6 +100,7 @@ spec:
         imagePullPolicy: {{ .Values.image.pullPolicy }}
         args:
         - --retention={{ .Values.retention }}
+        - --ca-lifetime={{ .Values.caLifetime }}
         - --trace-retention={{ .Values.traces.retention }}
         - --trace-size={{ .Values.traces.maxSize }}
         - --max-runs={{ int64 .Values.runs.max }}
@@ -74,6 +115,12 @@ spec:
           valueFrom: {fieldRef: {fieldPath: metadata.name}}
         - name: POD_NAMESPACE
           valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+        {{- if $postgres }}
+        - name: POD_IP
+          valueFrom: {fieldRef: {fieldPath: status.podIP}}
+        - name: EVALATCH_POSTGRES_URL
+          valueFrom: {secretKeyRef: {name: {{ quote $postgres }}, key: {{ quote .Values.postgres.key }}}}
+        {{- end }}
         ports:
         - {name: gates, containerPort: 8080}
         - {name: shards, containerPort: 8443}
@@ -93,9 +140,14 @@ spec:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true
           capabilities: {drop: [ALL]}
+        {{- if $postgres }}
+        # It goes on serving until the Service has stopped sending it calls.
+        lifecycle: {preStop: {sleep: {seconds: 5}}}
+        {{- else }}
         volumeMounts:
         - {name: store, mountPath: /data}
       volumes:
       - name: store
         persistentVolumeClaim:
           claimName: {{ .Values.persistence.existingClaim | default "evalatch" | quote }}
+        {{- end }}
