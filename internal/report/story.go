@@ -73,7 +73,8 @@ func (p *page) mark(outcome trace.Outcome) string {
 }
 
 func (p *storyPage) heading(story *inspect.Story) {
-	title := story.Scenario
+	// A production trace has its origin in the place of a scenario.
+	title := "from " + story.Scenario
 	if story.Run != "" {
 		title = fmt.Sprintf("%s, trial %d of run %s", story.Scenario, story.Trial, story.Run)
 	}

@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -8,15 +9,13 @@ import (
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/test/browser"
 	"github.com/evalatch/evalatch/test/kube"
+	"github.com/evalatch/evalatch/test/taubench"
 )
 
 func TestTheUIFollowsAGateWithItsUsersRights(t *testing.T) {
 	w := newWorkload(inParallel(t), `stopEarly: false, subject: {prompt: "<img src=x onerror=pwned=1>"}`)
 	l := newLaptop(w.Namespace)
-	binary, err := buildCLI()
-	w.Must(err)
-	kubeconfig := l.env[slices.IndexFunc(l.env, func(variable string) bool { return strings.HasPrefix(variable, "KUBECONFIG=") })]
-	page := browser.Open(t, browser.Serve(t, binary, "--kubeconfig", strings.TrimPrefix(kubeconfig, "KUBECONFIG=")))
+	page := openUI(t, l)
 	page.Shows("[role=alert]", "Not allowed", `ann" cannot list`)
 
 	l.grant("evalatch-viewer")
@@ -55,4 +54,33 @@ func TestTheUIFollowsAGateWithItsUsersRights(t *testing.T) {
 	if rows := page.Count("tbody tr"); rows != 3 {
 		t.Errorf("3 runs, each stored and an EvalRun, make %d rows", rows)
 	}
+}
+
+func TestTheUIShowsAGateOnTauBench(t *testing.T) {
+	path, found := taubench.Find()
+	if !found {
+		t.Skipf("the recording is not at %s", taubench.File)
+	}
+	n := inParallel(t)
+	records, err := taubench.Load(path)
+	n.Must(err)
+	w := workload{n, &agent{Server: httptest.NewServer(records)}}
+	t.Cleanup(w.agent.Close)
+	n.Apply(`{"apiVersion": "evalatch.dev/v1alpha1", "kind": "EvalDataset", "metadata": {"name": "support"}, "spec": {"version": "a", "scenarios": [%s]}}`,
+		strings.ReplaceAll(strings.TrimSpace(string(records.DatasetA())), "\n", ","))
+	w.applyGate(`trials: 4, stopEarly: false, subject: {prompt: "<img src=x onerror=pwned=1>"}`)
+	w.release("one", "")
+	w.evaluate(v1alpha1.VerdictFailed, v1alpha1.ReasonPassRateTooLow)
+
+	l := newLaptop(n)
+	l.grant("evalatch-viewer")
+	page := openUI(t, l).Go("/gates").Shows("tbody", "support", "Failed", "42%").Look("taubench-gates")
+	page.Click(".row-link", "support").Shows(".notice", "Pass rate too low").Shows("tbody", "task-0", "<img src=x").Shows(".chart title", "Failed: 42%").Look("taubench-gate")
+}
+
+func openUI(t *testing.T, l laptop) *browser.Page {
+	binary, err := buildCLI()
+	l.Must(err)
+	kubeconfig := l.env[slices.IndexFunc(l.env, func(variable string) bool { return strings.HasPrefix(variable, "KUBECONFIG=") })]
+	return browser.Open(t, browser.Serve(t, binary, "--kubeconfig", strings.TrimPrefix(kubeconfig, "KUBECONFIG=")))
 }
