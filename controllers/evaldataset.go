@@ -8,7 +8,6 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -55,7 +54,7 @@ func (r *EvalDatasetReconciler) SetupWithManager(ctx context.Context, mgr ctrl.M
 		For(&v1alpha1.EvalDataset{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WatchesMetadata(cluster.ConfigMapMetadata(), readers.byName()).
 		Watches(&v1alpha1.EvalRun{}, itsDataset, builder.WithPredicates(ended)).
-		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
+		WithOptions(patientWorkers(4)).
 		Build(r)
 	r.flux = map[v1alpha1.FluxKind]*lateWatch{}
 	for _, kind := range v1alpha1.FluxKinds {

@@ -13,7 +13,6 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -67,7 +66,7 @@ func (r *EvalRunReconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manag
 		Watches(&v1alpha1.EvalDataset{}, waiting.byName()).
 		Watches(&v1alpha1.EvalRun{}, handler.EnqueueRequestsFromMapFunc(r.nextInLine), builder.WithPredicates(lineMoved())).
 		WatchesRawSource(verdicts).
-		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
+		WithOptions(patientWorkers(4)).
 		Complete(r)
 }
 
@@ -81,7 +80,9 @@ func (r *EvalRunReconciler) Reconcile(ctx context.Context, request ctrl.Request)
 	}
 	if run.Status.Verdict == "" {
 		before := run.DeepCopy()
-		if err := r.advance(ctx, run); err != nil {
+		if err := r.advance(ctx, run); storeFailed(err) {
+			awaitStore(run, err)
+		} else if err != nil {
 			return ctrl.Result{}, err
 		}
 		if err := r.saveStatus(ctx, before, run); err != nil {
@@ -146,6 +147,8 @@ func (r *EvalRunReconciler) drive(ctx context.Context, run *v1alpha1.EvalRun, co
 	state := v1alpha1.Reconciling(v1alpha1.ReasonRunning, fmt.Sprintf("%d of %d shards are working", progress.Workers, run.Spec.Shards))
 	if status.Verdict != "" {
 		state = verdict.State(status)
+	} else if storeFailed(progress.Unrecorded) {
+		state = storeUnavailable(progress.Unrecorded)
 	} else if shards.Problem != "" {
 		state = v1alpha1.Reconciling(v1alpha1.ReasonShardCannotStart, shards.Problem)
 	}
@@ -153,6 +156,23 @@ func (r *EvalRunReconciler) drive(ctx context.Context, run *v1alpha1.EvalRun, co
 	status.SetState(run.Generation, state)
 	run.Status = *status
 	return nil
+}
+
+func storeFailed(err error) bool {
+	_, failed := errors.AsType[engine.JournalError](err)
+	return failed && !errors.Is(err, engine.ErrTakenOver)
+}
+
+func storeUnavailable(err error) v1alpha1.State {
+	return v1alpha1.Reconciling(v1alpha1.ReasonStoreUnavailable, fmt.Sprintf("the operator's store does not work; check its volume or database: %v", err))
+}
+
+// awaitStore says why a run stands still. One that must end does so by its status alone.
+func awaitStore(run *v1alpha1.EvalRun, err error) {
+	run.Status.SetState(run.Generation, storeUnavailable(err))
+	if cause := interruption(run); cause != nil {
+		abandon(run, *cause)
+	}
 }
 
 // interruption is why the run must end now, if it must. At the deadline it adds what the run was held up by.

@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -24,7 +25,8 @@ const (
 // retire clears up after a run that has its verdict, and deletes it when its retention is over.
 func (r *EvalRunReconciler) retire(ctx context.Context, run *v1alpha1.EvalRun) (ctrl.Result, error) {
 	if err := r.Coordinators.Release(ctx, client.ObjectKeyFromObject(run)); err != nil {
-		return ctrl.Result{}, err
+		// Shards would wait for a store that does not work for as long as that lasts.
+		return ctrl.Result{}, errors.Join(err, r.Shards.Stop(ctx, run))
 	}
 	ended := run.CreationTimestamp.Time
 	if run.Status.CompletionTime != nil {

@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
@@ -63,7 +62,7 @@ func (r *ReleaseGateReconciler) SetupWithManager(ctx context.Context, mgr ctrl.M
 		Watches(&corev1.Pod{}, ofWorkload.by(r.workloadOfPod)).
 		WatchesMetadata(cluster.ConfigMapMetadata(), ofConfigMap.byName()).
 		WatchesRawSource(r.labels.source(r)).
-		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
+		WithOptions(patientWorkers(4)).
 		Build(r)
 	r.rollouts = lateWatch{manager: mgr, controller: gates, kind: &cluster.Rollout{}, handler: ofWorkload.byName()}
 	return err

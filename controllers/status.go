@@ -11,8 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/cluster"
@@ -39,7 +41,7 @@ func (a API) saveStatus(ctx context.Context, before, after client.Object) error 
 // announce emits an event for a transition. A message that only counts progress is none.
 func (a API) announce(object client.Object, before, after v1alpha1.State) {
 	if before.Phase != after.Phase || before.Reason != after.Reason {
-		trouble := after.Phase == v1alpha1.PhaseStalled || after.Reason == v1alpha1.ReasonShardCannotStart
+		trouble := after.Phase == v1alpha1.PhaseStalled || after.Reason == v1alpha1.ReasonShardCannotStart || after.Reason == v1alpha1.ReasonStoreUnavailable
 		a.event(object, trouble, after.Reason, after.Message)
 	}
 }
@@ -51,6 +53,14 @@ func (a API) event(object client.Object, warning bool, reason v1alpha1.Reason, m
 		kind = corev1.EventTypeWarning
 	}
 	a.Events.Eventf(object, nil, kind, string(reason), "Reconcile", "%s", v1alpha1.Truncate(message, maxNote))
+}
+
+// patientWorkers try again at least every 30 seconds. By default an outage would be followed by a wait of its own length, up to 17 minutes.
+func patientWorkers(count int) controller.Options {
+	return controller.Options{
+		MaxConcurrentReconciles: count,
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](5*time.Millisecond, 30*time.Second),
+	}
 }
 
 // retry ends a reconcile that met an error. A conflict is only a cache that lags, and an object that is gone needs nothing.

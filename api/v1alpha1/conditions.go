@@ -100,6 +100,7 @@ const (
 	ReasonDeadlineExceeded Reason = "DeadlineExceeded"
 	ReasonShardsLost       Reason = "ShardsLost"
 	ReasonStoreLost        Reason = "StoreLost"
+	ReasonStoreUnavailable Reason = "StoreUnavailable"
 	ReasonImageNotPulled   Reason = "ImageNotPulled"
 	ReasonAgentNotReady    Reason = "AgentNotReady"
 )

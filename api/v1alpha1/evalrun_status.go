@@ -144,7 +144,7 @@ type TrialCounts struct {
 	// retried trials met a TestError and then got a result or were left unfinished.
 	// +optional
 	Retried int32 `json:"retried,omitempty"`
-	// reissued counts the trials handed out again because their shard was lost.
+	// reissued counts the trials handed out again because their shard or the agent's pod was lost, or an earlier run of the revision ended with them in flight.
 	// +optional
 	Reissued int32 `json:"reissued,omitempty"`
 }
@@ -297,6 +297,9 @@ type Failure struct {
 	Cause FailureCause `json:"cause,omitempty"`
 	// trace is that trial's trace id: the key in the store, and the id in the traceparent that the agent got.
 	Trace string `json:"trace"`
+	// content is the digest of a critical scenario that a gate's candidate failed, so that the failure sticks even if the store is lost.
+	// +optional
+	Content Digest `json:"content,omitempty"`
 }
 
 // Harness records what took a measurement, since it can move the result.

@@ -482,3 +482,18 @@ tests:
       exp_annotations:
         summary: The operator has been turning away traces of namespace shop for half an hour
         runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchtracesthrottled
+
+- name: a lost store alerts for a day
+  interval: 1m
+  input_series:
+  - {series: evalatch_store_loss_timestamp_seconds, values: 0x9 600x1500}
+  alert_rule_test:
+  - {alertname: EvalatchStoreLost, eval_time: 5m}
+  - alertname: EvalatchStoreLost
+    eval_time: 23h
+    exp_alerts:
+    - exp_labels: {severity: critical}
+      exp_annotations:
+        summary: The operator's store has lost records
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchstorelost
+  - {alertname: EvalatchStoreLost, eval_time: 25h}

@@ -92,7 +92,7 @@ func (c *Coordinators) start(ctx context.Context, object *v1alpha1.EvalRun) (*en
 		return nil, err
 	}
 	if err := c.Store.CreateRun(ctx, run, content); err != nil {
-		return nil, err
+		return nil, engine.JournalError{Cause: err}
 	}
 	return c.open(ctx, run, content)
 }

@@ -62,7 +62,9 @@ func (t *ShardTemplate) Job(run *v1alpha1.EvalRun) *batchv1.Job {
 		},
 		Spec: batchv1.JobSpec{
 			CompletionMode: new(batchv1.IndexedCompletion), Completions: new(run.Spec.Shards), Parallelism: new(run.Spec.Shards),
-			BackoffLimitPerIndex: new(int32(3)),
+			// A limit per index would keep each failed pod until it is replaced. A namespace that is being deleted
+			// admits no new pod and deletes its Jobs only after its pods, so it would hang.
+			BackoffLimit: new(run.Spec.Shards + 2),
 			PodFailurePolicy: &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{{
 				Action:          batchv1.PodFailurePolicyActionIgnore,
 				OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue}},

@@ -53,6 +53,9 @@ func (s *Shards) Ensure(ctx context.Context, run *v1alpha1.EvalRun, working int3
 	if JobEnd(job) == nil && !s.Authority.TrustedBy(bundleOf(job)) {
 		return ShardHealth{Problem: "the shards were given a CA that has been replaced, so the Job is made again"}, s.Stop(ctx, run)
 	}
+	if job.Spec.Suspend != nil && *job.Spec.Suspend {
+		return ShardHealth{Problem: fmt.Sprintf("Job %s is suspended, as by a queue such as Kueue; the run goes on when it is resumed", job.Name)}, nil
+	}
 	if run.Spec.Target.Container != nil {
 		if health, err := s.checkSidecars(ctx, run, working); health.Problem != "" || err != nil {
 			return health, err
@@ -66,6 +69,9 @@ func (s *Shards) Ensure(ctx context.Context, run *v1alpha1.EvalRun, working int3
 	if end != nil {
 		return ShardHealth{strings.TrimSpace(fmt.Sprintf("Job %s ended before the run (%s) %s", job.Name, end.Reason, problem)), v1alpha1.ReasonShardsLost}, err
 	}
+	if problem == "" && working == 0 && err == nil {
+		err = s.remakeIfDeserted(ctx, run, job)
+	}
 	return ShardHealth{Problem: problem}, err
 }
 
@@ -77,6 +83,19 @@ func bundleOf(job *batchv1.Job) []byte {
 		}
 	}
 	return nil
+}
+
+// remakeIfDeserted deletes a Job whose pods were all evicted or deleted, since it would wait up to ten minutes to replace them.
+// Pods that crashed are still there, so they count against its limit.
+func (s *Shards) remakeIfDeserted(ctx context.Context, run *v1alpha1.EvalRun, job *batchv1.Job) error {
+	if started := job.Status.StartTime; started == nil || time.Since(started.Time) < silenceLimit || job.Status.Active > 0 {
+		return nil
+	}
+	pods, err := listPods(ctx, s.Client, job.Namespace, client.MatchingLabels{batchv1.ControllerUidLabel: string(job.UID)})
+	if err != nil || len(pods) > 0 {
+		return err
+	}
+	return s.Stop(ctx, run)
 }
 
 // Image is the digest that a run's sidecars must have, if it has any and that is known yet.

@@ -174,7 +174,9 @@ func TestALaterRunOfTheRevisionContinuesTheConfirmation(t *testing.T) {
 		// This agent would pass every trial that was run before.
 		again, agent := r.next(func(*engine.Run) {}), scripted(map[string]string{"a": "ppppf"})
 		must(t, again.work(t.Context(), 1, agent))
-		equal(t, "reasons", "ScenarioRegressed", reasonsOf(again.expect(v1alpha1.VerdictFailed, aFailed)))
+		oneCutOff := aFailed
+		oneCutOff.Reissued = 1
+		equal(t, "reasons", "ScenarioRegressed", reasonsOf(again.expect(v1alpha1.VerdictFailed, oneCutOff)))
 		equal(t, "calls", 1, len(agent.visits))
 	})
 }

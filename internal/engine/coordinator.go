@@ -40,6 +40,8 @@ type Coordinator struct {
 	state     *runState
 	result    *v1alpha1.EvalRunStatus
 	takenOver bool
+	// unrecorded is the error of the last commit.
+	unrecorded error
 }
 
 // Open starts or continues a run that the journal knows.
@@ -125,11 +127,14 @@ func (c *Coordinator) update(ctx context.Context, step func(*runState, *Change) 
 		change.Baseline = c.state.ledger.evidence.Baseline()
 		change.History = c.state.history()
 	}
-	change.Reissued = c.state.ledger.evidence.Reissued
-	if err := c.config.Journal.Commit(ctx, change); err != nil {
-		c.state, c.takenOver = nil, errors.Is(err, ErrTakenOver)
-		return fmt.Errorf("record trials: %w", err)
+	if change.Reissued = c.state.ledger.evidence.Reissued; change.Result != nil {
+		change.Reissued += c.state.unfinishedLeased()
 	}
+	if err := c.config.Journal.Commit(ctx, change); err != nil {
+		c.state, c.takenOver, c.unrecorded = nil, errors.Is(err, ErrTakenOver), JournalError{fmt.Errorf("record trials: %w", err)}
+		return c.unrecorded
+	}
+	c.unrecorded = nil
 	if change.Result != nil {
 		c.finish(change.Result)
 	}
@@ -147,7 +152,7 @@ func (c *Coordinator) load(ctx context.Context) error {
 	recovered, err := c.config.Journal.Recover(ctx, c.config.Run.UID, state.replay)
 	switch {
 	case err != nil:
-		return fmt.Errorf("read the run from the store: %w", err)
+		return JournalError{fmt.Errorf("read the run from the store: %w", err)}
 	case recovered.Result != nil:
 		c.finish(recovered.Result)
 	default:
@@ -173,7 +178,7 @@ func (c *Coordinator) TakenOver() bool {
 }
 
 func (c *Coordinator) finish(result *v1alpha1.EvalRunStatus) {
-	c.result, c.state = result, nil
+	c.result, c.state, c.unrecorded = result, nil, nil
 	if c.config.Finished != nil {
 		c.config.Finished()
 	}
@@ -229,13 +234,15 @@ type Progress struct {
 	// Confirming is how many suspects still need trials beyond the planned ones.
 	Confirming int32
 	Decided    bool
+	// Unrecorded is why the last commit failed, if it did. The workers keep their results meanwhile.
+	Unrecorded error
 }
 
 // Progress reports how far the run is.
 func (c *Coordinator) Progress() Progress {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	progress := Progress{Planned: int32(len(c.selected.Scenarios)) * c.config.Run.Spec.Trials}
+	progress := Progress{Planned: int32(len(c.selected.Scenarios)) * c.config.Run.Spec.Trials, Unrecorded: c.unrecorded}
 	if c.result != nil {
 		trials := c.result.Trials
 		progress.Finished, progress.Failed, progress.MetError = trials.Finished(), trials.Failed, trials.Errored+trials.Retried

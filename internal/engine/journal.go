@@ -60,6 +60,12 @@ type Journal interface {
 // ErrTakenOver means that another coordinator has the run, and this one may no longer decide it.
 var ErrTakenOver = errors.New("another process has taken this run over")
 
+// JournalError is a failure to read or write the journal, as on a full disk.
+type JournalError struct{ Cause error }
+
+func (e JournalError) Error() string { return e.Cause.Error() }
+func (e JournalError) Unwrap() error { return e.Cause }
+
 // Recovered is the state of a run, less its attempts.
 type Recovered struct {
 	Epoch    int64
@@ -98,8 +104,9 @@ type CriticalFailure struct {
 
 // Change is the effect of one call on the journal.
 type Change struct {
-	Run      *Run
-	Epoch    int64
+	Run   *Run
+	Epoch int64
+	// With a Result, Reissued includes the trials that the end cuts off. The revision's next run counts on from it.
 	Reissued int32
 	Records  []Record
 	// CriticalFailures are written with their attempts, so that nothing can come between the two.

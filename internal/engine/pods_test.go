@@ -105,7 +105,7 @@ func TestOnlyABrokenCheckCountsFromAPodThatIsGone(t *testing.T) {
 		r.endpoints = []engine.Endpoint{{Pod: "p2", Ready: true}}
 		equal(t, "leased again", trials(1, 2, 3), w.call(onPod(fail(0)), onPod(pass(1)), onPod(fault(2, target.TimedOut)), onPod(fault(3, target.Dropped))))
 		r.restart(false)
-		r.expect("", counts{Planned: 4, Failed: 1, NotRun: 3})
+		r.expect("", counts{Planned: 4, Failed: 1, NotRun: 3, Reissued: 3})
 		equal(t, "the pass, as it is kept", []trace.Outcome{trace.NotRun}, r.stored("s0001"))
 		equal(t, "failures that stick, with none critical", nil, sticking(r))
 	})

@@ -150,6 +150,17 @@ func (s *runState) expire(now time.Time, change *Change) {
 	})
 }
 
+func (s *runState) unfinishedLeased() (trials int32) {
+	for _, held := range s.leases {
+		for index := range held.trials {
+			if s.ledger.isOpen(index) {
+				trials++
+			}
+		}
+	}
+	return trials
+}
+
 // reclaimUnheard takes back trials that the worker does not have, as after a reply that was lost.
 func (s *runState) reclaimUnheard(held *lease, holding []TrialIndex, now time.Time) (reclaimed bool) {
 	slices.Sort(holding)
@@ -188,6 +199,7 @@ func (s *runState) take(held *lease, attempt *Attempt, endpoints []Endpoint, now
 		}
 	case trace.NotRun:
 		if holder {
+			s.ledger.evidence.Reissued++
 			s.queue.putBack(waitingTrial{index: attempt.Index, due: now})
 		}
 	case trace.TestError:

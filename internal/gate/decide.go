@@ -49,6 +49,9 @@ func Decide(facts *Facts) Plan {
 	return d.plan
 }
 
+// holdups are the reasons of a run that its gate passes on.
+var holdups = []v1alpha1.Reason{v1alpha1.ReasonShardCannotStart, v1alpha1.ReasonWaitingForSlot, v1alpha1.ReasonStoreUnavailable}
+
 type decider struct {
 	*Facts
 	plan Plan
@@ -82,7 +85,7 @@ func (d *decider) decide() {
 		d.conclude(*r, found)
 	case d.Obstacle != nil:
 		d.wait(*d.Obstacle)
-	case !d.plan.StartRun && slices.Contains([]v1alpha1.Reason{v1alpha1.ReasonShardCannotStart, v1alpha1.ReasonWaitingForSlot}, d.Run.Status.State().Reason):
+	case !d.plan.StartRun && slices.Contains(holdups, d.Run.Status.State().Reason):
 		d.conclude(ruling{verdict: v1alpha1.VerdictPending, state: d.Run.Status.State()}, nil)
 	default:
 		state := waiting(v1alpha1.ReasonEvaluating, "EvalRun %s is evaluating this revision", d.plan.Status.Run)

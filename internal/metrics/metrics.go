@@ -6,6 +6,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -23,6 +24,8 @@ type Objects struct {
 	Production *Production
 	// Leads is false on a follower, which shows the same gates and runs, so that a failover leaves no gap.
 	Leads bool
+	// LastLoss is when the store was last found to have lost records.
+	LastLoss time.Time
 }
 
 // Handler serves /metrics: the objects that read returns, and what the process has registered.
@@ -46,6 +49,7 @@ func Handler(read func(context.Context) (*Objects, error), process prometheus.Ga
 var (
 	buildInfo      = prometheus.NewDesc("evalatch_build_info", "1, with the operator's version.", []string{"version"}, nil)
 	leader         = prometheus.NewDesc("evalatch_leader", "1 on the replica that leads, or the only one; 0 on the others.", nil, nil)
+	storeLoss      = prometheus.NewDesc("evalatch_store_loss_timestamp_seconds", "When the operator last found that its store had lost records; 0 if never.", nil, nil)
 	runsInProgress = prometheus.NewDesc("evalatch_runs_in_progress", "EvalRuns without a verdict.", []string{"namespace"}, nil)
 )
 
@@ -58,6 +62,7 @@ func (collector) Describe(chan<- *prometheus.Desc) {}
 func (c collector) Collect(out chan<- prometheus.Metric) {
 	series{out: out}.set(buildInfo, 1, version.String())
 	series{out: out}.flag(leader, c.Leads)
+	series{out: out}.set(storeLoss, float64(max(0, c.LastLoss.Unix())))
 	c.Production.collect(out, c.Gates)
 	runs := indexRuns(c.Runs)
 	for namespace, count := range runs.inProgress {

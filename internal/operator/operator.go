@@ -139,6 +139,10 @@ func wire(ctx context.Context, mgr ctrl.Manager, records *store.Store, election 
 
 	role := newRole(mgr, election, authority, options.Log)
 	api := controllers.API{Client: cached, Events: mgr.GetEventRecorder("evalatch")}
+	lastLoss, err := reportLosses(ctx, live, records, api.Events, options)
+	if err != nil {
+		return err
+	}
 	counters := metrics.NewProduction()
 	datasets := cluster.NewDatasets(live, records, artifact.NewFetcher(sourceHosts.Allow), role.leads)
 	workloads := cluster.NewWorkloads(live, records, role.leads)
@@ -168,7 +172,7 @@ func wire(ctx context.Context, mgr ctrl.Manager, records *store.Store, election 
 			return otlp.Serve(ctx, behindTLS(options.OTLP, authority, bothHTTPs...), role.otlpRoutes(receiver))
 		})),
 		mgr.Add(serve(options.Gates, server.GateHandler(gates, options.Log))),
-		mgr.Add(serve(options.Metrics, metrics.Handler(objectsIn(cached, counters, role.leads), ctrlmetrics.Registry, options.Log))),
+		mgr.Add(serve(options.Metrics, metrics.Handler(objectsIn(cached, counters, role.leads, lastLoss), ctrlmetrics.Registry, options.Log))),
 		mgr.Add(sweeper{cached, records, options.Log}),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		readyOnceSynced(mgr),
@@ -176,7 +180,7 @@ func wire(ctx context.Context, mgr ctrl.Manager, records *store.Store, election 
 }
 
 // objectsIn shares the cache's memory, since a scrape would otherwise copy every retained run.
-func objectsIn(cached client.Reader, counters *metrics.Production, leads func() bool) func(context.Context) (*metrics.Objects, error) {
+func objectsIn(cached client.Reader, counters *metrics.Production, leads func() bool, lastLoss time.Time) func(context.Context) (*metrics.Objects, error) {
 	return func(ctx context.Context) (*metrics.Objects, error) {
 		datasets, runs, gates := &v1alpha1.EvalDatasetList{}, &v1alpha1.EvalRunList{}, &v1alpha1.ReleaseGateList{}
 		for _, list := range []client.ObjectList{datasets, gates, runs} {
@@ -184,7 +188,7 @@ func objectsIn(cached client.Reader, counters *metrics.Production, leads func() 
 				return nil, err
 			}
 		}
-		return &metrics.Objects{Datasets: datasets.Items, Runs: runs.Items, Gates: gates.Items, Production: counters, Leads: leads()}, nil
+		return &metrics.Objects{Datasets: datasets.Items, Runs: runs.Items, Gates: gates.Items, Production: counters, Leads: leads(), LastLoss: lastLoss}, nil
 	}
 }
 

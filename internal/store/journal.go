@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 
+	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/engine"
 )
 
@@ -103,10 +104,17 @@ func insertAttempts(ctx context.Context, tx *sql.Tx, change *engine.Change) erro
 }
 
 func insertCriticalFailures(ctx context.Context, tx *sql.Tx, change *engine.Change) error {
-	for _, failure := range change.CriticalFailures {
+	if len(change.CriticalFailures) == 0 {
+		return nil
+	}
+	return addCriticalFailures(ctx, tx, change.Run.Namespace, change.Run.Spec.Target.Candidate.Digest, change.CriticalFailures)
+}
+
+func addCriticalFailures(ctx context.Context, tx *sql.Tx, namespace string, candidate v1alpha1.Digest, failures []engine.CriticalFailure) error {
+	for _, failure := range failures {
 		_, err := tx.ExecContext(ctx, `INSERT INTO critical_failures (namespace, candidate, content, scenario, run, message)
 			VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
-			change.Run.Namespace, change.Run.Spec.Target.Candidate.Digest, failure.Content, failure.Scenario, failure.Run, failure.Message)
+			namespace, candidate, failure.Content, failure.Scenario, failure.Run, failure.Message)
 		if err != nil {
 			return err
 		}

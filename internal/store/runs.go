@@ -64,6 +64,12 @@ func inherit(ctx context.Context, tx *sql.Tx, run *engine.Run) error {
 			SELECT 1 FROM attempts e WHERE e.run_uid = a.run_uid AND e.scenario = a.scenario AND e.trial = a.trial
 			AND e.outcome = 'TestError' AND (e.final OR e.cause <> $4)))))
 		ON CONFLICT DO NOTHING`, run.UID, run.Namespace, run.Revision, target.Throttled, run.Spec.Trials, target.AwaitingExpert)
+	if err != nil {
+		return err
+	}
+	// The trials that were cut off with the last run are issued again by this one.
+	_, err = tx.ExecContext(ctx, `UPDATE runs SET reissued = (SELECT max(reissued) FROM runs WHERE namespace = $2 AND revision = $3) WHERE uid = $1`,
+		run.UID, run.Namespace, run.Revision)
 	return err
 }
 

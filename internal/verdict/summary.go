@@ -117,6 +117,9 @@ func failures(e *Evidence, exploring bool) []v1alpha1.Failure {
 						Scenario: tally.ID, Risk: risk, Passed: tally.Passed, Trials: tally.Passed + tally.Failed,
 						Message: tally.Failure.Message, Cause: tally.Failure.Cause, Trace: tally.Failure.Trace,
 					})
+					if critical && e.Origin.Revision != "" {
+						list[len(list)-1].Content = e.Content(i)
+					}
 				}
 			}
 		}

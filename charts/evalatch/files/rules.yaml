@@ -81,6 +81,12 @@ spec:
       annotations:
         summary: Gate {{ $labels.namespace }}/{{ $labels.gate }} makes no scheduled runs, so drift goes unseen
         runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchscheduleinvalid
+    - alert: EvalatchStoreLost
+      expr: max(evalatch_store_loss_timestamp_seconds) > 0 and time() - max(evalatch_store_loss_timestamp_seconds) < 24 * 3600
+      labels: {severity: critical}
+      annotations:
+        summary: The operator's store has lost records
+        runbook_url: https://github.com/evalatch/evalatch/blob/main/docs/runbook.md#evalatchstorelost
     - alert: EvalatchOperatorDown
       # It holds for a failing target, a missing one and replicas of which none leads, whatever the job is called.
       expr: absent(evalatch_leader == 1)

@@ -2176,7 +2176,8 @@ spec:
                     type: integer
                   reissued:
                     description: reissued counts the trials handed out again because
-                      their shard was lost.
+                      their shard or the agent's pod was lost, or an earlier run of
+                      the revision ended with them in flight.
                     format: int32
                     type: integer
                   retried:
@@ -2241,6 +2242,13 @@ spec:
                         cause:
                           description: cause says where to fix that, if the scenario
                             says so.
+                          type: string
+                        content:
+                          description: content is the digest of a critical scenario
+                            that a gate's candidate failed, so that the failure sticks
+                            even if the store is lost.
+                          maxLength: 71
+                          pattern: ^sha256:[0-9a-f]{64}$
                           type: string
                         message:
                           description: message says what the first failed trial broke.
@@ -2376,7 +2384,8 @@ spec:
                         type: integer
                       reissued:
                         description: reissued counts the trials handed out again because
-                          their shard was lost.
+                          their shard or the agent's pod was lost, or an earlier run
+                          of the revision ended with them in flight.
                         format: int32
                         type: integer
                       retried:
@@ -2404,6 +2413,13 @@ spec:
                     cause:
                       description: cause says where to fix that, if the scenario says
                         so.
+                      type: string
+                    content:
+                      description: content is the digest of a critical scenario that
+                        a gate's candidate failed, so that the failure sticks even
+                        if the store is lost.
+                      maxLength: 71
+                      pattern: ^sha256:[0-9a-f]{64}$
                       type: string
                     message:
                       description: message says what the first failed trial broke.
@@ -2823,7 +2839,8 @@ spec:
                     type: integer
                   reissued:
                     description: reissued counts the trials handed out again because
-                      their shard was lost.
+                      their shard or the agent's pod was lost, or an earlier run of
+                      the revision ended with them in flight.
                     format: int32
                     type: integer
                   retried:
