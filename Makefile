@@ -7,6 +7,9 @@ DOWNLOAD_URL ?= https://downloads.example/evalatch/$(VERSION)
 DIST ?= dist
 TESTFLAGS ?=
 FUZZTIME ?= 10s
+SEED ?= 1
+COUNT ?= 120
+ONLY ?= 0
 FUZZ_PACKAGES ?= ./api/... ./internal/...
 
 BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/evalatch/evalatch/internal/version.stamped=$(VERSION)'
@@ -14,7 +17,7 @@ BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/evalatch/
 TEST_MODULES = test/otelagent test/sdk
 GENERATED = schemas api/v1alpha1/zz_generated.deepcopy.go config/crd/bases internal/manifest/schemas config/rbac/role.yaml charts/evalatch/files docs/reference
 
-.PHONY: build demo demo-cluster demo-cluster-down dist binaries test test-dist fuzz e2e bench lint generate docs verify image demo-image linux help
+.PHONY: build demo demo-cluster demo-cluster-down dist binaries test test-dist fuzz e2e chaos bench lint generate docs verify image demo-image linux help
 
 build: ## Build evalatch and the demo agent into bin/
 	$(BUILD) -o bin/ ./cmd/evalatch ./cmd/demo-agent
@@ -49,6 +52,9 @@ fuzz: ## Run each fuzz target for FUZZTIME
 
 e2e: bin/tools/image bin/linux/rollouts-controller bin/linux/flagger bin/linux/kustomize-controller bin/linux/collector ## Run the chart, real pods and real deployment tools on a throwaway cluster
 	hack/e2e.sh $(TESTFLAGS)
+
+chaos: bin/tools/image ## Inject COUNT faults drawn from SEED, or ONLY the one of that number, into runs on a throwaway cluster
+	hack/chaos.sh -chaos.seed=$(SEED) -chaos.count=$(COUNT) -chaos.only=$(ONLY) $(TESTFLAGS)
 
 bench: build ## Time evalatch against a bare HTTP loop
 	go run ./hack/bench -evalatch bin/evalatch

@@ -29,6 +29,15 @@ shield_sysctls() {
 
 start() { "$@" >"log/$1.log" 2>&1 & }
 
+# keep starts a program again whenever it ends. A test that kills it finds its id in NAME.pid.
+keep() {
+  while :; do
+    "$@" >>"log/$1.log" 2>&1 &
+    echo $! >"$1.pid"
+    wait $! || sleep 1
+  done &
+}
+
 mount -t tmpfs tmpfs /run
 mount -t tmpfs tmpfs /var/log
 mount -t sysfs sysfs /sys
@@ -46,7 +55,7 @@ sysctl -qw net.ipv4.ip_forward=1 net.bridge.bridge-nf-call-iptables=1
 
 start containerd --config containerd.toml
 start etcd --data-dir etcd --unsafe-no-fsync
-start kube-apiserver --etcd-servers=http://127.0.0.1:2379 --advertise-address="$NODE_IP" --service-cluster-ip-range=10.96.0.0/16 \
+keep kube-apiserver --etcd-servers=http://127.0.0.1:2379 --advertise-address="$NODE_IP" --service-cluster-ip-range=10.96.0.0/16 \
   --tls-cert-file=tls.crt --tls-private-key-file=tls.key --token-auth-file=tokens.csv --authorization-mode=RBAC \
   --service-account-issuer=https://kubernetes.default.svc --service-account-key-file=tls.key --service-account-signing-key-file=tls.key \
   --kubelet-preferred-address-types=InternalIP --enable-admission-plugins=OwnerReferencesPermissionEnforcement

@@ -49,7 +49,7 @@ func newNamespace(t testing.TB) *kube.Namespace {
 			show(t, "kubectl", "-n", n.Name, "get", "evalatch,pods", "-o", "wide")
 			show(t, "kubectl", "-n", n.Name, "events", "--types=Warning")
 		}
-		if err := api.Delete(context.Background(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: n.Name}}); err != nil {
+		if err := api.Delete(context.Background(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: n.Name}}); client.IgnoreNotFound(err) != nil {
 			t.Error(err)
 		}
 	})
