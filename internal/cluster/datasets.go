@@ -122,7 +122,9 @@ func (d *Datasets) read(ctx context.Context, object *v1alpha1.EvalDataset, sourc
 			last.invalid = err
 		} else if err != nil {
 			return Summary{}, err
-		} else if err = d.store.KeepSources(ctx, object.Namespace, content); err != nil {
+		} else if err = d.store.KeepSources(ctx, object.Namespace, content); errors.Is(err, store.ErrPinsFull) {
+			return Summary{}, stall(v1alpha1.ReasonDatasetInvalid, err)
+		} else if err != nil {
 			return Summary{}, err
 		} else {
 			id := v1alpha1.DatasetIdentity{Name: v1alpha1.ObjectName(object.Name), Version: object.Spec.Version, Digest: content.Digest}

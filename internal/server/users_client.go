@@ -202,8 +202,14 @@ func (c *ArchiveClient) Subject(ctx context.Context, traceID string) (*label.Sub
 
 // Labels implements store.Archive.
 func (c *ArchiveClient) Labels(ctx context.Context) ([]label.Label, error) {
-	page, err := fetch[store.Page[label.Label]](ctx, c, nil, "labels")
-	return page.Items, err
+	return store.Collect(func(after string) (store.Page[label.Label], error) {
+		return c.LabelPage(ctx, store.Paging{After: after})
+	})
+}
+
+// LabelPage implements store.Archive.
+func (c *ArchiveClient) LabelPage(ctx context.Context, paging store.Paging) (store.Page[label.Label], error) {
+	return fetch[store.Page[label.Label]](ctx, c, pageQuery(paging, url.Values{}), "labels")
 }
 
 // AddLabels implements store.Archive.
@@ -224,8 +230,14 @@ func (c *ArchiveClient) RemoveLabels(ctx context.Context, removals []label.Remov
 
 // Judgments implements store.Archive.
 func (c *ArchiveClient) Judgments(ctx context.Context, judge v1alpha1.Digest) ([]label.Judgment, error) {
-	page, err := fetch[store.Page[label.Judgment]](ctx, c, url.Values{"judge": {string(judge)}}, "judgments")
-	return page.Items, err
+	return store.Collect(func(after string) (store.Page[label.Judgment], error) {
+		return c.JudgmentPage(ctx, judge, store.Paging{After: after})
+	})
+}
+
+// JudgmentPage implements store.Archive.
+func (c *ArchiveClient) JudgmentPage(ctx context.Context, judge v1alpha1.Digest, paging store.Paging) (store.Page[label.Judgment], error) {
+	return fetch[store.Page[label.Judgment]](ctx, c, pageQuery(paging, url.Values{"judge": {string(judge)}}), "judgments")
 }
 
 // AddJudgments implements store.Archive.

@@ -150,15 +150,17 @@ func getSubject(c *userCall) error {
 }
 
 func listLabels(c *userCall) error {
-	return answerAll(c, nil, func(url.Values) ([]label.Label, error) { return c.archive.Labels(c.Context()) })
+	return answerPage(c, []string{"after", "limit"}, func(query url.Values) (store.Page[label.Label], error) {
+		return c.archive.LabelPage(c.Context(), pagingOf(query))
+	})
 }
 
 func listJudgments(c *userCall) error {
-	return answerAll(c, []string{"judge"}, func(query url.Values) ([]label.Judgment, error) {
+	return answerPage(c, []string{"judge", "after", "limit"}, func(query url.Values) (store.Page[label.Judgment], error) {
 		if query.Get("judge") == "" {
-			return nil, badRequest("judge: is required; give a judge's digest")
+			return store.Page[label.Judgment]{}, badRequest("judge: is required; give a judge's digest")
 		}
-		return c.archive.Judgments(c.Context(), v1alpha1.Digest(query.Get("judge")))
+		return c.archive.JudgmentPage(c.Context(), v1alpha1.Digest(query.Get("judge")), pagingOf(query))
 	})
 }
 

@@ -46,10 +46,13 @@ type Archive interface {
 	AddQueue(ctx context.Context, queue production.Queue) error
 	RemoveQueue(ctx context.Context, queue production.Queue) error
 
+	// Labels and Judgments return all that the pages of LabelPage and JudgmentPage have.
 	Labels(ctx context.Context) ([]label.Label, error)
+	LabelPage(ctx context.Context, paging Paging) (Page[label.Label], error)
 	AddLabels(ctx context.Context, labels []label.Label) error
 	RemoveLabels(ctx context.Context, removals []label.Removal) error
 	Judgments(ctx context.Context, judge v1alpha1.Digest) ([]label.Judgment, error)
+	JudgmentPage(ctx context.Context, judge v1alpha1.Digest, paging Paging) (Page[label.Judgment], error)
 	AddJudgments(ctx context.Context, judgments []label.Judgment) error
 	Scores(ctx context.Context, filter ScoreFilter) (Page[label.OutsideScore], error)
 	AddScores(ctx context.Context, scores []label.OutsideScore) error

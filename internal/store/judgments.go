@@ -47,7 +47,7 @@ func insertJudgments(ctx context.Context, tx *batch, namespace string, judgments
 			return err
 		}
 	}
-	return judgmentQuota.check(ctx, tx, namespace, len(judgments))
+	return judgmentQuota.check(ctx, tx.tx, namespace, len(judgments))
 }
 
 // Judgments returns what a judge said of a namespace's labelled traces.

@@ -85,7 +85,10 @@ func (s *Store) AddLabels(ctx context.Context, namespace string, labels []label.
 				return err
 			}
 		}
-		if err := cmp.Or(labelQuota.check(ctx, tx, namespace, len(resolved)), subjectQuota.check(ctx, tx, namespace, len(found.fresh))); err != nil {
+		if err := cmp.Or(labelQuota.check(ctx, tx.tx, namespace, len(resolved)), subjectQuota.check(ctx, tx.tx, namespace, len(found.fresh))); err != nil {
+			return err
+		}
+		if err := checkPins(ctx, tx.tx, namespace, len(found.fresh)); err != nil {
 			return err
 		}
 		return insertJudgments(ctx, tx, namespace, found.judgments)
@@ -203,7 +206,7 @@ func insertLabel(ctx context.Context, tx *batch, namespace string, l *label.Labe
 
 // Labels returns a namespace's labels that have not been replaced, by trace and person.
 func (s *Store) Labels(ctx context.Context, namespace string) ([]label.Label, error) {
-	return decodeRows[label.Label](ctx, s, `SELECT label FROM labels WHERE namespace = $1 AND NOT replaced ORDER BY trace_id, person, number`, namespace)
+	return decodeRows[label.Label](ctx, s, `SELECT label FROM labels WHERE namespace = $1 AND NOT replaced ORDER BY trace_id, person, expert`, namespace)
 }
 
 // decodeRows returns the values of a query for one column of JSON.

@@ -119,7 +119,7 @@ func TestALaterLabelAmendsThatPersonsEarlierOne(t *testing.T) {
 		must(t, s.AddLabels(t.Context(), "shop", []label.Label{l}))
 	}
 	equal(t, "labels", []string{
-		"t1 ana false correct map[polite:Pass]", "t1 bo true wrong map[polite:Fail]", "t1 bo false correct map[polite:Pass]",
+		"t1 ana false correct map[polite:Pass]", "t1 bo false correct map[polite:Pass]", "t1 bo true wrong map[polite:Fail]",
 	}, said(t, s, "shop"))
 	var rows int
 	must(t, s.reader.QueryRow(`SELECT count(*) FROM labels`).Scan(&rows))
@@ -291,4 +291,36 @@ func BenchmarkAddLabels(b *testing.B) {
 		b.StartTimer()
 		must(b, s.AddLabels(b.Context(), namespace, labels))
 	}
+}
+
+func TestLabelsAndJudgmentsComeInPages(t *testing.T) {
+	s, ctx := newStore(t), t.Context()
+	judgedRun(t, s, "shop", "nightly", "polite").record(judged(t, "t1", "j", trace.Pass), judged(t, "t2", "j", trace.Fail))
+	labels := []label.Label{{Trace: "t1", User: "ana"}, {Trace: "t1", User: "ana", Expert: true}, {Trace: "t1", User: "bo"}, {Trace: "t2", User: "ana"}}
+	for i := range labels {
+		labels[i].Verdict = label.Wrong
+	}
+	must(t, s.AddLabels(ctx, "shop", labels))
+	must(t, s.AddJudgments(ctx, "shop", []label.Judgment{{Trace: "t1", Judge: "j", Version: "v", Probe: true, Outcome: trace.Fail}}))
+
+	var paged []string
+	for l, err := range All(func(after string) (Page[label.Label], error) {
+		return s.Archive("shop").LabelPage(ctx, Paging{After: after, Limit: 1})
+	}) {
+		must(t, err)
+		// One that is amended behind the reader does not come again.
+		if paged = append(paged, fmt.Sprint(l.Trace, " ", l.User, " ", l.Expert)); len(paged) == 1 {
+			must(t, s.AddLabels(ctx, "shop", labels[:1]))
+		}
+	}
+	equal(t, "labels", []string{"t1 ana false", "t1 ana true", "t1 bo false", "t2 ana false"}, paged)
+
+	judgments, err := Collect(func(after string) (Page[label.Judgment], error) {
+		return s.Archive("shop").JudgmentPage(ctx, "j", Paging{After: after, Limit: 1})
+	})
+	must(t, err)
+	whole, err := s.Judgments(ctx, "shop", "j")
+	must(t, err)
+	equal(t, "judgments", 3, len(judgments))
+	equal(t, "their order", whole, judgments)
 }

@@ -53,6 +53,17 @@ func All[T any](read func(after string) (Page[T], error)) iter.Seq2[T, error] {
 	}
 }
 
+// Collect returns the items of every page.
+func Collect[T any](read func(after string) (Page[T], error)) (items []T, err error) {
+	for item, err := range All(read) {
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, item)
+	}
+	return items, nil
+}
+
 // pageBuilder fills a page from rows whose sort key is scanned to position.
 type pageBuilder[T, K any] struct {
 	page        Page[T]

@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"math"
 	"time"
 
@@ -20,6 +21,10 @@ type TraceRetention struct {
 
 // ErrTracesFull means that the traces which must be kept take all the room.
 var ErrTracesFull = errors.New("labelled and promoted traces fill the room for traces; raise the chart's traces.maxSize")
+
+// ErrPinsFull refuses scenarios whose sources the namespace has no room to keep.
+var ErrPinsFull = fmt.Errorf("the traces that these scenarios name as their source would take the namespace's %s over the limit of %d MiB; "+
+	"take source out of the new scenarios, or make room with evalatch label remove --everyone and edit the dataset", pinQuota.holds, pinQuota.mebibytes)
 
 // TrimTraces removes the traces that are too old, and then the oldest of whichever namespace has most, so that one's flood costs no other its own.
 // It spares those that a label or a scenario points to.
@@ -83,22 +88,30 @@ func (s *Store) removeOldest(ctx context.Context, namespace string, before, free
 	return removed, err
 }
 
-// KeepSources spares the traces that the scenarios were made from, for good: a release record may name their version at any time.
+// KeepSources spares the stored traces that the scenarios were made from, for good: a release record may name their version at any time.
 func (s *Store) KeepSources(ctx context.Context, namespace string, content *dataset.Content) error {
 	return s.transact(ctx, func(tx *sql.Tx) error { return keepSources(ctx, tx, namespace, content) }, tracesLock(namespace))
 }
 
 func keepSources(ctx context.Context, tx *sql.Tx, namespace string, content *dataset.Content) error {
+	added := 0
 	for _, entry := range content.Scenarios {
 		if !bytes.Contains(entry.Body, []byte(`"source":{`)) {
 			continue
 		}
 		if source := entry.Scenario().Source; source != nil {
-			_, err := tx.ExecContext(ctx, `INSERT INTO trace_sources (namespace, trace_id) VALUES ($1, $2) ON CONFLICT DO NOTHING`, namespace, label.ParseTraceID(source.Trace))
+			// Pinning a trace before it is stored would get round the quota.
+			pinned, err := listOf(ctx, tx, `INSERT INTO trace_sources (namespace, trace_id) SELECT namespace, trace_id FROM traces
+				WHERE namespace = $1 AND trace_id = $2 ON CONFLICT DO NOTHING RETURNING trace_id`, namespace, label.ParseTraceID(source.Trace))
 			if err != nil {
 				return err
 			}
+			added += len(pinned)
 		}
 	}
-	return nil
+	err := checkPins(ctx, tx, namespace, added)
+	if errors.As(err, new(label.Refusals)) {
+		return ErrPinsFull
+	}
+	return err
 }

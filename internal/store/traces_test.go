@@ -132,3 +132,30 @@ func BenchmarkTraces(b *testing.B) {
 		})
 	}
 }
+
+func TestANamespaceCanPinOnlySoMuch(t *testing.T) {
+	s, ctx := newStore(t), t.Context()
+	promote := func(namespace, id string) error {
+		content, err := dataset.FromDocuments("cases", []strict.Document{{
+			JSON: fmt.Appendf(nil, `{"id": "a", "input": "hi", "source": {"trace": %q}, "expect": {"required": [{"tool": "greet"}]}}`, id),
+		}}, check.NewCompiler())
+		must(t, err)
+		return s.KeepSources(ctx, namespace, content)
+	}
+	mark := func(namespace, id string) error {
+		return s.AddLabels(ctx, namespace, []label.Label{{Trace: id, User: "ana", Verdict: label.Wrong}})
+	}
+	must(t, promote("shop", "0000002")) // not stored yet, so it pins nothing
+	for _, namespace := range []string{"shop", "bank", ""} {
+		addTraces(t, s, namespace, 0, 3)
+	}
+	_, err := s.writer.ExecContext(ctx, `UPDATE traces SET bytes = $1`, pinQuota.mebibytes<<19)
+	must(t, err)
+	must(t, errors.Join(mark("shop", "0000000"), promote("shop", "0000001"), mark("shop", "0000001")))
+
+	equal(t, "a third label", []int{label.WholeBatch}, refused(t, mark("shop", "0000002")))
+	equal(t, "a third source is refused", true, errors.Is(promote("shop", "0000002"), ErrPinsFull))
+	must(t, errors.Join(promote("shop", "0000001"), mark("bank", "0000002"), mark("", "0000000"), promote("", "0000001"), mark("", "0000002")))
+	must(t, s.RemoveLabels(ctx, "shop", []label.Removal{{Trace: "0000000", User: "ana"}}))
+	must(t, promote("shop", "0000002"))
+}
