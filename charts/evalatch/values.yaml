@@ -95,6 +95,8 @@ persistence:
   storageClass: ""
   # A claim of your own, in place of a new one.
   existingClaim: ""
+  # The store's file on it, if not evalatch.db; see "Restoring" in docs/operating.md.
+  file: ""
 
 resources:
   requests: {cpu: 100m, memory: 128Mi}

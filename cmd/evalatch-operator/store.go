@@ -6,10 +6,11 @@ import (
 	"strings"
 
 	"github.com/evalatch/evalatch/internal/operator"
+	"github.com/evalatch/evalatch/internal/store"
 )
 
 // postgresVariable is no flag, since a pod's arguments are shown to anyone who can read it.
-const postgresVariable = "EVALATCH_POSTGRES_URL"
+const postgresVariable = store.URLVariable
 
 // chooseStore quotes neither value, since a URL that is mistyped still holds its password.
 func chooseStore(options *operator.Options) error {

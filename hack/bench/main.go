@@ -33,6 +33,8 @@ var workloads = []workload{
 	{name: "mixed", scenarios: 2_000, concurrency: 32, shards: 8, latency: 200 * time.Millisecond, sigma: 1, goal: "1.1 × floor"},
 }
 
+var database = flag.String("store", "", "a postgres:// URL for all runs, in place of a new SQLite file for each")
+
 func main() {
 	if err := run(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)

@@ -52,7 +52,7 @@ func compare(evalatch, promptfoo string, w workload, rounds int) (costs comparis
 			return costs, err
 		}
 		var printed []byte
-		store := filepath.Join(folder, fmt.Sprint(i, ".db"))
+		store := cmp.Or(*database, filepath.Join(folder, fmt.Sprint(i, ".db")))
 		if runs[i], printed, err = measure(evalatch, "run", "-f", cases, "-f", manifest, "--store", store, "-o", "json"); err != nil {
 			return costs, err
 		}

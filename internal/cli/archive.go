@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/http"
-	"os"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -32,7 +30,7 @@ type archiveFlags struct {
 func (f *archiveFlags) bind(cmd *cobra.Command) {
 	flags := cmd.PersistentFlags()
 	if cmd.Flags().Lookup("store") == nil {
-		flags.StringVar(&f.store, "store", defaultStore, "the SQLite file that keeps runs, traces and labels")
+		flags.StringVar(&f.store, "store", defaultStore, "the SQLite file or postgres:// URL that keeps runs, traces and labels")
 	}
 	flags.BoolVar(&f.onCluster, "remote", false, "use the operator's store on the cluster; -n, --context and running under kubectl say so too")
 	bindKubeconfig(cmd, &f.cluster)
@@ -59,19 +57,21 @@ func (f *archiveFlags) use(cmd *cobra.Command, work func(*openArchive) error) er
 	flags := cmd.Flags()
 	if f.isRemote(cmd) {
 		if flags.Changed("store") {
-			return errors.New("--store is a file here, and the other flags name a cluster; give one or the other")
+			return errors.New("--store is opened from here, and the other flags name a cluster; give one or the other")
 		}
 		return f.useCluster(work)
 	}
-	path := flags.Lookup("store").Value.String()
-	// Open would make an empty store of a mistyped path.
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && !f.creates {
-		return fmt.Errorf("there is no store at %s; make a run here first, name its store with --store, or use --remote", path)
+	location, open := flags.Lookup("store").Value.String(), store.OpenExisting
+	if f.creates {
+		open = store.Open
 	}
-	local, err := (&inputs{store: path}).openStore(cmd.Context())
-	if err != nil {
+	local, err := open(cmd.Context(), location)
+	if errors.Is(err, store.ErrNoStore) {
+		return fmt.Errorf("%w; make a run here first, name its store with --store, or use --remote", err)
+	} else if err != nil {
 		return err
 	}
+	keepOutOfGit(location)
 	defer func() { _ = local.Close() }()
 	return work(&openArchive{Archive: local.Archive(localNamespace), local: local})
 }

@@ -35,7 +35,7 @@ func newCheckerServeCommand() *cobra.Command {
 	}
 	o.file.bind(cmd)
 	cmd.Flags().StringVar(&o.address, "address", "127.0.0.1:8090", "where to listen")
-	cmd.Flags().StringVar(&o.local.store, "store", defaultStore, "the SQLite file that keeps the scores")
+	cmd.Flags().StringVar(&o.local.store, "store", defaultStore, "the SQLite file or postgres:// URL that keeps the scores")
 	cmd.Flags().StringVar(&o.operator, "operator", "", "in a pod: the HTTPS address of the operator, which then keeps the scores")
 	cmd.Flags().StringVarP(&o.namespace, "namespace", "n", "", "with --operator: the namespace of the scores")
 	cmd.Flags().StringVar(&o.tokenFile, "token-file", "/var/run/evalatch/token", "with --operator: a token for the audience "+server.UserAudience)

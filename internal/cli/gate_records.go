@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
 
@@ -81,11 +80,7 @@ func (o *recordsOptions) fromStore(ctx context.Context, name string) ([]v1alpha1
 	if o.cluster.Namespace == "" {
 		return nil, errors.New("with --store, give the gate's namespace with -n")
 	}
-	// Open would make an empty store of a mistyped path.
-	if _, err := os.Stat(o.store); err != nil {
-		return nil, err
-	}
-	stored, err := store.Open(ctx, o.store)
+	stored, err := store.OpenExisting(ctx, o.store)
 	if err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ type inputs struct {
 
 func (in *inputs) bind(cmd *cobra.Command) {
 	in.bindFiles(cmd)
-	cmd.Flags().StringVar(&in.store, "store", defaultStore, "the SQLite file that keeps frozen versions, runs and traces")
+	cmd.Flags().StringVar(&in.store, "store", defaultStore, "the SQLite file or postgres:// URL that keeps frozen versions, runs and traces")
 }
 
 func (in *inputs) bindFiles(cmd *cobra.Command) {
@@ -57,19 +57,35 @@ func (in *inputs) load(cmd *cobra.Command, args []string, compiler *check.Compil
 
 func (in *inputs) openStore(ctx context.Context) (*store.Store, error) {
 	opened, err := store.Open(ctx, in.store)
-	if err == nil && in.store == defaultStore {
-		// Traces do not belong in a repository. Failing to say so is no reason to stop.
-		_ = os.WriteFile(filepath.Join(filepath.Dir(defaultStore), ".gitignore"), []byte("*\n"), 0o600)
+	if err == nil {
+		keepOutOfGit(in.store)
 	}
 	return opened, err
 }
 
+// keepOutOfGit is for the default store's folder, since traces do not belong in a repository. Failing is no reason to stop.
+func keepOutOfGit(location string) {
+	if folder := filepath.Dir(defaultStore); location == defaultStore && os.MkdirAll(folder, 0o700) == nil {
+		_ = os.WriteFile(filepath.Join(folder, ".gitignore"), []byte("*\n"), 0o600)
+	}
+}
+
+// agentLog is beside the store, or beside the default one if the store is no file.
+func (in *inputs) agentLog() string {
+	if store.IsFile(in.store) {
+		return in.store + ".agent.log"
+	}
+	keepOutOfGit(defaultStore)
+	return defaultStore + ".agent.log"
+}
+
 // openExisting is for commands that only make sense on a store with runs in it.
 func (in *inputs) openExisting(ctx context.Context) (*store.Store, error) {
-	if _, err := os.Stat(in.store); err != nil {
-		return nil, fmt.Errorf("the store %s: %w; name it with --store", in.store, manifest.WithoutPath(err))
+	opened, err := store.OpenExisting(ctx, in.store)
+	if errors.Is(err, store.ErrNoStore) {
+		err = fmt.Errorf("%w; name it with --store", err)
 	}
-	return store.Open(ctx, in.store)
+	return opened, err
 }
 
 // findDataset prefers the files, and looks in the store, which may be nil, for an earlier version.

@@ -61,7 +61,7 @@ func (o *runOptions) regradeOf(ctx context.Context, name string, bundle *manifes
 	defer func() { _ = stored.Close() }()
 	source, err := stored.LatestRun(ctx, localNamespace, name)
 	if errors.Is(err, store.ErrNotFound) {
-		return chosen, fmt.Errorf("the store %s has no run named %q", o.store, name)
+		return chosen, fmt.Errorf("the store %s has no run named %q", store.Describe(o.store), name)
 	} else if err != nil {
 		return chosen, err
 	}

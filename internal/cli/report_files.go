@@ -138,7 +138,7 @@ func (a *openArchive) where(cmd *cobra.Command) string {
 
 func whereLocal(cmd *cobra.Command) string {
 	if flag := cmd.Flags().Lookup("store"); flag.Changed || isPlugin(cmd) {
-		return " --store " + report.ShellWord(flag.Value.String())
+		return " --store " + report.ShellWord(store.Describe(flag.Value.String()))
 	}
 	return ""
 }

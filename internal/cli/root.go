@@ -80,7 +80,7 @@ func Root() *cobra.Command {
 	root.AddCommand(newCompareCommand())
 	root.AddCommand(newPlanCommand(), newReportCommand())
 	root.AddCommand(newSubmitCommand(), newFollowCommand(), newCancelCommand(), newReproduceCommand(), newListCommand(), newOptionsCommand())
-	root.AddCommand(newInitCommand(), newDoctorCommand())
+	root.AddCommand(newInitCommand(), newDoctorCommand(), newStoreCommand())
 	group(root)
 	return root
 }

@@ -87,7 +87,7 @@ func (o *runOptions) execute(cmd *cobra.Command, compiler *check.Compiler, bundl
 	if err := local.prepare(ctx, bundle, chosen); err != nil {
 		return err
 	}
-	local.stage, err = o.listeners.setStage(compiler, local.run, local.content, o.store+".agent.log")
+	local.stage, err = o.listeners.setStage(compiler, local.run, local.content, o.agentLog())
 	defer local.stage.close()
 	if err != nil {
 		return fmt.Errorf("%s: %w", chosen.Place, err)

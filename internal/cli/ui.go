@@ -10,6 +10,7 @@ import (
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/server"
+	"github.com/evalatch/evalatch/internal/store"
 	"github.com/evalatch/evalatch/internal/ui"
 )
 
@@ -43,7 +44,7 @@ func newUICommand() *cobra.Command {
 
 func (o *uiOptions) serve(cmd *cobra.Command, open *openArchive, args []string) (err error) {
 	ctx := cmd.Context()
-	options := ui.Options{Archive: open.Archive, Cluster: open.cluster, Place: o.archive.store, Token: rand.Text()}
+	options := ui.Options{Archive: open.Archive, Cluster: open.cluster, Place: store.Describe(o.archive.store), Token: rand.Text()}
 	if open.cluster != nil {
 		options.Place = open.cluster.Namespace
 	}

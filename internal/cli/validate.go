@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -40,11 +39,10 @@ func newValidateCommand() *cobra.Command {
 				return err
 			}
 			v.bundle = bundle
-			if _, err := os.Stat(in.store); !errors.Is(err, os.ErrNotExist) {
-				if v.store, err = store.Open(cmd.Context(), in.store); err != nil {
-					return err
-				}
+			if v.store, err = store.OpenExisting(cmd.Context(), in.store); err == nil {
 				defer func() { _ = v.store.Close() }()
+			} else if !errors.Is(err, store.ErrNoStore) {
+				return err
 			}
 			err = v.all(cmd.Context())
 			if err = errors.Join(err, v.printFindings(cmd.ErrOrStderr())); err != nil {

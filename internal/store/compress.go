@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"errors"
 	"io"
 
 	"github.com/klauspost/compress/zstd"
@@ -10,13 +9,21 @@ import (
 
 func compress(write func(io.Writer) error) ([]byte, error) {
 	var packed bytes.Buffer
-	stream, err := zstd.NewWriter(&packed,
+	err := compressTo(&packed, write)
+	return packed.Bytes(), err
+}
+
+// compressTo ends the frame only if write succeeds, so that a part never looks whole.
+func compressTo(to io.Writer, write func(io.Writer) error) error {
+	stream, err := zstd.NewWriter(to,
 		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<18), zstd.WithEncoderConcurrency(1))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	err = errors.Join(write(stream), stream.Close())
-	return packed.Bytes(), err
+	if err := write(stream); err != nil {
+		return err
+	}
+	return stream.Close()
 }
 
 // These serve the many small values, for which making one each would cost more than the work. Their options are constants, so there is no error.

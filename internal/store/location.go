@@ -5,14 +5,16 @@ import (
 	"net/url"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 )
 
+// URLVariable holds the operator's URL, which an argument would show to whoever can read its pod.
+const URLVariable = "EVALATCH_POSTGRES_URL"
+
 var (
 	errNotALocation = errors.New("give the path of a SQLite file, or a URL such as postgres://USER@HOST:5432/DATABASE")
-	errAmbiguousURL = errors.New("its user or password has a character that a URL reserves; percent-encode it, or give the password in PGPASSWORD")
+	errAmbiguousURL = errors.New("it is not of the form postgres://USER:PASSWORD@HOST:PORT/DATABASE?NAME=VALUE; percent-encode any of @ / ? & = % within a part, or give the password in PGPASSWORD")
 )
 
 // Taking another kind of connection string for a path would make a file with the password in its name.
@@ -37,7 +39,7 @@ func Describe(location string) string {
 
 // withoutPasswords refuses a URL in which a part of the password could be taken for the host or the database, which errors name.
 func withoutPasswords(location string) (string, error) {
-	scheme, rest, _ := strings.Cut(strings.TrimSpace(location), "://")
+	scheme, rest, _ := strings.Cut(trimURL(location), "://")
 	if scheme != "postgres" && scheme != "postgresql" {
 		return "", errNotALocation
 	}
@@ -50,14 +52,19 @@ func withoutPasswords(location string) (string, error) {
 		public, rest = public+user+"@", address
 	}
 	address, query, _ := strings.Cut(rest, "?")
-	if _, err := url.ParseQuery(query); err != nil {
-		return "", errAmbiguousURL
+	if hosts, _, _ := strings.Cut(address, "/"); regexp.MustCompile(`:\d*[^\d,]`).MatchString(regexp.MustCompile(`\[.*?]`).ReplaceAllString(hosts, "")) {
+		return "", errAmbiguousURL // what stands for the port is no number
 	}
-	settings := slices.DeleteFunc(strings.Split(query, "&"), func(setting string) bool {
-		name, _, named := strings.Cut(setting, "=")
-		name, _ = url.QueryUnescape(name) // the query has been parsed
-		return !named || strings.Contains(strings.ToLower(name), "password")
-	})
+	var settings []string
+	for _, setting := range strings.FieldsFunc(query, func(r rune) bool { return r == '&' }) {
+		name, value, named := strings.Cut(setting, "=")
+		if _, err := url.PathUnescape(setting); err != nil || !named || strings.Contains(value, "=") {
+			return "", errAmbiguousURL
+		}
+		if name, _ = url.PathUnescape(name); !strings.Contains(strings.ToLower(name), "password") {
+			settings = append(settings, setting)
+		}
+	}
 	return strings.TrimSuffix(public+address+"?"+strings.Join(settings, "&"), "?"), nil
 }
 
@@ -67,6 +74,8 @@ func databaseAt(location string) (database, error) {
 		return sqliteFile(path), err
 	}
 	_, err := withoutPasswords(location)
-	// A Secret that was made from a file ends with a line break.
-	return postgresURL(strings.TrimSpace(location)), err
+	return postgresURL(trimURL(location)), err
 }
+
+// A Secret that was made from a file has that file's byte order mark and last line break.
+func trimURL(location string) string { return strings.Trim(location, "\ufeff \t\r\n") }

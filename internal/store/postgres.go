@@ -48,6 +48,6 @@ func (postgresURL) acquire(ctx context.Context, tx *sql.Tx, l lock) error {
 }
 
 func (postgresURL) exclude(ctx context.Context, tx *sql.Tx, table string) error {
-	_, err := tx.ExecContext(ctx, `LOCK TABLE `+quoted(table))
+	_, err := tx.ExecContext(ctx, `LOCK TABLE `+quoted(table)+` IN EXCLUSIVE MODE`)
 	return err
 }

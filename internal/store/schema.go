@@ -91,3 +91,28 @@ func migrate(ctx context.Context, d database, tx *sql.Tx, from, to int) error {
 	}
 	return nil
 }
+
+// tablesAt finds a version's tables and columns by running its migrations in memory. So no list has to be kept
+// up with them, and a table that somebody put beside the store's is never copied or dropped.
+func tablesAt(ctx context.Context, version int) (tables []Table, err error) {
+	scratch, err := sql.Open("sqlite", ":memory:")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = scratch.Close() }()
+	var d sqliteFile
+	err = (&Store{database: d, writer: scratch}).transact(ctx, func(tx *sql.Tx) error {
+		if err := migrate(ctx, d, tx, 0, version); err != nil {
+			return err
+		}
+		names, err := d.tables(ctx, tx)
+		for i := 0; err == nil && i < len(names); i++ {
+			if table := (Table{Name: names[i]}); table.Name != migrationTable {
+				table.Columns, err = listOf(ctx, tx, `SELECT name FROM pragma_table_info($1) ORDER BY cid`, table.Name)
+				tables = append(tables, table)
+			}
+		}
+		return err
+	})
+	return tables, err
+}

@@ -27,7 +27,7 @@ type database interface {
 	translate(migration string) string
 	// acquire holds a lock until the transaction ends.
 	acquire(ctx context.Context, tx *sql.Tx, l lock) error
-	// exclude keeps others out of a table until the transaction ends.
+	// exclude keeps other writers out of a table until the transaction ends.
 	exclude(ctx context.Context, tx *sql.Tx, table string) error
 }
 

@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"database/sql"
 	"errors"
 	"os"
 	"path/filepath"
@@ -72,12 +71,6 @@ func TestANewStoreCanBeOpenedByManyAtOnce(t *testing.T) {
 
 func TestOpenRefusesWhatItCannotUseAndLeavesItAlone(t *testing.T) {
 	onlyOnSQLite(t)
-	execute := func(t *testing.T, path, statement string) {
-		db, err := sql.Open("sqlite", path)
-		must(t, err)
-		_, err = db.Exec(statement)
-		must(t, errors.Join(err, db.Close()))
-	}
 	for name, c := range map[string]struct {
 		make func(t *testing.T, path string)
 		want error
@@ -101,5 +94,31 @@ func TestOpenRefusesWhatItCannotUseAndLeavesItAlone(t *testing.T) {
 				t.Error("the file was changed")
 			}
 		})
+	}
+}
+
+func TestANewerStoreThatCrashedKeepsItsLog(t *testing.T) {
+	onlyOnSQLite(t)
+	running, crashed := newFile(t), newFile(t)
+	_, err := openAt(t, running).writer.Exec(`INSERT INTO ` + migrationTable + ` (version_id, is_applied) VALUES (99999, TRUE)`)
+	must(t, err)
+	for _, suffix := range []string{"", "-wal"} {
+		must(t, os.WriteFile(crashed+suffix, []byte(exactly(t, running+suffix)), 0o600))
+	}
+	if _, err := Open(t.Context(), crashed); !errors.Is(err, errTooNew) {
+		t.Errorf("got %v", err)
+	}
+	for _, suffix := range []string{"", "-wal"} {
+		equal(t, "store.db"+suffix+" is unchanged", true, exactly(t, running+suffix) == exactly(t, crashed+suffix))
+	}
+}
+
+func TestOpenExistingMakesNothing(t *testing.T) {
+	location := newLocation(t)
+	if _, err := OpenExisting(t.Context(), location); !errors.Is(err, ErrNoStore) {
+		t.Errorf("got %v", err)
+	}
+	if _, err := os.Stat(location); err == nil || len(everything(t, location)) > 0 {
+		t.Error("it made a store")
 	}
 }

@@ -1,21 +1,23 @@
 package apiserver
 
 import (
-	"os"
+	"bytes"
 	"path/filepath"
 	"testing"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/store"
 	"github.com/evalatch/evalatch/test/kube"
 )
 
 // This is the method of docs/operating.md.
 func TestABackupBringsTheStoreBackAndFreesNoLaterFailure(t *testing.T) {
 	w := newWorkload(kube.NewNamespace(t, api), "")
-	volume, backup := filepath.Join(running.folder, "store"), t.TempDir()
+	path, backup := filepath.Join(running.folder, "store", "evalatch.db"), &bytes.Buffer{}
 	w.release("one", "")
 	w.evaluate(v1alpha1.VerdictPassed, v1alpha1.ReasonPassed)
-	whileAway(w.Namespace, func() { w.Must(os.CopyFS(backup, os.DirFS(volume))) })
+	_, err := store.Backup(t.Context(), path, backup)
+	w.Must(err)
 
 	w.agent.bad.Store(true)
 	w.release("two", "args: [-v]")
@@ -25,7 +27,8 @@ func TestABackupBringsTheStoreBackAndFreesNoLaterFailure(t *testing.T) {
 	whileAway(w.Namespace, func() {
 		applySampleDataset(w.Namespace, "version: v1", "version: v2", "It is urgent.", "Now!")
 		loseStore(w.Namespace)
-		w.Must(os.CopyFS(volume, os.DirFS(backup)))
+		_, err := store.Restore(t.Context(), path, backup)
+		w.Must(err)
 		w.Delete(kube.Get[v1alpha1.EvalRun](w.Namespace, failed))
 		w.Patch(kube.Get[v1alpha1.ReleaseGate](w.Namespace, "support"), `{"spec": {"run": {"trialTimeout": "9m", "dataset": {"version": "v1"}}}}`)
 	})

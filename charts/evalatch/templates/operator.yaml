@@ -101,6 +101,9 @@ spec:
         args:
         - --retention={{ .Values.retention }}
         - --ca-lifetime={{ .Values.caLifetime }}
+        {{- if and .Values.persistence.file (not $postgres) }}
+        - --store=/data/{{ .Values.persistence.file }}
+        {{- end }}
         - --trace-retention={{ .Values.traces.retention }}
         - --trace-size={{ .Values.traces.maxSize }}
         - --max-runs={{ int64 .Values.runs.max }}
