@@ -85,8 +85,9 @@ func databaseAt(t *testing.T, nodeIP string) (url string) {
 	return strings.Replace(url, "127.0.0.1", nodeIP, 1)
 }
 
+// upgradeReplicas takes the number of replicas back from kubectl scale, which other tests use.
 func upgradeReplicas(t testing.TB, values string) {
-	command(t, "", "helm", "upgrade", "evalatch", packagedChart(), "-n", chartNamespace, "--reuse-values", "--set", values)
+	command(t, "", "helm", "upgrade", "evalatch", packagedChart(), "-n", chartNamespace, "--reuse-values", "--force-conflicts", "--set", values)
 	awaitOperator(t, chartNamespace)
 }
 
@@ -193,44 +194,43 @@ func replicasAreKilled(n *kube.Namespace, nodeIP string) {
 	hash := n.GateSays("support", v1alpha1.VerdictPassed, v1alpha1.ReasonPassed).Status.Candidate.Hash
 
 	n.Apply(run, "disturbed", served.URL)
-	// Each disturbance comes with trials in flight, and lasts until results are acknowledged again.
+	// Each disturbance meets trials in flight, whose results then have to get through.
 	var reached int32
-	advance := func(meanwhile func()) {
+	advance := func() {
 		agent.allowed.Add(replicaTrials / 5)
-		meanwhile()
 		reached += replicaTrials / 5
 		awaitProgress(n, "disturbed", reached-replicaTrials/10)
 	}
-	kill := func(who string, victim int, how func(*corev1.Pod)) {
+	kill := func(victim int, how func(*corev1.Pod)) {
 		pods := readyReplicas(n)
 		for i := range pods {
 			if i != victim {
 				defer askThroughout(n, pods[i].Status.PodIP, hash)()
 			}
 		}
+		how(&pods[victim])
 		start := time.Now()
-		advance(func() { how(&pods[victim]) })
-		n.T.Logf("the status moved on %s after %s was killed", time.Since(start).Round(time.Second), who)
+		advance()
+		n.T.Logf("the run's status moved on %s after replica %d was killed", time.Since(start).Round(time.Second), victim)
 	}
-	advance(func() {})
-	kill("the leader", 0, func(pod *corev1.Pod) {
-		// With its pod gone it cannot restart and resume the lead, and frozen it cannot step down.
-		signalContainer(n.T, pod, "SIGSTOP")
-		n.Must(api.Delete(n.T.Context(), pod))
-		signalContainer(n.T, pod, "SIGKILL")
-		start := time.Now()
-		n.T.Logf("%s leads after %s", readyReplicas(n)[0].Name, time.Since(start).Round(time.Second))
+	advance()
+	kill(0, func(leader *corev1.Pod) {
+		// Frozen it cannot step down, and with its pod gone it cannot restart and resume the lead.
+		signalContainer(n.T, leader, "SIGSTOP")
+		n.Must(api.Delete(n.T.Context(), leader))
+		signalContainer(n.T, leader, "SIGKILL")
 	})
-	kill("a follower", 1, func(pod *corev1.Pod) {
-		signalContainer(n.T, pod, "SIGKILL")
-		kubectl(n.T, chartNamespace, "wait", "pod/"+pod.Name, "--for=jsonpath={.status.containerStatuses[0].restartCount}=1", "--timeout=2m")
+	kill(1, func(follower *corev1.Pod) {
+		signalContainer(n.T, follower, "SIGKILL")
+		// The wait for all to be ready must not find its old state.
+		kubectl(n.T, chartNamespace, "wait", "pod/"+follower.Name, "--timeout=2m",
+			fmt.Sprintf("--for=jsonpath={.status.containerStatuses[0].restartCount}=%d", follower.Status.ContainerStatuses[0].RestartCount+1))
 	})
 	readyReplicas(n)
 	stop := askThroughout(n, kubectl(n.T, chartNamespace, "get", "service/evalatch", "-o", "jsonpath={.spec.clusterIP}"), hash)
-	advance(func() {
-		upgradeReplicas(n.T, "retention=719h")
-		readyReplicas(n)
-	})
+	upgradeReplicas(n.T, "retention=719h")
+	advance()
+	readyReplicas(n)
 	stop()
 
 	agent.allowed.Store(1 << 30)
