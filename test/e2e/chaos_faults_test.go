@@ -60,7 +60,7 @@ var faults = []fault{
 	{name: "kill-the-operator", setting: byGate, inject: killOperator, alone: true, quick: true},
 	{name: "restart-the-api-server", inject: restartAPIServer, alone: true},
 	{name: "fill-the-disk", inject: fillDisk, alone: true},
-	{name: "upgrade-the-chart", inject: upgradeChart, alone: true},
+	{name: "upgrade-the-chart", inject: upgradeOperator, alone: true},
 	{name: "lose-the-volume", setting: byGate, inject: loseVolume, alone: true, dropsReplies: true, excuse: v1alpha1.ReasonStoreLost},
 }
 
@@ -224,8 +224,8 @@ func fillDisk(v *victim) {
 	time.Sleep(time.Duration(v.random.IntN(5000)) * time.Millisecond)
 }
 
-// upgradeChart goes to the same build under a new tag.
-func upgradeChart(v *victim) {
+// upgradeOperator goes to the same build under a new tag.
+func upgradeOperator(v *victim) {
 	old, tag := operatorPod(v), fmt.Sprint("next-", time.Now().Unix())
 	command(v.T, "", "ctr", "-n", "k8s.io", "images", "tag", "docker.io/library/evalatch:e2e", "docker.io/library/evalatch:"+tag)
 	command(v.T, "", "helm", "upgrade", "evalatch", packagedChart(), "-n", chartNamespace, "--reuse-values", "--set", "image.tag="+tag)
