@@ -207,6 +207,10 @@ func abandon(run *v1alpha1.EvalRun, cause verdict.Interruption) {
 func nextLook(run *v1alpha1.EvalRun) time.Duration {
 	const soonest, latest = 2 * time.Second, 30 * time.Second
 	interval := min(max(time.Since(run.CreationTimestamp.Time)/30, soonest), latest)
+	// A watch tells of its turn. Each look goes through the whole line, so a long one would keep the operator busy.
+	if cluster.WaitsForSlot(run) {
+		interval = 5 * time.Minute
+	}
 	return max(min(interval, untilDeadline(run)), time.Millisecond)
 }
 

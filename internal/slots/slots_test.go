@@ -86,3 +86,17 @@ func TestSlotsAreBoundedUsedAndFair(t *testing.T) {
 		}
 	})
 }
+
+func BenchmarkDecide(b *testing.B) {
+	for _, waiting := range []int{100, 10_000} {
+		runs := make([]slots.Run, waiting)
+		for i := range runs {
+			runs[i] = slots.Run{Namespace: fmt.Sprint(i % 50), Name: fmt.Sprint(i), Created: time.Unix(int64(i*7919%waiting), 0)}
+		}
+		b.Run(fmt.Sprint(waiting), func(b *testing.B) {
+			for b.Loop() {
+				slots.Decide(slots.Caps{Total: 200, PerNamespace: 20}, runs)
+			}
+		})
+	}
+}
