@@ -34,7 +34,7 @@ const (
 	idle = toWitness + ", resources: {requests: {cpu: 1000}}"
 )
 
-func upgradeChart(t testing.TB, values string) {
+func setChartValues(t testing.TB, values string) {
 	command(t, "", "helm", "upgrade", "evalatch", packagedChart(), "-n", chartNamespace, "--reuse-values", "--set", values)
 	awaitOperator(t, chartNamespace)
 }
@@ -44,7 +44,7 @@ func TestTenants(t *testing.T) {
 	connect(t)
 	t.Cleanup(func() { showOperatorLog(t) })
 	installChart(t)
-	upgradeChart(t, "runs.maxPerNamespace=2")
+	setChartValues(t, "runs.maxPerNamespace=2")
 	together(t, "in all namespaces", map[string]scenario{
 		"neighbours": neighboursSeeNothing, "trace right": tracesNeedTheirRight, "shard token": shardTokenIsForItsRun,
 		"sidecar": sidecarLearnsNothing, "copied workload": copyIsNoWayUp, "credentials": credentialsStayOutOfSight,
@@ -317,7 +317,7 @@ func rolesSuffice(n *kube.Namespace) {
 	other := newNamespace(n.T)
 	// Before the namespace goes, which then holds part of the release.
 	defer installChart(n.T)
-	upgradeChart(n.T, "watchNamespace="+n.Name)
+	setChartValues(n.T, "watchNamespace="+n.Name)
 	if roles := kubectl(n.T, n.Name, "get", "clusterroles", "-o", "name"); strings.Contains(roles, "evalatch") {
 		n.T.Errorf("there are ClusterRoles:\n%s", roles)
 	}
