@@ -10,6 +10,7 @@ type lock struct {
 
 var (
 	schemaLock = lock{name: "schema"}
+	lossesLock = lock{name: "losses"}
 	// The sweep removes what nothing refers to, so it waits for those that are about to refer to something.
 	sweepLock  = lock{name: "sweep"}
 	noSweeping = lock{name: "sweep", shared: true}

@@ -24,7 +24,7 @@ func (s *Store) NoteLosses(ctx context.Context, items []string) (news bool, err 
 			news = news || added > 0
 		}
 		return nil
-	})
+	}, lossesLock)
 	return news, err
 }
 
@@ -40,5 +40,5 @@ func (s *Store) KeepCriticalFailures(ctx context.Context, namespace string, cand
 	if len(failures) == 0 {
 		return nil
 	}
-	return s.transact(ctx, func(tx *sql.Tx) error { return addCriticalFailures(ctx, tx, namespace, candidate, failures) })
+	return s.transact(ctx, func(tx *sql.Tx) error { return addCriticalFailures(ctx, tx, namespace, candidate, failures) }, failuresLock(namespace))
 }

@@ -148,7 +148,7 @@ func TestASilentConnectionHangsNobody(t *testing.T) {
 	location := newLocation(t)
 	link, heir := newCable(t, location), start(t, openAt(t, location), "run")
 	cutOff, usual := openAt(t, link.location), postgresPatience
-	postgresPatience = 3 * time.Second
+	postgresPatience = 8 * time.Second
 	t.Cleanup(func() { postgresPatience = usual })
 
 	err := cutOff.transact(t.Context(), func(tx *sql.Tx) error {

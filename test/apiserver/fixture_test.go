@@ -132,6 +132,8 @@ func fillOtherTables(n *kube.Namespace, path, run string) {
 	n.Must(err)
 	_, err = s.PinImage(ctx, string(kube.Get[v1alpha1.EvalRun](n, run).UID), "sha256:aa")
 	n.Must(err)
+	_, err = s.NoteLosses(ctx, []string{"demo"})
+	n.Must(err)
 	archive := s.Archive(n.Name)
 	n.Must(s.KeepSources(ctx, n.Name, content))
 	n.Must(s.MarkNotified(ctx, "demo"))
