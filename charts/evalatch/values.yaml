@@ -84,6 +84,8 @@ postgres:
   # A Secret in the release's namespace with the URL of a PostgreSQL database, which then takes the volume's place.
   secret: ""
   key: url
+  # A Secret whose ca.crt the server's certificate is verified with. Without one, the URL's sslmode decides.
+  caSecret: ""
 
 # How long each new CA lasts. A copy of its ConfigMap is good for two fifths of that; see docs/certificates.md.
 caLifetime: 87600h

@@ -55,7 +55,8 @@ type Operator struct {
 	Spec struct {
 		Template struct {
 			Spec struct {
-				Volumes []struct {
+				Containers []struct{ Env []struct{ Name string } }
+				Volumes    []struct {
 					Name                  string
 					PersistentVolumeClaim *struct{ ClaimName string }
 				}
@@ -76,6 +77,15 @@ func (o *Operator) StoreClaim() string {
 		}
 	}
 	return ""
+}
+
+func (o *Operator) onPostgres() bool {
+	for _, container := range o.Spec.Template.Spec.Containers {
+		if slices.Contains(container.Env, struct{ Name string }{"EVALATCH_POSTGRES_URL"}) {
+			return true
+		}
+	}
+	return false
 }
 
 // Claim is a PersistentVolumeClaim.
@@ -223,6 +233,10 @@ func (e exam) operator(in *Installation) {
 			}
 		}
 		at.under("status.readyReplicas").Say(Error, "NotReady", "no pod is ready, so every gate stays shut"+why, "kubectl describe pods -n "+in.OperatorNamespace+" -l app.kubernetes.io/component=operator")
+	}
+	if operator.onPostgres() {
+		at.Say(OK, "OnPostgreSQL", "the store is a PostgreSQL database", "")
+		return
 	}
 	if operator.StoreClaim() == "" {
 		at.under("spec.template.spec.volumes").Say(Error, "StoreNotKept", "the volume store is no PersistentVolumeClaim, so a restart loses traces, labels and the failures that stick", upgrade)

@@ -64,10 +64,7 @@ var faults = []fault{
 	{name: "lose-the-volume", setting: byGate, inject: loseVolume, alone: true, dropsReplies: true, excuse: v1alpha1.ReasonStoreLost},
 }
 
-func killContainer(t testing.TB, pod *corev1.Pod) {
-	id := strings.TrimPrefix(pod.Status.ContainerStatuses[0].ContainerID, "containerd://")
-	command(t, "", "ctr", "-n", "k8s.io", "tasks", "kill", "--signal", "SIGKILL", id)
-}
+func killContainer(t testing.TB, pod *corev1.Pod) { signalContainer(t, pod, "SIGKILL") }
 
 func killAllShards(v *victim) {
 	for _, pod := range v.shards() {

@@ -8,6 +8,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -15,6 +16,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -25,6 +27,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	certutil "k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
@@ -49,13 +52,19 @@ func TestReplicas(t *testing.T) {
 	}
 
 	nodeIP := kubectl(t, "", "get", "nodes", "-o", `jsonpath={.items[0].status.addresses[?(@.type=="InternalIP")].address}`)
-	command(t, databaseAt(t, nodeIP)+"\n", "kubectl", "-n", chartNamespace, "create", "secret", "generic", "database", "--from-file=url=/dev/stdin")
+	url, ca := databaseAt(t, nodeIP)
+	command(t, url+"\n", "kubectl", "-n", chartNamespace, "create", "secret", "generic", "database", "--from-file=url=/dev/stdin", "--from-literal=ca.crt="+ca)
 	defer func() {
 		installChart(t)
 		kubectl(t, chartNamespace, "delete", "--ignore-not-found", "secret/database", "lease/evalatch")
 	}()
-	upgradeReplicas(t, "postgres.secret=database,replicas="+fmt.Sprint(replicaCount))
+	upgradeReplicas(t, "postgres.secret=database,postgres.caSecret=database,replicas="+fmt.Sprint(replicaCount))
 	kubectl(t, chartNamespace, "get", "poddisruptionbudget/evalatch")
+	// Its exit code depends on what other tests have installed.
+	findings, _ := exec.CommandContext(t.Context(), os.Getenv("EVALATCH"), "doctor", "--operator-namespace", chartNamespace, "-o", "json").CombinedOutput()
+	if !bytes.Contains(findings, []byte("OnPostgreSQL")) || bytes.Contains(findings, []byte("StoreNotKept")) {
+		t.Errorf("doctor should not miss the volume:\n%s", findings)
+	}
 
 	t.Run("killing any one changes nothing", func(t *testing.T) {
 		n := newNamespace(t)
@@ -71,18 +80,23 @@ func TestReplicas(t *testing.T) {
 	})
 }
 
-// databaseAt starts a PostgreSQL that the node's pods can reach.
-func databaseAt(t *testing.T, nodeIP string) (url string) {
-	rules, err := os.CreateTemp("", "evalatch-hba-") // the server's user cannot enter the test's own folder
-	if err == nil {
-		t.Cleanup(func() { _ = os.Remove(rules.Name()) })
-		_, err = rules.WriteString("host all all samenet scram-sha-256\n")
+// databaseAt starts a PostgreSQL that the node's pods can reach, with TLS only.
+func databaseAt(t *testing.T, nodeIP string) (url, ca string) {
+	n := &kube.Namespace{T: t}
+	certificate, key, err := certutil.GenerateSelfSignedCertKey(nodeIP, nil, nil)
+	n.Must(err)
+	folder, err := os.MkdirTemp("", "evalatch-tls-") // the server's user cannot enter the test's own
+	n.Must(err)
+	t.Cleanup(func() { n.Must(os.RemoveAll(folder)) })
+	const nobody = 65534
+	n.Must(os.Chown(folder, nobody, nobody))
+	settings := []string{"listen_addresses = '127.0.0.1," + nodeIP + "'", "ssl = on"}
+	for setting, content := range map[string][]byte{"ssl_cert_file": certificate, "ssl_key_file": key, "hba_file": []byte("hostssl all all samenet scram-sha-256\n")} {
+		path := filepath.Join(folder, setting)
+		n.Must(errors.Join(os.WriteFile(path, content, 0o600), os.Chown(path, nobody, nobody)))
+		settings = append(settings, setting+" = '"+path+"'")
 	}
-	if err != nil || rules.Chmod(0o644) != nil || rules.Close() != nil {
-		t.Fatal("PostgreSQL's rules were not written: ", err)
-	}
-	url = postgres.Start(t, "listen_addresses = '127.0.0.1,"+nodeIP+"'", "hba_file = '"+rules.Name()+"'").Database(t)
-	return strings.Replace(url, "127.0.0.1", nodeIP, 1)
+	return strings.Replace(postgres.Start(t, settings...).Database(t), "127.0.0.1", nodeIP, 1), string(certificate)
 }
 
 // upgradeReplicas takes the number of replicas back from kubectl scale, which other tests use.

@@ -5,6 +5,9 @@
 {{- if and $postgres .Values.persistence.existingClaim }}
 {{- fail "With postgres.secret the operator mounts no volume, so leave persistence.existingClaim empty; docs/replicas.md says how to move its store" }}
 {{- end }}
+{{- if and .Values.postgres.caSecret (not $postgres) }}
+{{- fail "postgres.caSecret is the CA of the database in postgres.secret, so set that too" }}
+{{- end }}
 {{- if $postgres }}
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -123,6 +126,10 @@ spec:
           valueFrom: {fieldRef: {fieldPath: status.podIP}}
         - name: EVALATCH_POSTGRES_URL
           valueFrom: {secretKeyRef: {name: {{ quote $postgres }}, key: {{ quote .Values.postgres.key }}}}
+        {{- if .Values.postgres.caSecret }}
+        - {name: PGSSLMODE, value: verify-full}
+        - {name: PGSSLROOTCERT, value: /postgres/ca.crt}
+        {{- end }}
         {{- end }}
         ports:
         - {name: gates, containerPort: 8080}
@@ -146,6 +153,13 @@ spec:
         {{- if $postgres }}
         # It goes on serving until the Service has stopped sending it calls.
         lifecycle: {preStop: {sleep: {seconds: 5}}}
+        {{- with .Values.postgres.caSecret }}
+        volumeMounts:
+        - {name: postgres-ca, mountPath: /postgres, readOnly: true}
+      volumes:
+      - name: postgres-ca
+        secret: {secretName: {{ quote . }}, items: [{key: ca.crt, path: ca.crt}]}
+        {{- end }}
         {{- else }}
         volumeMounts:
         - {name: store, mountPath: /data}
