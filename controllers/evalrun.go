@@ -145,11 +145,12 @@ func (r *EvalRunReconciler) drive(ctx context.Context, run *v1alpha1.EvalRun, co
 	}
 
 	state := v1alpha1.Reconciling(v1alpha1.ReasonRunning, fmt.Sprintf("%d of %d shards are working", progress.Workers, run.Spec.Shards))
-	if status.Verdict != "" {
+	switch {
+	case status.Verdict != "":
 		state = verdict.State(status)
-	} else if storeFailed(progress.Unrecorded) {
+	case storeFailed(progress.Unrecorded):
 		state = storeUnavailable(progress.Unrecorded)
-	} else if shards.Problem != "" {
+	case shards.Problem != "":
 		state = v1alpha1.Reconciling(v1alpha1.ReasonShardCannotStart, shards.Problem)
 	}
 	status.Observed = run.Status.Observed

@@ -106,8 +106,8 @@ type operatorProcess struct {
 	shards, otlp, gates, metrics string
 	stop                         func() error
 	// tune, unless nil, changes the options. Such an operator may stop by itself, which stop then tells.
-	tune func(*operator.Options)
-	ended  <-chan struct{}
+	tune  func(*operator.Options)
+	ended <-chan struct{}
 }
 
 func (o *operatorProcess) start() error {
