@@ -76,7 +76,7 @@ func TestRacingWritersLoseNothing(t *testing.T) {
 	r, ctx := newReplicas(t), t.Context()
 	addTraces(t, r[0], "shop", 0, 1)
 	var added atomic.Int32
-	r.race(t, nil, func(s *Store, racer int) error {
+	r.race(t, nil, func(s *Store, _ int) error {
 		recordErr := s.SaveRecord(ctx, "shop", "support", &v1alpha1.ReleaseRecord{}, func(_, _ *v1alpha1.ReleaseRecord) bool {
 			time.Sleep(5 * time.Millisecond)
 			return false
