@@ -164,7 +164,7 @@ func (m *machine) events() map[string]func(*rapid.T) {
 		},
 		"the gate is reconciled":  func(t *rapid.T) { m.perhapsDying(t, m.reconcileGate) },
 		"the runs are reconciled": func(t *rapid.T) { m.perhapsDying(t, m.reconcileRuns) },
-		"the shards call":         func(t *rapid.T) { m.shardsCall(m.anyOutcome) },
+		"the shards call":         func(*rapid.T) { m.shardsCall(m.anyOutcome) },
 	}
 	// Without whole rounds, few cases would get as far as a verdict.
 	for i := range 5 {
