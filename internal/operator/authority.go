@@ -93,7 +93,7 @@ func behindTLS(listener net.Listener, authority *cluster.Authority, protocols ..
 // dialReplica trusts the bundle as it is at each dial.
 func dialReplica(authority *cluster.Authority) func(ctx context.Context, network, address string) (net.Conn, error) {
 	return func(ctx context.Context, network, address string) (net.Conn, error) {
-		config, err := tlsConfig(authority, bothHTTPs)
+		config, err := tlsConfig(authority, eitherHTTP)
 		if err != nil {
 			return nil, err
 		}
@@ -102,7 +102,7 @@ func dialReplica(authority *cluster.Authority) func(ctx context.Context, network
 	}
 }
 
-var bothHTTPs = []string{"h2", "http/1.1"}
+var eitherHTTP = []string{"h2", "http/1.1"}
 
 func tlsConfig(authority *cluster.Authority, protocols []string) (*tls.Config, error) {
 	certificate, err := authority.Certificate()

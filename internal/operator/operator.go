@@ -169,7 +169,7 @@ func wire(ctx context.Context, mgr ctrl.Manager, records *store.Store, election 
 		mgr.Add(renewal),
 		mgr.Add(serve(behindTLS(options.Shards, authority), userAPI.Handler(role.shardRoutes(shardRoutes, wake)))),
 		mgr.Add(everywhere(func(ctx context.Context) error {
-			return otlp.Serve(ctx, behindTLS(options.OTLP, authority, bothHTTPs...), role.otlpRoutes(receiver))
+			return otlp.Serve(ctx, behindTLS(options.OTLP, authority, eitherHTTP...), role.otlpRoutes(receiver))
 		})),
 		mgr.Add(serve(options.Gates, server.GateHandler(gates, options.Log))),
 		mgr.Add(serve(options.Metrics, metrics.Handler(objectsIn(cached, counters, role.leads, lastLoss), ctrlmetrics.Registry, options.Log))),
