@@ -54,7 +54,7 @@ var faults = []fault{
 	{name: "edit-the-dataset", inject: editDataset},
 	{name: "delete-the-dataset", inject: func(v *victim) { v.Delete(kube.Get[v1alpha1.EvalDataset](v.Namespace, "chaos")) }},
 	{name: "replace-the-candidate", setting: byGate, inject: replaceCandidate, dropsReplies: true},
-	{name: "delete-the-gates-run", setting: byGate, inject: deleteGatesRun, dropsReplies: true, quick: true},
+	{name: "delete-the-gates-run", setting: byGate, inject: deleteGatesRun, dropsReplies: true, excuse: v1alpha1.ReasonCancelled, quick: true},
 	{name: "sigkill-the-cli", setting: byCLI, inject: signalCLI(syscall.SIGKILL), dropsReplies: true},
 	{name: "sigint-the-cli", setting: byCLI, inject: signalCLI(syscall.SIGINT), dropsReplies: true},
 	{name: "kill-the-operator", setting: byGate, inject: killOperator, alone: true, quick: true},
@@ -142,9 +142,14 @@ func replaceCandidate(v *victim) {
 	kubectl(v.T, v.Name, "wait", "pod/"+old.Name, "--for=delete", "--timeout=2m")
 }
 
+// deleteGatesRun is followed by another run, unless a critical failure has settled the matter.
 func deleteGatesRun(v *victim) {
 	v.Delete(v.run)
-	v.awaitRun("is made again", func(run *v1alpha1.EvalRun) bool { return run.UID != v.run.UID })
+	poll(v, "the run is made again, or the gate has failed", func() ([]v1alpha1.EvalRun, bool) {
+		gate, runs := kube.Get[v1alpha1.ReleaseGate](v.Namespace, "chaos"), v.Runs()
+		v.runIsGone = len(runs) == 0 && kube.Says(gate.Status.State(), v1alpha1.ReasonCriticalFailure)
+		return runs, v.runIsGone || (len(runs) == 1 && runs[0].UID != v.run.UID)
+	})
 }
 
 func signalCLI(signal syscall.Signal) func(*victim) {

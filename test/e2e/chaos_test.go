@@ -82,8 +82,8 @@ func TestChaos(t *testing.T) {
 		t.Run("a namespace is deleted with the operator gone", func(t *testing.T) { namespaceGoesWithoutTheOperator(t, c.volume) })
 	}
 	defer c.print()
-	t.Run("together", func(t *testing.T) { c.injectAll(t, plan, false) })
 	t.Run("alone", func(t *testing.T) { c.injectAll(t, plan, true) })
+	t.Run("together", func(t *testing.T) { c.injectAll(t, plan, false) })
 }
 
 type campaign struct {
@@ -96,10 +96,11 @@ type campaign struct {
 }
 
 // counts is a row of the table. The last three count trials.
-type counts struct{ injected, same, endedEarly, falsePasses, lost, ranAgain, counted int }
+type counts struct{ injected, same, inconclusive, failedEarly, falsePasses, lost, ranAgain, counted int }
 
 func (c *counts) add(other counts) {
-	c.injected, c.same, c.endedEarly = c.injected+other.injected, c.same+other.same, c.endedEarly+other.endedEarly
+	c.injected, c.same = c.injected+other.injected, c.same+other.same
+	c.inconclusive, c.failedEarly = c.inconclusive+other.inconclusive, c.failedEarly+other.failedEarly
 	c.falsePasses, c.lost = c.falsePasses+other.falsePasses, c.lost+other.lost
 	c.ranAgain, c.counted = c.ranAgain+other.ranAgain, c.counted+other.counted
 }
@@ -201,9 +202,10 @@ func (c *campaign) judgeVerdict(t *testing.T, i injection, status *v1alpha1.Eval
 	case status.Verdict == v1alpha1.VerdictPassed && want.Verdict != v1alpha1.VerdictPassed:
 		seen.falsePasses++
 		t.Errorf("a false pass (-undisturbed +got):\n%s", diff)
-	// A critical failure from before the end still decides.
-	case excused && (status.Verdict == v1alpha1.VerdictInconclusive || (status.Verdict == v1alpha1.VerdictFailed && want.Verdict == status.Verdict)):
-		seen.endedEarly++
+	case excused && status.Verdict == v1alpha1.VerdictInconclusive:
+		seen.inconclusive++
+	case excused && status.Verdict == v1alpha1.VerdictFailed && want.Verdict == v1alpha1.VerdictFailed:
+		seen.failedEarly++ // a critical failure from before the end still decides
 	default:
 		t.Errorf("the result differs (-undisturbed +got):\n%s%s", diff, kube.Show(status.Findings))
 	}
@@ -224,9 +226,9 @@ func (c *campaign) print() {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	row := func(name string, n counts) {
-		_, _ = fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\t%d\t%d\n", name, n.injected, n.same, n.endedEarly, n.falsePasses, n.lost, n.ranAgain, n.counted)
+		_, _ = fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\t%d\t%d\t%d\n", name, n.injected, n.same, n.inconclusive, n.failedEarly, n.falsePasses, n.lost, n.ranAgain, n.counted)
 	}
-	_, _ = fmt.Fprintln(table, "FAULT\tINJECTED\tSAME RESULT\tINCONCLUSIVE OR CUT SHORT\tFALSE PASSES\tTRIALS LOST\tRAN AGAIN\tCOUNTED")
+	_, _ = fmt.Fprintln(table, "FAULT\tINJECTED\tSAME RESULT\tINCONCLUSIVE\tFAILED EARLY\tFALSE PASSES\tTRIALS LOST\tRAN AGAIN\tCOUNTED")
 	var total counts
 	for _, kind := range faults {
 		if seen := c.rows[kind.name]; seen != nil {

@@ -49,6 +49,8 @@ type victim struct {
 	store string
 
 	run *v1alpha1.EvalRun
+	// runIsGone says that only the store has its verdict.
+	runIsGone bool
 
 	folder          string
 	process         *exec.Cmd
@@ -200,6 +202,13 @@ func (v *victim) results() map[result]bool {
 	return found
 }
 
+func (v *victim) storedStatus() (status []byte, found bool) {
+	v.withStore(func(db *sql.DB) error {
+		return db.QueryRowContext(v.T.Context(), `SELECT result FROM runs WHERE uid = $1`, string(v.run.UID)).Scan(&status)
+	})
+	return status, status != nil
+}
+
 // ends waits for the verdict, and holds the gate or the exit code to it.
 func (v *victim) ends() *v1alpha1.EvalRunStatus {
 	if v.setting == byCLI {
@@ -209,7 +218,11 @@ func (v *victim) ends() *v1alpha1.EvalRunStatus {
 		}
 		return &run.Status
 	}
-	v.run = v.awaitRun("has a verdict", func(run *v1alpha1.EvalRun) bool { return run.Status.Verdict != "" })
+	if v.runIsGone {
+		v.Must(json.Unmarshal(poll(v, "the store has the verdict", v.storedStatus), &v.run.Status))
+	} else {
+		v.run = v.awaitRun("has a verdict", func(run *v1alpha1.EvalRun) bool { return run.Status.Verdict != "" })
+	}
 	if v.setting == byGate {
 		gate := kube.Await(v.Namespace, "chaos", "has a verdict", func(gate *v1alpha1.ReleaseGate) bool { return gate.Status.Verdict != v1alpha1.VerdictPending })
 		if slices.ContainsFunc(gate.Status.History, func(past v1alpha1.ReleaseRecord) bool { return past.Verdict != v.run.Status.Verdict }) {
