@@ -61,9 +61,9 @@ type variables interface {
 }
 
 func (p *program) holds(of variables) (bool, error) {
-	value, _, err := p.Program.Eval(of)
+	value, err := p.Run(of)
 	if err = cmp.Or(err, of.SpoiledBy()); err != nil {
-		return false, fmt.Errorf("cannot evaluate %s: %w", p.Source, err)
+		return false, fmt.Errorf("cannot evaluate %.200s: %w", p.Source, err)
 	}
 	holds, isBool := value.(types.Bool)
 	if !isBool {

@@ -62,7 +62,7 @@ func TestCELRoundsNoWholeNumber(t *testing.T) {
 
 func TestARunawayExpressionIsStopped(t *testing.T) {
 	reply := "output: " + strings.Repeat("a", 100_000)
-	table{cel("output.contains(output)"): {isUnknown(reply, "cost limit exceeded")}}.run(t)
+	table{cel("output.contains(output)"): {isUnknown(reply, "over the CEL cost limit")}}.run(t)
 }
 
 // A whole number is an int however it was written, so arithmetic on an amount needs double().

@@ -176,6 +176,9 @@ type partialRecord struct {
 
 func (r partialRecord) Equal(ref.Val) ref.Val { return r.values.Spoil(r.unknown) }
 
+// AggregateSize keeps CEL from reading the unknown field only to weigh it.
+func (partialRecord) AggregateSize(types.AggregateSizer) uint32 { return 1 }
+
 // Size is the first thing that another map asks when it is the one that compares.
 func (r partialRecord) Size() ref.Val {
 	r.values.Spoil(r.unknown)

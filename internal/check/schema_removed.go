@@ -7,11 +7,15 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/evalatch/evalatch/internal/localschema"
 	"github.com/evalatch/evalatch/internal/redact"
 )
 
-// judge gives a violation that no removed value could undo, or else an error if one could be a violation.
+// judge gives a violation that no removed value could undo, or else an error if one could be a violation, or if it would take too long to tell.
 func (s *schema) judge(root string, value any, redacted bool) (violation string, unsure error) {
+	if err := localschema.Affordable(s.compiled, value); err != nil {
+		return "", err
+	}
 	if !redacted {
 		return s.violation(root, value), nil
 	}

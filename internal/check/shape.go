@@ -10,7 +10,13 @@ func CompileShape(source []byte) (Shape, error) {
 }
 
 // Violation is empty if the value fits. root is what the message calls the value.
-func (s Shape) Violation(root string, value any) string { return s.schema.violation(root, value) }
+func (s Shape) Violation(root string, value any) string {
+	violation, unsure := s.schema.judge(root, value, false)
+	if unsure != nil {
+		return root + ": " + unsure.Error()
+	}
+	return violation
+}
 
 // WantsText says whether the schema is meant to take text.
 func (s Shape) WantsText() bool { return s.schema.wantsText }

@@ -70,8 +70,10 @@ func (w written) place() string {
 }
 
 type builder struct {
-	shared   *shared
-	written  []written
+	shared  *shared
+	written []written
+	// expanded is the size of the sources' files as JSON.
+	expanded int
 	problems strict.Problems
 }
 
@@ -99,6 +101,10 @@ func (b *builder) addDocuments(name string, documents []strict.Document) {
 func (b *builder) build(validator Validator) (*Content, error) {
 	if len(b.written) > MaxScenarios {
 		b.problems.Add("", "the dataset has too many scenarios, and the limit is %d; split it", MaxScenarios)
+		return nil, b.problems
+	}
+	if b.expanded > maxExpandedBytes {
+		b.problems.Add("spec.sources", "with their aliases, the files come to more than the limit of %d MiB as JSON; split the dataset", maxExpandedBytes>>20)
 		return nil, b.problems
 	}
 	if size := b.shared.size * len(b.written); size > maxSharedBytes {
@@ -135,6 +141,12 @@ func (b *builder) readAll(validator Validator) []Entry {
 	var group sync.WaitGroup
 	for part := range found {
 		group.Go(func() {
+			// Nobody else can recover on this goroutine, and one dataset must not end the operator.
+			defer func() {
+				if cause := recover(); cause != nil {
+					found[part].Add("", "evalatch failed on this dataset, which is a bug to report: %v", cause)
+				}
+			}()
 			for i := part * len(entries) / len(found); i < (part+1)*len(entries)/len(found); i++ {
 				var problems strict.Problems
 				if entries[i], problems = readScenario(b.written[i], b.shared, validator); problems == nil {

@@ -14,6 +14,9 @@ import (
 // MaxSourceBytes bounds the files of all of a dataset's sources together, which the operator holds in memory at once.
 const MaxSourceBytes = 128 << 20
 
+// maxExpandedBytes bounds those files as JSON, since each may have aliases.
+const maxExpandedBytes = 2 * MaxSourceBytes
+
 // MaxObjectBytes of scenarios leave room for a status within etcd's 1.5 MiB.
 const MaxObjectBytes = 1 << 20
 
@@ -85,14 +88,21 @@ func (b *builder) addSource(place string, source v1alpha1.Source, files Files) {
 	}
 	scenarios, problems := len(b.written), len(b.problems)
 	for _, name := range names {
-		if len(b.written) <= MaxScenarios {
+		if !b.overfull() {
 			documents, err := sourceLimits.Documents(name, files[name])
 			b.addFile(prefix+name, documents, err)
+			for _, document := range documents {
+				b.expanded += len(document.JSON)
+			}
 		}
 	}
-	if scenarios <= MaxScenarios && len(b.written) == scenarios && len(b.problems) == problems {
+	if !b.overfull() && len(b.written) == scenarios && len(b.problems) == problems {
 		b.problems.Add(place, "%s holds no scenario; fill it or remove the source", source)
 	}
+}
+
+func (b *builder) overfull() bool {
+	return len(b.written) > MaxScenarios || b.expanded > maxExpandedBytes
 }
 
 func (b *builder) addFile(name string, documents []strict.Document, unreadable error) {

@@ -15,8 +15,10 @@ import (
 // Adapter presents JSON values to one evaluation without rounding a whole number.
 type Adapter struct {
 	// Unknown, if set, is asked about each value that the evaluation reads, and its error voids the evaluation.
-	Unknown func(value any) error
-	spoiled error
+	Unknown   func(value any) error
+	spoiled   error
+	reads     int
+	unbounded bool
 }
 
 // Spoil voids the evaluation. Returning the error would not do: inside a list or a map, CEL takes one as equal to anything.
@@ -30,6 +32,9 @@ func (a *Adapter) SpoiledBy() error { return a.spoiled }
 
 // NativeToValue implements types.Adapter.
 func (a *Adapter) NativeToValue(value any) ref.Val {
+	if a.reads++; a.reads > MaxReads && !a.unbounded {
+		stop(errReadsMuch)
+	}
 	if a.Unknown != nil {
 		if err := a.Unknown(value); err != nil {
 			return a.Spoil(err)

@@ -17,9 +17,6 @@ import (
 	"cel.dev/cel-go/ext"
 )
 
-// maxCost stops an expression after roughly this many operations.
-const maxCost = 1_000_000
-
 // Language is CEL over some variables. It is built on first use, so a run without CEL pays nothing.
 type Language struct {
 	variables string
@@ -39,20 +36,25 @@ func Over(names ...string) Language {
 // Declare takes typed variables, and their names for messages.
 func Declare(names string, variables func() []cel.EnvOption) Language {
 	return Language{names, sync.OnceValues(func() (*cel.Env, error) {
-		return cel.NewEnv(append(variables(),
+		env, err := cel.NewEnv(append(variables(),
 			ext.Strings(), ext.Lists(), ext.Sets(), ext.Math(), ext.TwoVarComprehensions(), cel.OptionalTypes(),
 			cel.CrossTypeNumericComparisons(true), cel.ASTValidators(cel.ValidateRegexLiterals()),
 		)...)
+		if err != nil {
+			return nil, err
+		}
+		return withBoundedWriters(env)
 	})}
 }
 
 // Formula is a compiled expression. It is safe for concurrent use.
 type Formula struct {
 	// Source is the expression on one line.
-	Source  string
-	Type    *cel.Type
-	Program cel.Program
-	AST     *ast.AST
+	Source string
+	Type   *cel.Type
+	AST    *ast.AST
+
+	program cel.Program
 }
 
 // Mistake is what is wrong with an expression as it was written.
@@ -77,16 +79,20 @@ func (l Language) Compile(source string) (*Formula, error) {
 	if err != nil {
 		return nil, err
 	}
-	checked, issues := env.Compile(source)
+	checked, issues := env.Parse(source)
+	if issues.Err() == nil {
+		loosenKeys(checked.NativeRep())
+		checked, issues = env.Check(checked)
+	}
 	if issues.Err() != nil {
 		first := issues.Errors()[0]
 		return nil, &Mistake{first.Location.Column() + 1, strings.TrimSuffix(first.Message, " (in container '')"), l.variables}
 	}
-	program, err := env.Program(checked, cel.CostLimit(maxCost), cel.EvalOptions(cel.OptOptimize))
+	program, err := env.Program(checked, append(limits(), cel.EvalOptions(cel.OptOptimize))...)
 	if err != nil {
 		return nil, fmt.Errorf("bad CEL: %w", err)
 	}
-	return &Formula{strings.Join(strings.Fields(source), " "), checked.OutputType(), program, checked.NativeRep()}, nil
+	return &Formula{strings.Join(strings.Fields(source), " "), checked.OutputType(), checked.NativeRep(), program}, nil
 }
 
 // Eval gives the expression's value for those variables.
@@ -96,7 +102,11 @@ func (f *Formula) Eval(variables map[string]any) (any, error) {
 	for name, value := range variables {
 		values[name] = adapter.NativeToValue(value)
 	}
-	result, _, err := f.Program.Eval(values)
+	result, err := f.Run(values)
+	adapter.unbounded = true // the evaluation is over, and nothing would recover from its limit
+	if err == nil && weigh(result, MaxValueBytes) > MaxValueBytes {
+		err = errTooLarge
+	}
 	var value any
 	if err == nil {
 		value, err = toJSON(result)
@@ -105,7 +115,7 @@ func (f *Formula) Eval(variables map[string]any) (any, error) {
 		err = adapter.SpoiledBy()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot evaluate %s: %w", f.Source, err)
+		return nil, fmt.Errorf("cannot evaluate %.200s: %w", f.Source, err)
 	}
 	return value, nil
 }

@@ -47,7 +47,7 @@ func TestEvalRefusesWhatItCannotGiveExactly(t *testing.T) {
 		{"a == [1]", tooLong, "more digits than CEL can hold"},
 		{"{'x': [a / 0.0]}", "0.5", "is not JSON"},
 		{"duration('1s')", "1", "is not JSON"},
-		{"a.contains(a)", `"` + strings.Repeat("x", 100_000) + `"`, "cost limit exceeded"},
+		{"a.contains(a)", `"` + strings.Repeat("x", 100_000) + `"`, "over the CEL cost limit"},
 	} {
 		compiled, variables := prepare(t, test.source, test.a)
 		if got, err := compiled.Eval(variables); err == nil || !strings.Contains(err.Error(), test.want) {

@@ -39,6 +39,9 @@ func (s *schema) check(args map[string]any) error {
 	if s.compiled == nil {
 		return nil
 	}
+	if err := localschema.Affordable(s.compiled, args); err != nil {
+		return err
+	}
 	if err := s.compiled.Validate(args); err != nil {
 		return fmt.Errorf("the arguments do not fit the tool's schema: %s", v1alpha1.Truncate(violations(err), 1000))
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/jsonvalue"
+	"github.com/evalatch/evalatch/internal/localschema"
 	"github.com/evalatch/evalatch/internal/target"
 	"github.com/evalatch/evalatch/internal/trace"
 )
@@ -222,6 +223,9 @@ func (t *Trial) answer(name string, args map[string]any) (answer, time.Duration)
 		return failed(http.StatusBadRequest, "the arguments must be a JSON object"), 0
 	}
 	if err := tool.schema.check(args); err != nil {
+		if errors.Is(err, localschema.ErrTooManySteps) {
+			t.doubt = cmp.Or(t.doubt, fmt.Errorf("mock tool %s: %w", name, err))
+		}
 		return failed(http.StatusBadRequest, err.Error()), 0
 	}
 	reply, result, err := t.play(tool, args)

@@ -6,8 +6,6 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-
-	"github.com/evalatch/evalatch/internal/spans"
 )
 
 // OTLP's gRPC is one unary method. Serving it here keeps grpc-go, and its start-up time, out of every command.
@@ -62,7 +60,7 @@ func (r *Receiver) takeMessage(request *http.Request) *refusal {
 	}
 	body := message{&io.LimitedReader{R: request.Body, N: int64(binary.BigEndian.Uint32(prefix[1:]))}}
 	defer discard(request.Body) // answering before the stream's end would reset it
-	return r.inflate(request, body, encoding, spans.DecodeProto)
+	return r.inflate(request, body, encoding, decodeProto)
 }
 
 // message fails if it ends before its length, since the first part of a batch can be a valid batch.

@@ -58,9 +58,9 @@ func (r *Receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	case path != "/v1/traces":
 		refused = &refusal{status: http.StatusNotFound, message: "spans go to the path /v1/traces"}
 	case format == protobufType:
-		refused = r.inflate(request, request.Body, request.Header.Get("Content-Encoding"), spans.DecodeProto)
+		refused = r.inflate(request, request.Body, request.Header.Get("Content-Encoding"), decodeProto)
 	case format == jsonType:
-		refused = r.inflate(request, request.Body, request.Header.Get("Content-Encoding"), spans.DecodeJSON)
+		refused = r.inflate(request, request.Body, request.Header.Get("Content-Encoding"), decodeJSON)
 	default:
 		refused = &refusal{status: http.StatusUnsupportedMediaType, message: "the content type must be " + protobufType + " or " + jsonType}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/evalatch/evalatch/internal/jsonvalue"
 	"github.com/evalatch/evalatch/internal/spans"
 )
 
@@ -33,9 +34,10 @@ type refusal struct {
 }
 
 var (
-	tooLarge  = &refusal{status: http.StatusRequestEntityTooLarge, message: fmt.Sprintf("the batch is over %d MiB; lower OTEL_BSP_MAX_EXPORT_BATCH_SIZE or the Collector's batch size", maxBatchBytes>>20)}
-	busy      = &refusal{status: http.StatusServiceUnavailable, message: "too many large batches came at once; send smaller ones"}
-	brokenOff = &refusal{status: http.StatusServiceUnavailable, message: "the batch did not arrive whole"}
+	tooLarge     = &refusal{status: http.StatusRequestEntityTooLarge, message: fmt.Sprintf("the batch is over %d MiB; lower OTEL_BSP_MAX_EXPORT_BATCH_SIZE or the Collector's batch size", maxBatchBytes>>20)}
+	tooManyItems = &refusal{status: http.StatusRequestEntityTooLarge, message: fmt.Sprintf("the batch has over %d spans, attributes, events and list items; lower OTEL_BSP_MAX_EXPORT_BATCH_SIZE or the Collector's batch size", jsonvalue.MaxItems)}
+	busy         = &refusal{status: http.StatusServiceUnavailable, message: "too many large batches came at once; send smaller ones"}
+	brokenOff    = &refusal{status: http.StatusServiceUnavailable, message: "the batch did not arrive whole"}
 )
 
 func malformed(cause error) *refusal {
@@ -95,7 +97,7 @@ func (r *Receiver) decode(request *http.Request, data []byte, decode func([]byte
 	defer r.intake.decoders.Release(1)
 	decoded, err := decode(data)
 	if err != nil {
-		return malformed(err)
+		return undecodable(err)
 	}
 	r.add(decoded)
 	return nil

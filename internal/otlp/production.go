@@ -91,7 +91,7 @@ func (d *productionDoor) take(request *http.Request, body io.Reader, decode func
 	defer d.decoder.Release(1)
 	batch, err := decode(data)
 	if err != nil {
-		return malformed(err)
+		return undecodable(err)
 	}
 	return refusalOf(d.sink.Take(namespace, batch, len(data)))
 }

@@ -2,6 +2,7 @@ package proof
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -63,7 +64,13 @@ func inParts[Worker any](
 	group.SetLimit(max(cores, 1))
 	for part := range workers {
 		workers[part] = newWorker()
-		group.Go(func() error {
+		group.Go(func() (err error) {
+			// Nobody else can recover on this goroutine, and one dataset must not end the operator.
+			defer func() {
+				if cause := recover(); cause != nil {
+					err = fmt.Errorf("evalatch failed on this dataset, which is a bug to report: %v", cause)
+				}
+			}()
 			for _, entry := range entries[part*len(entries)/len(workers) : (part+1)*len(entries)/len(workers)] {
 				if err := ctx.Err(); err != nil {
 					return err

@@ -17,6 +17,9 @@ import (
 // Decode reads JSON into a struct, and reports every unknown field and every value of the wrong type.
 // A null or an empty text counts as absent, except inside the fields named in noBlankIn, where it would drop something unnoticed.
 func Decode[T any](data []byte, into *T, noBlankIn ...string) Problems {
+	if err := jsonvalue.Bounded(data); err != nil {
+		return Problems{{Message: err.Error()}}
+	}
 	shape := shapeCheck{root: reflect.TypeFor[T](), noBlankIn: noBlankIn}
 	err := json.Unmarshal(data, &shape)
 	if err == nil && shape.respell {

@@ -17,6 +17,7 @@ import (
 
 func (l Limits) yaml(text []byte) ([]Document, error) {
 	var documents []Document
+	var aliases aliasMeter
 	// Without a final line break the reader loses a last line that fills its buffer exactly.
 	var ending []byte
 	if !bytes.HasSuffix(text, newline) {
@@ -37,10 +38,11 @@ func (l Limits) yaml(text []byte) ([]Document, error) {
 		}
 		// Joined files each bring their byte order mark, and after a second one the parser drops the first character of lines.
 		source = bytes.TrimLeft(source, "\uFEFF")
-		converted, err := yamlToJSON(source)
+		aliased := aliases.total
+		converted, err := yamlToJSON(source, &aliases)
 		if err != nil {
 			// The parser counts from the document's start; padding makes it count from the file's.
-			_, inFile := yamlToJSON(append(bytes.Repeat(newline, line-1), source...))
+			_, inFile := yamlToJSON(append(bytes.Repeat(newline, line-1), source...), &aliasMeter{total: aliased})
 			return nil, cmp.Or(inFile, err)
 		}
 		if string(converted) != "null" {
@@ -62,7 +64,7 @@ var (
 )
 
 // yamlToJSON converts one document as kubectl does, after refusing what that conversion would silently drop.
-func yamlToJSON(source []byte) ([]byte, error) {
+func yamlToJSON(source []byte, aliases *aliasMeter) ([]byte, error) {
 	var root, next yamlv3.Node
 	parser := yamlv3.NewDecoder(bytes.NewReader(source))
 	if err := parser.Decode(&root); err != nil && !errors.Is(err, io.EOF) {
@@ -74,7 +76,8 @@ func yamlToJSON(source []byte) ([]byte, error) {
 	if err := parser.Decode(&next); !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("line %d: %w", lastLine(&root), errTrailingText)
 	}
-	var audit yamlAudit
+	aliases.sizes = map[*yamlv3.Node]int{}
+	audit := yamlAudit{aliases: aliases}
 	if bytes.ContainsRune(source, '!') {
 		audit.lines = lineBreak.Split(string(source), -1)
 	}
@@ -107,6 +110,8 @@ func yamlError(err error) error {
 		message += "; indent with spaces, not tabs, and put text that starts with @, % or ` in quotes"
 	case strings.Contains(message, "expected alphabetic or numeric character"):
 		message += "; put text that starts with *, & or ! in quotes"
+	case strings.Contains(message, "excessive aliasing"):
+		message += "; write what scenarios share under the dataset's defaults"
 	case strings.Contains(message, "already set in map"):
 		message += "; keep one, or put the keys in quotes"
 	}
@@ -116,11 +121,15 @@ func yamlError(err error) error {
 // yamlAudit finds YAML that is valid and does not mean what it seems to.
 type yamlAudit struct {
 	// lines are nil for a document that cannot have a tag.
-	lines  []string
-	merges bool
+	lines   []string
+	merges  bool
+	aliases *aliasMeter
 }
 
 func (a *yamlAudit) node(node *yamlv3.Node) error {
+	if node.Kind == yamlv3.AliasNode {
+		return a.aliases.add(node)
+	}
 	if a.losesNegation(node) {
 		return fmt.Errorf("line %d: YAML takes a leading ! for a tag and drops it; put the text in quotes", node.Line)
 	}

@@ -112,6 +112,9 @@ func (p custom) read(body []byte) (*trace.Trace, *Fault) {
 	if len(bytes.TrimSpace(body)) == 0 {
 		return nil, unreadable(errEmpty)
 	}
+	if err := jsonvalue.Bounded(body); err != nil {
+		return nil, unreadable(err)
+	}
 	value, err := jsonvalue.Parse(body)
 	if err != nil {
 		return nil, unreadable(fmt.Errorf("it is not JSON (%w): %s", err, excerpt(string(body))))

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/evalatch/evalatch/internal/jsonvalue"
 	"github.com/evalatch/evalatch/internal/trace"
 )
 
@@ -23,6 +24,9 @@ func decode(data []byte, into any) *Fault {
 	}
 	if jsontext.Value(data).Kind() != '{' {
 		return unreadable(fmt.Errorf("it is not a JSON object: %s", excerpt(string(data))))
+	}
+	if err := jsonvalue.Bounded(data); err != nil {
+		return unreadable(err)
 	}
 	return decodeValue(data, into)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/jsonvalue"
 )
 
 // MaxEvents is the most events that a trace may hold.
@@ -54,6 +55,9 @@ func (r *Reply) Trace() (*Trace, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := jsonvalue.Bounded(data); err != nil {
+		return nil, err
+	}
 	return r.trace(data)
 }
 
@@ -64,6 +68,9 @@ func ParseNative(data []byte) (*Trace, error) {
 			return nil, errors.New("it is empty")
 		}
 		return nil, fmt.Errorf("it is not a JSON object: %q", v1alpha1.Truncate(string(data), 80))
+	}
+	if err := bounded(data); err != nil {
+		return nil, err
 	}
 	var reply Reply
 	// Agents cut text in the middle of a character; that alone should not void a trial.
@@ -76,9 +83,29 @@ func ParseNative(data []byte) (*Trace, error) {
 	return reply.trace(data)
 }
 
+// bounded counts the events of a long reply before they are decoded, when each would take a hundred times the bytes of {}.
+func bounded(data []byte) error {
+	const short = 256 << 10
+	if err := jsonvalue.Bounded(data); err != nil || len(data) < short {
+		return err
+	}
+	var counted struct {
+		Events []struct{} `json:"events"`
+	}
+	_ = json.Unmarshal(data, &counted, jsontext.AllowInvalidUTF8(true)) // the full decoding reports what is wrong
+	return fewEnough(len(counted.Events))
+}
+
+func fewEnough(events int) error {
+	if events > MaxEvents {
+		return fmt.Errorf("it has %d events, and the limit is %d", events, MaxEvents)
+	}
+	return nil
+}
+
 func (r *Reply) trace(native []byte) (*Trace, error) {
-	if len(r.Events) > MaxEvents {
-		return nil, fmt.Errorf("it has %d events, and the limit is %d", len(r.Events), MaxEvents)
+	if err := fewEnough(len(r.Events)); err != nil {
+		return nil, err
 	}
 	for _, amount := range r.Usage.amounts() {
 		if *amount != nil && **amount < 0 {
