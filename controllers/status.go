@@ -32,6 +32,9 @@ type API struct {
 
 // saveStatus writes a status that has changed, unless the object has changed since it was read.
 func (a API) saveStatus(ctx context.Context, before, after client.Object) error {
+	if growing, ok := after.(interface{ Fit() }); ok {
+		growing.Fit()
+	}
 	if equality.Semantic.DeepEqual(before, after) {
 		return nil
 	}

@@ -91,6 +91,7 @@ const (
 const (
 	ReasonJudgeMissedBar    Reason = "JudgeMissedBar"
 	ReasonJudgeUncalibrated Reason = "JudgeUncalibrated"
+	ReasonJudgeRefused      Reason = "JudgeRefused"
 	ReasonAwaitingExpert    Reason = "AwaitingExpert"
 )
 
@@ -107,25 +108,26 @@ const (
 
 // Reasons of a ReleaseGate.
 const (
-	ReasonWorkloadNotFound Reason = "WorkloadNotFound"
-	ReasonWaitingForPods   Reason = "WaitingForPods"
-	ReasonScaledToZero     Reason = "ScaledToZero"
-	ReasonConfigNotFound   Reason = "ConfigMapNotFound"
-	ReasonOutdatedPods     Reason = "OutdatedPods"
-	ReasonMixedImages      Reason = "MixedImages"
-	ReasonEvaluating       Reason = "Evaluating"
-	ReasonCannotStartRun   Reason = "CannotStartRun"
-	ReasonCannotCopy       Reason = "CannotCopyContainer"
-	ReasonPinningImage     Reason = "PinningImage"
-	ReasonAwaitingApproval Reason = "AwaitingApproval"
-	ReasonApproved         Reason = "Approved"
-	ReasonOverridden       Reason = "Overridden"
-	ReasonWithdrawn        Reason = "Withdrawn"
-	ReasonNotCleared       Reason = "NotCleared"
-	ReasonNoNewScenarios   Reason = "NoNewScenarios"
-	ReasonBadEvaluator     Reason = "BadEvaluator"
-	ReasonBadSchedule      Reason = "BadSchedule"
-	ReasonNotDelivered     Reason = "NotificationNotDelivered"
+	ReasonWorkloadNotFound  Reason = "WorkloadNotFound"
+	ReasonWaitingForPods    Reason = "WaitingForPods"
+	ReasonScaledToZero      Reason = "ScaledToZero"
+	ReasonConfigNotFound    Reason = "ConfigMapNotFound"
+	ReasonOutdatedPods      Reason = "OutdatedPods"
+	ReasonMixedImages       Reason = "MixedImages"
+	ReasonCandidateTooLarge Reason = "CandidateTooLarge"
+	ReasonEvaluating        Reason = "Evaluating"
+	ReasonCannotStartRun    Reason = "CannotStartRun"
+	ReasonCannotCopy        Reason = "CannotCopyContainer"
+	ReasonPinningImage      Reason = "PinningImage"
+	ReasonAwaitingApproval  Reason = "AwaitingApproval"
+	ReasonApproved          Reason = "Approved"
+	ReasonOverridden        Reason = "Overridden"
+	ReasonWithdrawn         Reason = "Withdrawn"
+	ReasonNotCleared        Reason = "NotCleared"
+	ReasonNoNewScenarios    Reason = "NoNewScenarios"
+	ReasonBadEvaluator      Reason = "BadEvaluator"
+	ReasonBadSchedule       Reason = "BadSchedule"
+	ReasonNotDelivered      Reason = "NotificationNotDelivered"
 )
 
 // Reasons of a ReleaseDecision.
@@ -180,7 +182,7 @@ type Observed struct {
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 
-const maxConditionMessage = 4096
+const maxConditionMessage, maxWarningMessage = 4096, 1024
 
 // SetState writes the generation and all conditions together, so that they never disagree.
 func (o *Observed) SetState(generation int64, state State) {
@@ -188,7 +190,7 @@ func (o *Observed) SetState(generation int64, state State) {
 	set := func(kind string, status metav1.ConditionStatus) {
 		meta.SetStatusCondition(&o.Conditions, metav1.Condition{
 			Type: kind, Status: status, ObservedGeneration: generation,
-			Reason: string(state.Reason), Message: Truncate(state.Message, maxConditionMessage),
+			Reason: string(state.Reason), Message: TruncateEncoded(state.Message, maxConditionMessage),
 		})
 	}
 	if state.Phase == PhaseReady {
@@ -213,7 +215,7 @@ func (o *Observed) Warn(kind string, state State) {
 	}
 	meta.SetStatusCondition(&o.Conditions, metav1.Condition{
 		Type: kind, Status: metav1.ConditionTrue, ObservedGeneration: o.ObservedGeneration,
-		Reason: string(state.Reason), Message: Truncate(state.Message, maxConditionMessage),
+		Reason: string(state.Reason), Message: TruncateEncoded(state.Message, maxWarningMessage),
 	})
 }
 

@@ -19,7 +19,7 @@ func (s *EvalDatasetStatus) SetReadiness(kind string, state State) {
 	}
 	meta.SetStatusCondition(&s.Conditions, metav1.Condition{
 		Type: kind, Status: status, ObservedGeneration: s.ObservedGeneration,
-		Reason: string(state.Reason), Message: Truncate(state.Message, maxConditionMessage),
+		Reason: string(state.Reason), Message: TruncateEncoded(state.Message, maxConditionMessage),
 	})
 }
 

@@ -4,8 +4,10 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // The bounds of a gate's status. The store keeps every record.
 const (
-	MaxDecisions     = 50
-	MaxClearedImages = 100
+	MaxDecisions           = 50
+	MaxClearedImages       = 100
+	MaxCandidateImages     = 100
+	MaxCandidateConfigMaps = 500
 )
 
 // ReleaseGateStatus is the gate's answer for the current revision.
@@ -73,6 +75,10 @@ type ReleaseGateStatus struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=50
 	History []ReleaseRecord `json:"history,omitempty"`
+
+	// historyCut is true when details or the oldest records were left out, to keep the status under 64 KiB. The store has them.
+	// +optional
+	HistoryCut bool `json:"historyCut,omitempty"`
 
 	Observed `json:",inline"`
 }

@@ -102,6 +102,7 @@ func (o *runOptions) execute(cmd *cobra.Command, compiler *check.Compiler, bundl
 	run := chosen.Object
 	run.Status = *status
 	run.Status.SetState(max(run.Generation, 1), verdict.State(status))
+	run.Fit()
 	run.Generation = run.Status.ObservedGeneration
 	defer adviseDoctor(cmd, run)
 	return exitAfter(status.Verdict, errors.Join(o.reports.writeLocal(cmd, &local, status), o.print(cmd, run, whereLocal(cmd)), o.baselines.save(ctx, &local, status)))

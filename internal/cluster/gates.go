@@ -45,7 +45,7 @@ type gathering struct {
 func (g *Gates) Gather(ctx context.Context, from client.Reader, object *v1alpha1.ReleaseGate) (*gate.Facts, error) {
 	look := gathering{g, &gate.Facts{Gate: object, Now: time.Now(), History: object.Status.History}, from}
 	// The dataset's obstacle comes first: a person can remove it while the pods are on their way.
-	for _, gather := range []func(context.Context) error{look.past, look.production, look.dataset, look.candidate, look.connection, look.evidence} {
+	for _, gather := range []func(context.Context) error{look.past, look.production, look.dataset, look.candidate, look.connection, look.size, look.evidence} {
 		err := gather(ctx)
 		if blocked, ok := errors.AsType[*Blocked](err); ok {
 			look.hinder(&blocked.State)
@@ -59,12 +59,16 @@ func (g *Gates) Gather(ctx context.Context, from client.Reader, object *v1alpha1
 func (g gathering) hinder(obstacle *v1alpha1.State) { g.Obstacle = cmp.Or(g.Obstacle, obstacle) }
 
 func (g gathering) past(ctx context.Context) (err error) {
-	if g.Gate.Status.Verdict == "" {
-		if g.History, err = g.Store.LatestRecords(ctx, g.Gate.Namespace, g.Gate.Name, v1alpha1.MaxDecisions); err != nil {
+	if g.Gate.Status.HistoryCut {
+		stored, err := g.storedHistory(ctx)
+		if err != nil {
 			return err
 		}
-		for i := range g.History {
-			gate.Abridge(&g.History[i])
+		g.History = gate.Restore(g.History, stored)
+	}
+	if g.Gate.Status.Verdict == "" {
+		if g.History, err = g.storedHistory(ctx); err != nil {
+			return err
 		}
 		released, err := g.Store.ReleasedRuns(ctx, g.Gate.Namespace, g.Gate.Name)
 		if err != nil {
@@ -79,6 +83,27 @@ func (g gathering) past(ctx context.Context) (err error) {
 		g.Scheduled, err = g.run(ctx, schedule.Run)
 	}
 	return err
+}
+
+func (g gathering) storedHistory(ctx context.Context) ([]v1alpha1.ReleaseRecord, error) {
+	records, err := g.Store.LatestRecords(ctx, g.Gate.Namespace, g.Gate.Name, v1alpha1.MaxDecisions)
+	for i := range records {
+		gate.Abridge(&records[i])
+	}
+	return records, err
+}
+
+// size refuses a candidate that a status cannot hold.
+func (g gathering) size(context.Context) error {
+	candidate := g.Candidate
+	if candidate == nil || (v1alpha1.EncodedSize(candidate) <= v1alpha1.MaxCandidateBytes &&
+		len(candidate.Images) <= v1alpha1.MaxCandidateImages && len(candidate.ConfigMaps) <= v1alpha1.MaxCandidateConfigMaps) {
+		return nil
+	}
+	g.Candidate = nil
+	return stall(v1alpha1.ReasonCandidateTooLarge, fmt.Errorf("the candidate has %d containers and %d ConfigMaps, whose names and images take %d bytes, "+
+		"and the limits are %d, %d and %d KiB; gate a workload with fewer", len(candidate.Images), len(candidate.ConfigMaps), v1alpha1.EncodedSize(candidate),
+		v1alpha1.MaxCandidateImages, v1alpha1.MaxCandidateConfigMaps, v1alpha1.MaxCandidateBytes>>10))
 }
 
 // DecisionsOf lists the decisions that name a gate, newest first.

@@ -50,7 +50,7 @@ func SameDecision(a, b *v1alpha1.ReleaseRecord) bool {
 func (d *decider) newRecord(r ruling, found *evidence) v1alpha1.ReleaseRecord {
 	run := &d.Gate.Spec.Run
 	record := v1alpha1.ReleaseRecord{
-		Verdict: r.verdict, Reason: r.state.Reason, Message: v1alpha1.Truncate(r.state.Message, maxRecordMessage), Time: *d.now(),
+		Verdict: r.verdict, Reason: r.state.Reason, Message: v1alpha1.TruncateEncoded(r.state.Message, maxRecordMessage), Time: *d.now(),
 		Revision: d.Revision, Candidate: d.Candidate.Digest, Build: d.Candidate.Build,
 		Subject: run.Subject, Dataset: *d.Dataset, Policy: run.Policy, Run: d.plan.Status.Run,
 	}
@@ -135,6 +135,31 @@ func Abridge(record *v1alpha1.ReleaseRecord) {
 			list.IDs = list.IDs[:min(len(list.IDs), v1alpha1.MaxListedScenarios)]
 		}
 	}
+}
+
+// Restore gives back what a history lost to the size of its status. stored is newest first, and may lack any of it.
+func Restore(history, stored []v1alpha1.ReleaseRecord) []v1alpha1.ReleaseRecord {
+	indexIn := func(records []v1alpha1.ReleaseRecord, record *v1alpha1.ReleaseRecord) int {
+		return slices.IndexFunc(records, func(other v1alpha1.ReleaseRecord) bool { return SameDecision(&other, record) })
+	}
+	restored, last := slices.Clone(history), -1
+	for i := range restored {
+		if last = indexIn(stored, &restored[i]); last >= 0 {
+			// The rest stays as the status has it, which may be newer than a store that was restored from a backup.
+			cut, whole := &restored[i], &stored[last]
+			cut.Message, cut.Subject = whole.Message, whole.Subject
+			cut.FailedHighRisk, cut.NewScenarios, cut.NotCovered = whole.FailedHighRisk, whole.NewScenarios, whole.NotCovered
+			if len(whole.Images) > len(cut.Images) {
+				cut.Images = whole.Images
+			}
+		}
+	}
+	for i := last + 1; last >= 0 && i < len(stored) && len(restored) < v1alpha1.MaxDecisions; i++ {
+		if indexIn(restored, &stored[i]) < 0 {
+			restored = append(restored, stored[i])
+		}
+	}
+	return restored
 }
 
 // clearedImages are those of each build whose last word was Passed.

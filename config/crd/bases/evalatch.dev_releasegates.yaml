@@ -2392,6 +2392,10 @@ spec:
                 maxItems: 50
                 type: array
                 x-kubernetes-list-type: atomic
+              historyCut:
+                description: historyCut is true when details or the oldest records
+                  were left out, to keep the status under 64 KiB. The store has them.
+                type: boolean
               live:
                 description: live is what serves users, as far as the gate can see.
                 properties:
