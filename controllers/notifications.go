@@ -69,9 +69,13 @@ func (r *NotificationReconciler) Reconcile(ctx context.Context, request WebhookR
 		return ctrl.Result{}, nil
 	}
 	var failure error
+	var throttled notify.Throttled
 	for _, notice := range notify.Due(object, time.Now()) {
-		// A notice that the receiver will not take holds up no later one.
-		failure = cmp.Or(failure, r.deliver(ctx, object.Spec.Notifications[i], &notice))
+		err := r.deliver(ctx, object.Spec.Notifications[i], &notice)
+		// A notice that the receiver will not take holds up no later one, unless it has asked for a pause.
+		if failure = cmp.Or(failure, err); errors.As(err, &throttled) {
+			break
+		}
 	}
 	if failure == nil || ctx.Err() != nil {
 		return ctrl.Result{}, nil
@@ -80,6 +84,9 @@ func (r *NotificationReconciler) Reconcile(ctx context.Context, request WebhookR
 	// The recorder folds events that differ only in their note, which would hide all causes but the first.
 	action := fmt.Sprintf("Notify-%08x", crc32.ChecksumIEEE([]byte(note)))
 	r.Events.Eventf(object, nil, corev1.EventTypeWarning, string(v1alpha1.ReasonNotDelivered), action, "%s", v1alpha1.Truncate(note, 1024))
+	if throttled.Wait > 0 {
+		return ctrl.Result{RequeueAfter: throttled.Wait}, nil
+	}
 	return ctrl.Result{}, fmt.Errorf("ReleaseGate %s: %s", request.Gate, note)
 }
 

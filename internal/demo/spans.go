@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -78,13 +79,18 @@ func encoded[T any](value T) string {
 }
 
 func export(ctx context.Context, endpoint string, traces ptrace.Traces) error {
+	// A template whose host was left empty gives http://, and with the path after it v1 would be taken for the host.
+	collector, err := url.Parse(endpoint)
+	if err != nil || collector.Hostname() == "" {
+		return fmt.Errorf("the OTLP endpoint %q names no host; give one like http://collector:4318, or none", endpoint)
+	}
 	body, err := new(ptrace.ProtoMarshaler).MarshalTraces(traces)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	post, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimSuffix(endpoint, "/")+"/v1/traces", bytes.NewReader(body))
+	post, err := http.NewRequestWithContext(ctx, http.MethodPost, collector.JoinPath("v1/traces").String(), bytes.NewReader(body))
 	if err != nil {
 		return err
 	}

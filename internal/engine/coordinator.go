@@ -116,9 +116,7 @@ func (c *Coordinator) update(ctx context.Context, step func(*runState, *Change) 
 		return err
 	}
 	if change.Result == nil && c.state.over() {
-		change.Result = c.decide(c.state, verdict.Interruption{
-			Reason: v1alpha1.ReasonTrialsNotRun, Message: "stopEarly ended the run, which could no longer pass",
-		})
+		change.Result = c.decide(c.state, c.state.whyOver())
 	}
 	if change.empty() {
 		return nil

@@ -4,6 +4,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -120,6 +121,12 @@ type Attempt struct {
 func (a *Attempt) scores() (scores []trace.Score) {
 	_ = json.Unmarshal(a.Scores, &scores) // they only inform the counts, and an attempt may have none
 	return scores
+}
+
+// deniedByJudge says that the attempt has no result because the judge takes no request of this run.
+func (a *Attempt) deniedByJudge() bool {
+	return a.Outcome == trace.TestError && a.JudgeRetried &&
+		slices.ContainsFunc(a.scores(), func(score trace.Score) bool { return score.Judgment != nil && score.Judgment.Denied })
 }
 
 // answered says whether the agent gave a reply.

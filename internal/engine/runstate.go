@@ -13,6 +13,7 @@ import (
 	"github.com/evalatch/evalatch/internal/target"
 	"github.com/evalatch/evalatch/internal/trace"
 	"github.com/evalatch/evalatch/internal/trial"
+	"github.com/evalatch/evalatch/internal/verdict"
 )
 
 // ErrBadRequest marks a SyncRequest that no worker of this run could have made.
@@ -34,6 +35,8 @@ type runState struct {
 	confirmation confirmation
 	lastSync     time.Time
 	mocks        func() []v1alpha1.Tool
+	// denial is what the judge said in turning a request down, once the run could no longer pass.
+	denial string
 	// labels are by trace.
 	labels map[string][]label.Label
 }
@@ -77,7 +80,7 @@ func (s *runState) resume(recovered Recovered, now time.Time) {
 
 func (s *runState) over() bool {
 	settled := s.ledger.open == 0 && len(s.drops) == 0 && len(s.confirmation.pending) == 0
-	return settled || (*s.run.Spec.StopEarly && (s.ledger.doomed() || s.confirmation.doomed))
+	return settled || s.denial != "" || (*s.run.Spec.StopEarly && (s.ledger.doomed() || s.confirmation.doomed))
 }
 
 func (s *runState) validate(request *SyncRequest) error {
@@ -213,6 +216,18 @@ func (s *runState) take(held *lease, attempt *Attempt, endpoints []Endpoint, now
 	if s.record(record, change); record.Cause == target.AwaitingExpert && record.Final {
 		s.settle(record, change)
 	}
+	// One 401 may be a slip of the provider's. Past the error budget, going on would only pay the agent for trials that nobody grades.
+	if attempt.deniedByJudge() && s.ledger.errorBudgetSpent() {
+		s.denial = attempt.Message
+	}
+}
+
+// whyOver is for the trials that a run which is over has left.
+func (s *runState) whyOver() verdict.Interruption {
+	if s.denial != "" {
+		return verdict.Interruption{Reason: v1alpha1.ReasonJudgeRefused, Message: "the judge takes no request; check its token, URL, model and quota: " + s.denial}
+	}
+	return verdict.Interruption{Reason: v1alpha1.ReasonTrialsNotRun, Message: "stopEarly ended the run, which could no longer pass"}
 }
 
 func (s *runState) retry(record *Record, now time.Time) bool {

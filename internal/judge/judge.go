@@ -117,6 +117,7 @@ func (a *asking) sample(ctx context.Context) sample {
 			failed = &target.Fault{Cause: target.Unreadable, Message: err.Error()}
 		}
 		a.judgment.Errors++
+		a.judgment.Denied = failed.Denied
 		if retries == target.MaxRetries || !retryAfter(ctx, failed, retries) {
 			return sample{outcome: trace.TestError, reasoning: failed.Message}
 		}

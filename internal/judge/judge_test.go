@@ -112,6 +112,8 @@ func TestWhatIsNoClearAnswerIsATestError(t *testing.T) {
 		"a refusal":             {refusal, 3, "refused"},
 		"unauthorised":          {judges.Reply{Status: http.StatusUnauthorized}, 1, "the judge answered 401"},
 		"a 500":                 {judges.Reply{Status: http.StatusInternalServerError}, 3, "the judge answered 500"},
+		"a 409":                 {judges.Reply{Status: http.StatusConflict}, 3, "the judge answered 409"},
+		"a CDN's 520":           {judges.Reply{Status: 520}, 3, "the judge answered 520"},
 		"throttled for good":    {judges.Throttled(judges.Question{}), 1, "throttled for longer"},
 		"cannot tell":           {unknown, 1, "cannot tell"},
 	} {

@@ -30,10 +30,11 @@ import (
 
 const (
 	requestTimeout = 30 * time.Second
-	// maxReply is above the size of any object.
-	maxReply = 8 << 20
-	// pageSize keeps a page of the largest statuses under maxReply.
-	pageSize = 100
+	pageSize       = 100
+	// maxReply is above a page of the largest objects, which etcd holds to 1.5 MiB each.
+	maxReply = 256 << 20
+	// maxRetries is how often a call that was throttled is made again, as in kubectl.
+	maxRetries = 10
 )
 
 // Client calls the API server about one namespace.
@@ -157,6 +158,13 @@ func List[T any](ctx context.Context, c *Client, path string, selectors url.Valu
 			Metadata metav1.ListMeta `json:"metadata"`
 			Items    []T             `json:"items"`
 		}](ctx, c, http.MethodGet, path, query, nil)
+		// A continue token lasts about five minutes. The refusal brings one that goes on from the same place, in the present state.
+		if refused, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsResourceExpired(err) {
+			if next := refused.ErrStatus.Continue; next != "" && next != query.Get("continue") {
+				query.Set("continue", next)
+				continue
+			}
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -194,7 +202,7 @@ func callWith[T any](ctx context.Context, c *Client, method, path string, query 
 	if method == http.MethodPatch {
 		request.Header.Set("Content-Type", "application/merge-patch+json")
 	}
-	response, err := c.http.Do(request)
+	response, err := c.do(request)
 	if err != nil {
 		return nil, err
 	}
@@ -210,6 +218,28 @@ func callWith[T any](ctx context.Context, c *Client, method, path string, query 
 		return nil, fmt.Errorf("read the API server's answer: %w", err)
 	}
 	return &answer, nil
+}
+
+// do waits out the API server's priority and fairness, whose 429 says that nothing was done.
+func (c *Client) do(request *http.Request) (*http.Response, error) {
+	for retries := 0; ; retries++ {
+		response, err := c.http.Do(request)
+		if err != nil || response.StatusCode != http.StatusTooManyRequests || retries == maxRetries {
+			return response, err
+		}
+		seconds, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 8)
+		if err != nil {
+			return response, nil
+		}
+		_ = response.Body.Close()
+		select {
+		case <-time.After(time.Duration(seconds) * time.Second):
+		case <-request.Context().Done():
+			return nil, request.Context().Err()
+		}
+		request = request.Clone(request.Context())
+		request.Body, _ = request.GetBody() // it is in memory
+	}
 }
 
 func refusal(response *http.Response, body []byte) error {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/target"
 	"github.com/evalatch/evalatch/internal/version"
 )
 
@@ -73,7 +74,17 @@ func (s *Sender) Send(ctx context.Context, webhook v1alpha1.Notification, addres
 		return unanswered(err)
 	}
 	_ = response.Body.Close()
+	if wait := target.WaitAskedIn(response.Header); wait > 0 && response.StatusCode == http.StatusTooManyRequests {
+		return Throttled{min(wait, time.Hour)}
+	}
 	return refusal(response.StatusCode)
+}
+
+// Throttled is the error of a receiver that wants nothing more for a while, as Slack does past one message a second.
+type Throttled struct{ Wait time.Duration }
+
+func (t Throttled) Error() string {
+	return fmt.Sprintf("the receiver answered 429, and asked for a wait of %s", t.Wait)
 }
 
 func notAllowed(webhook v1alpha1.Notification, address *url.URL) error {

@@ -2,6 +2,7 @@ package notify
 
 import (
 	"encoding/json"
+	"errors"
 	"io"
 	"log"
 	"net"
@@ -136,6 +137,16 @@ func TestAFailureNamesTheFixAndNothingOfTheURL(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), test.want) || partOfURL.MatchString(err.Error()) {
 			t.Errorf("it should say %q, and says: %v", test.want, err)
 		}
+	}
+}
+
+func TestAReceiverThatAsksForAPauseGetsIt(t *testing.T) {
+	address := receiver(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Retry-After", "30")
+		w.WriteHeader(http.StatusTooManyRequests)
+	})
+	if err := loopbackSender(t).Send(t.Context(), v1alpha1.Notification{}, address, &Notice{}); !errors.Is(err, Throttled{30 * time.Second}) {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptrace"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -251,23 +252,32 @@ func excerpt(text string) string { return strconv.Quote(v1alpha1.Truncate(text, 
 func (r *request) statusFault(response *http.Response, body []byte) *Fault {
 	status := strings.TrimSpace(strconv.Itoa(response.StatusCode) + " " + http.StatusText(response.StatusCode))
 	failed := fault(statusCause(response.StatusCode), "%s answered %s", r.peer, status)
-	failed.Rejected = failed.Cause == Unreadable
+	// OpenAI's and Anthropic's own clients send a request again after a 409 and after any 5xx.
+	failed.Rejected = failed.Cause == Unreadable && response.StatusCode < http.StatusInternalServerError && response.StatusCode != http.StatusConflict
+	failed.Denied = slices.Contains([]int{http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden, http.StatusNotFound}, response.StatusCode)
 	text := string(bytes.TrimSpace(body))
 	if failed.Cause == Throttled && outOfQuota(text) {
-		return fault(Unreadable, "%s, and the quota is used up: %s", failed.Message, excerpt(text))
+		failed = fault(Unreadable, "%s, and the quota is used up: %s", failed.Message, excerpt(text))
+		failed.Rejected, failed.Denied = true, true
+		return failed
 	}
 	if location := response.Header.Get("Location"); response.StatusCode/100 == 3 && location != "" {
 		failed.Message += "; redirects are not followed, so point the target at " + strconv.Quote(location)
 	} else if text != "" {
 		failed.Message += ": " + excerpt(text)
 	}
-	// A date is by the agent's clock, which need not agree with ours.
-	now, err := http.ParseTime(response.Header.Get("Date"))
+	failed.RetryAfter = WaitAskedIn(response.Header)
+	return failed
+}
+
+// WaitAskedIn is how long a server wants to be left alone. Model providers may say it in milliseconds, which their own clients prefer.
+func WaitAskedIn(header http.Header) time.Duration {
+	// A date is by the server's clock, which need not agree with ours.
+	now, err := http.ParseTime(header.Get("Date"))
 	if err != nil {
 		now = time.Now()
 	}
-	failed.RetryAfter = retryAfter(response.Header.Get("Retry-After"), now)
-	return failed
+	return cmp.Or(retryAfter(header.Get("Retry-After-Ms")+"e-3", now), retryAfter(header.Get("Retry-After"), now))
 }
 
 // retryAfter reads seconds or an HTTP date. Anything else asks for no wait.

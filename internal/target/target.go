@@ -220,6 +220,8 @@ type Fault struct {
 	RetryAfter time.Duration
 	// Rejected says that the request itself is at fault, as with a wrong key, so that sending it again is no use.
 	Rejected bool
+	// Denied says that any other request would be rejected too: the key, the address or the quota is at fault.
+	Denied bool
 }
 
 func fault(cause Cause, format string, args ...any) *Fault {

@@ -82,6 +82,8 @@ type Judgment struct {
 	Requests int32 `json:"requests"`
 	Errors   int32 `json:"errors,omitzero"`
 	Usage    Usage `json:"usage,omitzero"`
+	// Denied says that the judge turned a request down as it would any other, as for a wrong key.
+	Denied bool `json:"denied,omitzero"`
 	// Dimensions are those of a sample on the side of the majority.
 	Dimensions []DimensionScore `json:"dimensions,omitzero"`
 }
