@@ -54,8 +54,8 @@ func (r *EvalDatasetReconciler) SetupWithManager(ctx context.Context, mgr ctrl.M
 		For(&v1alpha1.EvalDataset{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WatchesMetadata(cluster.ConfigMapMetadata(), readers.byName()).
 		Watches(&v1alpha1.EvalRun{}, itsDataset, builder.WithPredicates(ended)).
-		WithOptions(patientWorkers(4)).
-		Build(r)
+		WithOptions(patientWorkers(workers)).
+		Build(fairly(r, r, func(object *v1alpha1.EvalDataset) v1alpha1.ObjectName { return v1alpha1.ObjectName(object.Name) }))
 	r.flux = map[v1alpha1.FluxKind]*lateWatch{}
 	for _, kind := range v1alpha1.FluxKinds {
 		itsReaders := readers.by(func(_ context.Context, changed client.Object) string { return fmt.Sprint(kind, "/", changed.GetName()) })

@@ -66,8 +66,16 @@ func (r *EvalRunReconciler) SetupWithManager(ctx context.Context, mgr ctrl.Manag
 		Watches(&v1alpha1.EvalDataset{}, waiting.byName()).
 		Watches(&v1alpha1.EvalRun{}, handler.EnqueueRequestsFromMapFunc(r.nextInLine), builder.WithPredicates(lineMoved())).
 		WatchesRawSource(verdicts).
-		WithOptions(patientWorkers(4)).
-		Complete(r)
+		WithOptions(patientWorkers(workers)).
+		Complete(fairly(r, r, datasetToRead))
+}
+
+// datasetToRead is empty for a run that has taken its dataset, or that must end without it.
+func datasetToRead(run *v1alpha1.EvalRun) v1alpha1.ObjectName {
+	if run.Status.StartTime != nil || run.Status.Verdict != "" || interruption(run) != nil {
+		return ""
+	}
+	return run.Spec.Dataset.Name
 }
 
 // Reconcile implements reconcile.Reconciler.

@@ -62,8 +62,8 @@ func (r *ReleaseGateReconciler) SetupWithManager(ctx context.Context, mgr ctrl.M
 		Watches(&corev1.Pod{}, ofWorkload.by(r.workloadOfPod)).
 		WatchesMetadata(cluster.ConfigMapMetadata(), ofConfigMap.byName()).
 		WatchesRawSource(r.labels.source(r)).
-		WithOptions(patientWorkers(4)).
-		Build(r)
+		WithOptions(patientWorkers(workers)).
+		Build(fairly(r, r, func(object *v1alpha1.ReleaseGate) v1alpha1.ObjectName { return object.Spec.Run.Dataset.Name }))
 	r.rollouts = lateWatch{manager: mgr, controller: gates, kind: &cluster.Rollout{}, handler: ofWorkload.byName()}
 	return err
 }

@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
@@ -35,10 +33,10 @@ type Datasets struct {
 	fetches  memo[artifactPath, fetched]
 	arrivals memo[string, arrival]
 	audits   memo[types.UID, audit]
-	auditing *semaphore.Weighted
+	auditing Turns
 	// reads lets a dataset's reconciler, runs and gates share one reading, which may take hundreds of MiB.
 	reads         singleflight.Group
-	buildingLarge sync.Mutex
+	buildingLarge Turns
 }
 
 // NewDatasets takes a reader that does not cache. It freezes versions only while the replica leads.
@@ -47,7 +45,7 @@ func NewDatasets(live client.Reader, store *store.Store, fetcher *artifact.Fetch
 	return &Datasets{
 		live: live, store: store, fetcher: fetcher, leads: leads, readings: newMemo[string, reading](day),
 		fetches: newMemo[artifactPath, fetched](day), arrivals: newMemo[string, arrival](day), audits: newMemo[types.UID, audit](day),
-		auditing: semaphore.NewWeighted(1),
+		auditing: NewTurns(1, 10*time.Second), buildingLarge: NewTurns(1, time.Minute),
 	}
 }
 

@@ -32,10 +32,11 @@ func (d *Datasets) Prove(ctx context.Context, object *v1alpha1.EvalDataset, summ
 
 // audit takes one dataset at a time, and leaves half of the cores to the runs.
 func (d *Datasets) audit(ctx context.Context, object *v1alpha1.EvalDataset, summary Summary) (audit, error) {
-	if err := d.auditing.Acquire(ctx, 1); err != nil {
+	end, err := d.auditing.Take(ctx)
+	if err != nil {
 		return audit{}, err
 	}
-	defer d.auditing.Release(1)
+	defer end()
 	content, err := d.content(ctx, object, summary.DatasetIdentity)
 	if err != nil {
 		return audit{}, err

@@ -143,8 +143,11 @@ func (d *Datasets) build(ctx context.Context, object *v1alpha1.EvalDataset, sour
 		}
 	}
 	if size > largeSourceBytes {
-		d.buildingLarge.Lock()
-		defer d.buildingLarge.Unlock()
+		end, err := d.buildingLarge.Take(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer end()
 	}
 	content, err := dataset.FromSpec(&object.Spec, files, trial.NewCompiler())
 	if err != nil {

@@ -77,6 +77,8 @@ func (g GuardedIntake) Admit(ctx context.Context, namespace, token string) error
 		return fmt.Errorf("%w; send that of a ServiceAccount, for the audience %s", otlp.ErrUnknownToken, server.UserAudience)
 	case errors.Is(err, server.ErrForbidden):
 		return fmt.Errorf("%w; bind it to the ClusterRole evalatch-api-collector there", otlp.ErrForbidden)
+	case errors.Is(err, server.ErrTooFast):
+		return err // any error but those above has the exporter send the batch again
 	case err != nil:
 		return errors.New("the API server cannot say whose token it is")
 	default:

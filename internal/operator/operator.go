@@ -105,7 +105,7 @@ func run(ctx context.Context, api *rest.Config, options *Options) (err error) {
 			return err
 		}
 	}
-	mgr, err := ctrl.NewManager(api, settings)
+	mgr, err := ctrl.NewManager(cluster.Shallow(api), settings)
 	if err != nil {
 		return err
 	}
@@ -150,10 +150,11 @@ func wire(ctx context.Context, mgr ctrl.Manager, records *store.Store, election 
 	coordinators.Slots = cluster.NewSlots(options.Runs, cached)
 	gates := cluster.NewGates(options.Scope.Reader(cached), options.Scope.Reader(live), records, datasets, workloads)
 	shards := &cluster.Shards{Client: cached, Live: live, Workloads: workloads, Template: template, Authority: authority}
-	tokens, receiver := cluster.NewTokens(cached, options.Scope.Reader(live)), otlp.NewReceiver()
+	pace := server.NewPace()
+	tokens, receiver := pace.Shards(cluster.NewTokens(cached, options.Scope.Reader(live))), otlp.NewReceiver()
 	shardRoutes := server.WithTraces(server.ShardHandler(tokens, coordinators, options.Log), tokens, coordinators, receiver, options.Log)
 	gateReconciler := &controllers.ReleaseGateReconciler{API: api, Gates: gates, Shards: shards}
-	access := options.Scope.Authorizer(cluster.NewAccess(cached))
+	access := pace.Users(options.Scope.Authorizer(cluster.NewAccess(cached)))
 	traces := &intake.Intake{Store: records, Pipeline: cluster.NewPipelines(cached).Of, Retention: options.Traces, Observer: counters, Log: options.Log}
 	receiver.TakeProduction(cluster.GuardedIntake{Intake: traces, Access: access})
 	wake := gateReconciler.LabelsChanged
@@ -169,9 +170,9 @@ func wire(ctx context.Context, mgr ctrl.Manager, records *store.Store, election 
 		mgr.Add(renewal),
 		mgr.Add(serve(behindTLS(options.Shards, authority), userAPI.Handler(role.shardRoutes(shardRoutes, wake)))),
 		mgr.Add(everywhere(func(ctx context.Context) error {
-			return otlp.Serve(ctx, behindTLS(options.OTLP, authority, eitherHTTP...), role.otlpRoutes(receiver))
+			return otlp.Serve(ctx, behindTLS(options.OTLP, authority, eitherHTTP...), server.WithAddress(role.otlpRoutes(receiver)))
 		})),
-		mgr.Add(serve(options.Gates, server.GateHandler(gates, options.Log))),
+		mgr.Add(serve(options.Gates, server.GateHandler(pace.Gates(gates), options.Log))),
 		mgr.Add(serve(options.Metrics, metrics.Handler(objectsIn(cached, counters, role.leads, lastLoss), ctrlmetrics.Registry, options.Log))),
 		mgr.Add(sweeper{cached, records, options.Log}),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
@@ -193,7 +194,7 @@ func objectsIn(cached client.Reader, counters *metrics.Production, leads func() 
 }
 
 func serve(listener net.Listener, handler http.Handler) everywhere {
-	return func(ctx context.Context) error { return server.Serve(ctx, listener, handler) }
+	return func(ctx context.Context) error { return server.Serve(ctx, listener, server.WithAddress(handler)) }
 }
 
 // readyOnceSynced does not wait for the lead. The manager starts its tasks when the caches have synced.

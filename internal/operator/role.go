@@ -117,6 +117,7 @@ func (r *role) onLeader(own http.Handler, port func(replica) string, postpone fu
 		Transport: r.toLeader, ErrorLog: slog.NewLogLogger(r.log.Handler(), slog.LevelWarn),
 		Rewrite: func(call *httputil.ProxyRequest) {
 			call.Out.URL.Scheme, call.Out.URL.Host = "https", port(r.election.leader())
+			call.SetXForwarded() // the leader paces the caller, and not this replica
 		},
 		ErrorHandler: func(w http.ResponseWriter, request *http.Request, err error) {
 			if request.Context().Err() == nil {

@@ -40,9 +40,12 @@ func GateHandler(gates Gates, log *slog.Logger) http.Handler {
 		default:
 			refuse(w, http.StatusNotFound, "Argo Rollouts should POST to "+ArgoPath+", and Flagger to "+FlaggerPath+"{started,passed,failed}")
 		}
-		if errors.Is(err, ErrNoGate) || errors.Is(err, ErrWrongGate) {
+		switch {
+		case errors.Is(err, ErrNoGate) || errors.Is(err, ErrWrongGate):
 			refuse(w, http.StatusNotFound, err.Error())
-		} else if err != nil {
+		case errors.Is(err, ErrTooFast):
+			refuse(w, http.StatusTooManyRequests, err.Error())
+		case err != nil:
 			log.Warn("a gate cannot answer", "route", r.URL.Path, "cause", err)
 			refuse(w, http.StatusServiceUnavailable, "the gate cannot answer now")
 		}

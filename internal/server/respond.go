@@ -18,6 +18,9 @@ func respond[T any](w http.ResponseWriter, status int, value T, options ...json.
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	if status == http.StatusTooManyRequests {
+		w.Header().Set("Retry-After", "1")
+	}
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // a caller that has gone will call again
 }

@@ -89,6 +89,8 @@ func (d door) admit(w http.ResponseWriter, r *http.Request) (Shard, bool) {
 	}
 	shard, err := d.auth.Authenticate(r.Context(), token)
 	switch {
+	case errors.Is(err, ErrTooFast):
+		refuse(w, http.StatusTooManyRequests, err.Error())
 	case errors.Is(err, ErrNotAShard):
 		refuse(w, http.StatusUnauthorized, err.Error())
 	case err != nil:

@@ -145,7 +145,9 @@ func (e statusError) Error() string { return e.message }
 // Is lets a client's caller treat the API as it would a store.
 func (e statusError) Is(target error) bool { return sentinels[e.status] == target }
 
-var sentinels = map[int]error{http.StatusNotFound: store.ErrNotFound, http.StatusUnauthorized: ErrUnknownToken, http.StatusForbidden: ErrForbidden}
+var sentinels = map[int]error{
+	http.StatusNotFound: store.ErrNotFound, http.StatusUnauthorized: ErrUnknownToken, http.StatusForbidden: ErrForbidden, http.StatusTooManyRequests: ErrTooFast,
+}
 
 func badRequest(format string, args ...any) error {
 	return statusError{http.StatusBadRequest, fmt.Sprintf(format, args...)}
