@@ -139,4 +139,3 @@ func (s *server) earlierOf(ctx context.Context, run *inspect.Run, id string) (*e
 	found.Outcomes, found.Changed = rowOf(other.Find(id)).Outcomes, !bytes.Equal(before.Body, now.Body)
 	return found, other, nil
 }
-
