@@ -31,6 +31,7 @@ func TestCluster(t *testing.T) {
 		"agents that cannot start end their runs": agentsThatCannotStart,
 		"a gate on a container":                   containerGate,
 	})
+	t.Run("a backup", func(t *testing.T) { backupIsStreamed(newNamespace(t)) })
 	early.GateSays("support", v1alpha1.VerdictPending, v1alpha1.ReasonWorkloadNotFound, "not installed")
 
 	installArgo(t)
