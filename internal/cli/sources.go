@@ -53,7 +53,7 @@ func (c *checkouts) outside(pushed func(v1alpha1.Digest) (store.Upload, error)) 
 			return c.read(source)
 		}
 		upload, err := pushed(source.Pushed.Digest)
-		if errors.Is(err, store.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrNoStore) {
 			return nil, fmt.Errorf("%s is not in the store; run evalatch dataset push with its files", source)
 		} else if err != nil {
 			return nil, err
