@@ -148,6 +148,17 @@ func (r *EvalRunReconciler) drive(ctx context.Context, run *v1alpha1.EvalRun, co
 		return err
 	}
 
+	// A failure is stored before it is shown and never taken back, so the store has gone back in time. Going on would roll those trials again.
+	if shown := run.Status.Trials; shown != nil && shown.Failed > status.Trials.Failed {
+		lost := verdict.Interruption{
+			Reason: v1alpha1.ReasonStoreLost, Message: "the operator's store has lost failed trials of this run, as after a restore or a database's failover",
+		}
+		if err = coordinator.End(ctx, lost); err == nil {
+			abandon(run, lost)
+		}
+		return err
+	}
+
 	if status.Image, err = r.Shards.Image(ctx, run); err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"pgregory.net/rapid"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
@@ -62,6 +63,20 @@ type machine struct {
 	seen map[string]int
 }
 
+// newMachine has a gate, its dataset and a ready pod, and has reconciled nothing yet.
+func newMachine(t *rapid.T, scheme *runtime.Scheme, dir string) *machine {
+	m := &machine{
+		world: newWorld(t, scheme, dir), wanted: revision{"agent:a", "v1", 0.9}, approval: v1alpha1.ApprovalNever, shards: 1, seen: map[string]int{},
+		imageOfPod: map[string]string{}, held: map[string]*engine.SyncReply{}, passed: map[trialOf]bool{}, decisions: map[revision][]v1alpha1.Action{},
+		criticalInStore: map[string]bool{}, failedInStore: map[revision]bool{}, failedHere: map[revision]bool{}, opened: map[string]bool{},
+	}
+	m.applyDataset(m.wanted.version)
+	m.editGate()
+	m.push(m.wanted.image)
+	m.podStarts()
+	return m
+}
+
 func TestNoOrderOfEventsClearsARevisionWithoutItsOwnPassOrADecision(t *testing.T) {
 	scheme, err := cluster.NewScheme()
 	if err != nil {
@@ -69,15 +84,8 @@ func TestNoOrderOfEventsClearsARevisionWithoutItsOwnPassOrADecision(t *testing.T
 	}
 	dir, seen := t.TempDir(), map[string]int{}
 	rapid.Check(t, func(t *rapid.T) {
-		m := &machine{
-			world: newWorld(t, scheme, dir), wanted: revision{"agent:a", "v1", 0.9}, approval: v1alpha1.ApprovalNever, shards: 1, seen: seen,
-			imageOfPod: map[string]string{}, held: map[string]*engine.SyncReply{}, passed: map[trialOf]bool{}, decisions: map[revision][]v1alpha1.Action{},
-			criticalInStore: map[string]bool{}, failedInStore: map[revision]bool{}, failedHere: map[revision]bool{}, opened: map[string]bool{},
-		}
-		m.applyDataset(m.wanted.version)
-		m.editGate()
-		m.push(m.wanted.image)
-		m.podStarts()
+		m := newMachine(t, scheme, dir)
+		m.seen = seen
 		events := m.events()
 		names := slices.Sorted(maps.Keys(events))
 		t.Repeat(map[string]func(*rapid.T){"next": func(t *rapid.T) {
