@@ -45,9 +45,6 @@ func (g *Gates) coverage(ctx context.Context, facts *gate.Facts, result *gate.Re
 	if coverage.Valid, coverage.Failed, err = g.Store.ValidScenarios(ctx, result.UID); errors.Is(err, store.ErrNotFound) {
 		err = nil
 	}
-	if errors.Is(err, store.ErrNotFound) {
-		err = nil // the run's status has outlasted the store
-	}
 	if err == nil && len(coverage.Valid) == 0 && result.Status.Score != nil && result.Status.Score.N > 0 {
 		coverage.Assume(facts.Gate.Spec.Run.Select, result.Status)
 	}
