@@ -61,6 +61,11 @@ spec:
         - {name: otlp, containerPort: 4317}
         - {name: health, containerPort: 8081}
         - {name: metrics, containerPort: 8082}
+        # Nothing answers until the store is migrated and held to the statuses, and a migration that is cut off starts over.
+        startupProbe:
+          httpGet: {path: /healthz, port: health}
+          periodSeconds: 2
+          failureThreshold: 900
         livenessProbe:
           httpGet: {path: /healthz, port: health}
           timeoutSeconds: 5
