@@ -218,7 +218,7 @@ func TestMisuseOfAGateCommandIsNoPass(t *testing.T) {
 		"approve support --reason a --revision=":         "--revision is empty",
 		"records support -o wide":                        "use json or yaml",
 		"records support --store " + missing:             "give the gate's namespace",
-		"records support -n a --store " + missing:        "no such file",
+		"records support -n a --store " + missing:        "there is no store",
 		"wait support --image a --kubeconfig " + missing: "no such file",
 	} {
 		term.gate(strings.Fields(line)...).exits(3, want)
