@@ -18,9 +18,8 @@ runs:
   max: 200
   maxPerNamespace: 20
 
-# A NetworkPolicy on the operator's pods; see docs/security.md.
+# A NetworkPolicy on the operator's pods, which is installed once any of these is set; see docs/security.md.
 networkPolicy:
-  enabled: true
   # Who may call each port, as a NetworkPolicy's peers. Empty lets anyone in.
   from:
     # 8080: Argo Rollouts and Flagger.

@@ -288,23 +288,25 @@ func capHoldsOneNamespace(n *kube.Namespace) {
 
 // policyCoversEachPort reads the policy, since the local cluster's network enforces none.
 func policyCoversEachPort(n *kube.Namespace) {
-	var policy networkingv1.NetworkPolicy
+	apply := func(values string) networkingv1.NetworkPolicy {
+		n.Must(n.TryApply(command(n.T, values, "helm", "template", packagedChart(), "-n", n.Name, "--kube-version", "1.34", "-f", "-", "-s", "templates/networkpolicy.yaml")))
+		return *kube.Get[networkingv1.NetworkPolicy](n, "evalatch")
+	}
 	var operator appsv1.Deployment
-	key := client.ObjectKey{Namespace: chartNamespace, Name: "evalatch"}
-	n.Must(api.Get(n.T.Context(), key, &policy))
-	n.Must(api.Get(n.T.Context(), key, &operator))
+	n.Must(api.Get(n.T.Context(), client.ObjectKey{Namespace: chartNamespace, Name: "evalatch"}, &operator))
+	if installed := kubectl(n.T, chartNamespace, "get", "networkpolicies", "-o", "name"); strings.Contains(installed, "evalatch") {
+		n.T.Errorf("a policy that narrows nothing would open what a namespace denies, and there is %s", installed)
+	}
+	policy := apply(`networkPolicy: {from: {gates: [{podSelector: {}}]}}`)
 	for _, port := range operator.Spec.Template.Spec.Containers[0].Ports {
 		if !slices.ContainsFunc(policy.Spec.Ingress, func(rule networkingv1.NetworkPolicyIngressRule) bool {
-			return len(rule.From) == 0 && len(rule.Ports) == 1 && rule.Ports[0].Port.IntVal == port.ContainerPort
+			return (len(rule.From) > 0) == (port.ContainerPort == 8080) && len(rule.Ports) == 1 && rule.Ports[0].Port.IntVal == port.ContainerPort
 		}) || len(policy.Spec.PolicyTypes) != 1 || policy.Spec.PodSelector.String() != operator.Spec.Selector.String() {
-			n.T.Errorf("the default should let anyone reach the port %s, and everything out:\n%s", port.Name, kube.Show(policy.Spec))
+			n.T.Errorf("only the port of the gates should be narrowed, and %s covered, with everything let out:\n%s", port.Name, kube.Show(policy.Spec))
 		}
 	}
 
-	narrow := command(n.T, `networkPolicy: {egress: [{ports: [{port: 443}]}], from: {api: [{ipBlock: {cidr: 192.0.2.0/24}}], gates: [{podSelector: {}}]}}`,
-		"helm", "template", packagedChart(), "-n", n.Name, "--kube-version", "1.34", "-f", "-", "-s", "templates/networkpolicy.yaml")
-	n.Must(n.TryApply(narrow))
-	spec := kube.Get[networkingv1.NetworkPolicy](n, "evalatch").Spec
+	spec := apply(`networkPolicy: {egress: [{ports: [{port: 443}]}], from: {api: [{ipBlock: {cidr: 192.0.2.0/24}}], gates: [{podSelector: {}}]}}`).Spec
 	i := slices.IndexFunc(spec.Ingress, func(rule networkingv1.NetworkPolicyIngressRule) bool {
 		return len(rule.Ports) == 1 && rule.Ports[0].Port.IntVal == 8443
 	})

@@ -1,5 +1,6 @@
-{{- if .Values.networkPolicy.enabled }}
 {{- $from := .Values.networkPolicy.from }}
+{{- /* Policies add up, so one that narrows nothing could only open ports that the namespace keeps shut. */}}
+{{- if or $from.gates $from.api $from.otlp $from.metrics .Values.networkPolicy.egress }}
 {{- $operators := dict "podSelector" (dict "matchLabels" (dict "app.kubernetes.io/name" "evalatch" "app.kubernetes.io/component" "operator")) }}
 {{- $served := dict }}
 {{- with .Values.watchNamespace }}{{ $served = dict "matchLabels" (dict "kubernetes.io/metadata.name" .) }}{{ end }}
