@@ -217,6 +217,9 @@ func (l *ledger) noteError(record *Record) {
 	if record.Cause.Transport() {
 		l.transportErrors[record.Index]++
 	}
+	if record.Cause == target.SpansLost && !record.Final {
+		return // it was cut off as a lost shard's trials are, which says nothing of the agent
+	}
 	if scenario, _ := l.locate(record.Index); !l.planned(record.Index) || l.scenarios[scenario].Explores {
 		return
 	}

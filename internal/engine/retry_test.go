@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -25,6 +26,8 @@ func TestWhatIsTriedAgain(t *testing.T) {
 		"the transport, thrice": {[]reaction{{cause: target.Unavailable}, {cause: target.Dropped}, {cause: target.NoConnection}}, errored},
 		"a failure on a retry":  {[]reaction{{cause: target.Unavailable}, {reply: bad}}, counts{Failed: 1, Retried: 1}},
 		"throttling, no error":  {[]reaction{throttled, throttled, throttled, throttled, {reply: good}}, counts{Passed: 1}},
+		"lost spans, no error":  {[]reaction{{cause: target.SpansLost}, {reply: good}}, counts{Passed: 1, Reissued: 1}},
+		"lost spans, thrice":    {slices.Repeat([]reaction{{cause: target.SpansLost}}, 3), counts{Errored: 1, Reissued: 2}},
 		"too long a wait":       {[]reaction{{cause: target.Throttled, retryAfter: time.Hour}}, errored},
 	} {
 		t.Run(name, func(t *testing.T) {

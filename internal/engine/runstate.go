@@ -233,7 +233,9 @@ func (s *runState) whyOver() verdict.Interruption {
 func (s *runState) retry(record *Record, now time.Time) bool {
 	wait, again := s.retries.after(&record.Attempt, s.ledger, now)
 	if again {
-		s.queue.putBack(waitingTrial{index: record.Index, due: now.Add(wait)})
+		if s.queue.putBack(waitingTrial{index: record.Index, due: now.Add(wait)}); record.Cause == target.SpansLost {
+			s.ledger.evidence.Reissued++
+		}
 	} else if record.Cause == target.Throttled {
 		record.Message = "throttled for longer than can be waited out: " + record.Message
 	}

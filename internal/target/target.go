@@ -190,6 +190,8 @@ const (
 	Dropped Cause = "Dropped"
 	// Unavailable is a 502, 503 or 504, or a 408.
 	Unavailable Cause = "Unavailable"
+	// SpansLost means that the operator was replaced while it held the trial's spans.
+	SpansLost Cause = "SpansLost"
 	// Throttled is a 429 or a 529.
 	Throttled Cause = "Throttled"
 	// Unreadable is any other status, or a body that is no reply.
@@ -210,7 +212,9 @@ func (c Cause) Outcome() trace.Outcome {
 }
 
 // Transport says whether the way to the agent failed, so that another try may work.
-func (c Cause) Transport() bool { return c == NoConnection || c == Dropped || c == Unavailable }
+func (c Cause) Transport() bool {
+	return c == NoConnection || c == Dropped || c == Unavailable || c == SpansLost
+}
 
 // Fault is an attempt that gave no trace.
 type Fault struct {

@@ -209,3 +209,16 @@ func TestHooks(t *testing.T) {
 		}
 	}
 }
+
+// restarted is a receiver that was replaced in the middle of the trial.
+type restarted struct{ lostSpans }
+
+func (restarted) Await(context.Context, otlp.Request) ([]spans.Span, error) { return nil, otlp.ErrLost }
+
+func TestSpansThatTheOperatorLostAreNoPassAndHideNoFailure(t *testing.T) {
+	for reply, want := range map[string]string{"events: []": "TestError SpansLost", "events: [{tool: refund}]": "Fail forbidden[0]"} {
+		if got := attempt(t, "input: hi, expect: {forbidden: [{tool: refund}]}", script{{reply: reply}}, "http://agent.invalid", restarted{}); !strings.HasPrefix(got, want) {
+			t.Errorf("%s: %s", reply, got)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package trial
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -72,6 +73,8 @@ func (a *attempt) addSpans(ctx context.Context, reply *trace.Reply, fault *targe
 	received, incomplete := a.host.Spans.Await(ctx, request)
 	traced, err := a.converter.Reply(received)
 	switch {
+	case errors.Is(incomplete, otlp.ErrLost):
+		a.fail(target.SpansLost, "%v", incomplete)
 	case incomplete != nil:
 		// Spans get lost on the way as requests do, so the trial may be tried again.
 		if a.fail(target.Unavailable, "%v", incomplete); err == nil {
