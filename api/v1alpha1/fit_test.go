@@ -1,6 +1,7 @@
 package v1alpha1_test
 
 import (
+	"flag"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -12,6 +13,9 @@ import (
 	"github.com/evalatch/evalatch/test/crowded"
 	_ "github.com/evalatch/evalatch/test/seeded"
 )
+
+// A crowded status is megabytes of JSON, so each case is slow.
+func init() { _ = flag.Set("rapid.checks", "30") }
 
 func drawn(t *rapid.T) crowded.Filler {
 	return crowded.Filler{

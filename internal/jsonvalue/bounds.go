@@ -1,6 +1,9 @@
 package jsonvalue
 
-import "fmt"
+import (
+	"bytes"
+	"fmt"
+)
 
 const (
 	// MaxDepth is how far lists and objects may nest. It leaves room for the messages that wrap a value, which decoders refuse at 10,000.
@@ -17,6 +20,10 @@ var (
 
 // Bounded refuses JSON that would take far more to decode than its size says. It leaves the syntax to the decoder.
 func Bounded(data []byte) error {
+	// Nearly every document is too small to pass either limit, which two quick counts show.
+	if len(data) <= MaxItems && bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) <= MaxDepth {
+		return nil
+	}
 	var open [MaxDepth + 1]byte
 	depth, items, itemDue := 0, 0, false
 	for i := 0; i < len(data); i++ {
