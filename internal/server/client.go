@@ -68,6 +68,12 @@ func trusting(ca []byte) (*http.Transport, bool) {
 // refusedError is an answer that calling again would not change.
 type refusedError struct{ error }
 
+// doubtedError is a 401. A TokenReview also says no while the API server cannot look the pod up, or its clock is behind the token's.
+type doubtedError struct{ error }
+
+// maxDoubts is how often a shard asks again before it gives up the results that it holds.
+const maxDoubts = 5
+
 // Sync implements engine.Syncer.
 func (c *Client) Sync(ctx context.Context, request *engine.SyncRequest) (*engine.SyncReply, error) {
 	return persist(ctx, c, func() (*engine.SyncReply, error) { return call(ctx, c, syncPath(c.config.RunUID), request, readReply) })
@@ -75,8 +81,13 @@ func (c *Client) Sync(ctx context.Context, request *engine.SyncRequest) (*engine
 
 // persist tries until the operator answers or refuses.
 func persist[Reply any](ctx context.Context, c *Client, try func() (*Reply, error)) (*Reply, error) {
-	for wait := firstWait; ; wait = min(2*wait, longestWait) {
+	for wait, doubts := firstWait, 0; ; wait = min(2*wait, longestWait) {
 		reply, err := try()
+		if _, doubted := errors.AsType[doubtedError](err); doubted {
+			if doubts++; doubts > maxDoubts {
+				err = refusedError{err}
+			}
+		}
 		if _, refused := errors.AsType[refusedError](err); err == nil || refused || ctx.Err() != nil {
 			return reply, err
 		}
@@ -117,7 +128,9 @@ func call[Request, Reply any](ctx context.Context, c *Client, path string, conte
 	}
 	message, _ := io.ReadAll(io.LimitReader(response.Body, 500))
 	err = fmt.Errorf("the operator answered %s: %s", response.Status, message)
-	if status := response.StatusCode; status/100 == 4 && status != http.StatusRequestTimeout && status != http.StatusTooManyRequests {
+	if status := response.StatusCode; status == http.StatusUnauthorized {
+		return nil, doubtedError{err}
+	} else if status/100 == 4 && status != http.StatusRequestTimeout && status != http.StatusTooManyRequests {
 		return nil, refusedError{err}
 	}
 	return nil, err

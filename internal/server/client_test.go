@@ -39,6 +39,7 @@ func TestTheClientRepeatsACallUnchangedWithTheCurrentToken(t *testing.T) {
 		"503":                 answer(503, ""),
 		"429":                 answer(429, ""),
 		"408":                 answer(408, ""),
+		"401":                 answer(401, ""),
 		"an empty 200":        answer(200, ""),
 		"half a reply":        answer(200, `{"stop": true, "slo`),
 		"another's reply":     answer(200, `{"status": "ok"}`),
