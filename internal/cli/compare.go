@@ -79,11 +79,8 @@ func loadPair(ctx context.Context, archive store.Archive, names []string) (befor
 		return nil, nil, err
 	case record.UID == after.Record.UID:
 		return nil, nil, fmt.Errorf("both are the latest run %s; name it once to compare it with the one before, or give the other's UID", record.Name)
-	case record.Dataset.Digest == after.Content.Digest:
-		before, err = inspect.LoadWith(ctx, archive, record, after.Content)
-	default:
-		before, err = inspect.Load(ctx, archive, record)
 	}
+	before, err = inspect.LoadWith(ctx, archive, record, after.Content)
 	return before, after, err
 }
 

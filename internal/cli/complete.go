@@ -171,7 +171,7 @@ func datasetNames(versions bool) lister {
 				}
 				return err
 			}
-			datasets, err := kubeapi.List[v1alpha1.EvalDataset](cmd.Context(), open.cluster, open.cluster.Path("evaldatasets"), nil)
+			datasets, err := kubeapi.List[v1alpha1.EvalDataset](cmd.Context(), open.cluster, open.cluster.Path("evaldatasets"))
 			for i := range datasets {
 				name := v1alpha1.ObjectName(datasets[i].Name)
 				add(v1alpha1.DatasetReference{Name: name})

@@ -15,6 +15,7 @@ import (
 	"github.com/evalatch/evalatch/internal/importer"
 	"github.com/evalatch/evalatch/internal/manifest"
 	"github.com/evalatch/evalatch/internal/proof"
+	"github.com/evalatch/evalatch/internal/report"
 	"github.com/evalatch/evalatch/internal/sheet"
 	"github.com/evalatch/evalatch/internal/strict"
 	"github.com/evalatch/evalatch/internal/trial"
@@ -124,7 +125,7 @@ func summarizeImport(cmd *cobra.Command, result *importer.Result) {
 	if more := len(result.Todo) - shown; more > 0 {
 		cmd.PrintErrf("todo: and %d more, which the output lists\n", more)
 	}
-	cmd.PrintErrf("%s from the format %s", counted(len(result.Scenarios), "scenario"), result.Format)
+	cmd.PrintErrf("%s from the format %s", report.Plural(len(result.Scenarios), "scenario"), result.Format)
 	if result.Drafts > 0 {
 		cmd.PrintErrf("; %d with a todo, which cannot be run or frozen until it is done and removed", result.Drafts)
 	}

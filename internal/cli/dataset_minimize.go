@@ -16,6 +16,7 @@ import (
 	"github.com/evalatch/evalatch/internal/engine"
 	"github.com/evalatch/evalatch/internal/manifest"
 	"github.com/evalatch/evalatch/internal/redact"
+	"github.com/evalatch/evalatch/internal/report"
 	"github.com/evalatch/evalatch/internal/review"
 	"github.com/evalatch/evalatch/internal/shrink"
 	"github.com/evalatch/evalatch/internal/store"
@@ -176,12 +177,12 @@ func (m *minimizer) report(cmd *cobra.Command, original *v1alpha1.Scenario, resu
 		say("warning: the reference is left out, since it does not pass without the turns that went")
 	}
 	if lost := len(original.Counterexamples) - len(result.Scenario.Counterexamples); lost > 0 {
-		say(fmt.Sprintf("warning: %s left out, whose fault is not in the turns that remain", counted(lost, "counterexample")))
+		say(fmt.Sprintf("warning: %s left out, whose fault is not in the turns that remain", report.Plural(lost, "counterexample")))
 	}
 	if result.After != result.Before && m.goodTarget == "" {
 		say("read it before you keep it: only --good-target shows that a correct agent still passes")
 	}
-	say(fmt.Sprintf("%s It took %s.", summary, counted(result.Calls, "call")))
+	say(fmt.Sprintf("%s It took %s.", summary, report.Plural(result.Calls, "call")))
 	if _, err = cmd.OutOrStdout().Write(text); err != nil || result.Stopped == nil {
 		return err
 	} else if errors.Is(result.Stopped, shrink.ErrBudget) {
@@ -195,10 +196,10 @@ func (m *minimizer) report(cmd *cobra.Command, original *v1alpha1.Scenario, resu
 func describeSize(size shrink.Size) string {
 	var parts []string
 	if size.Turns > 1 {
-		parts = append(parts, counted(size.Turns, "turn"))
+		parts = append(parts, report.Plural(size.Turns, "turn"))
 	}
 	if size.Messages > 0 {
-		parts = append(parts, counted(size.Messages, "earlier message"))
+		parts = append(parts, report.Plural(size.Messages, "earlier message"))
 	}
-	return strings.Join(append(parts, counted(size.Characters, "character")), " and ")
+	return strings.Join(append(parts, report.Plural(size.Characters, "character")), " and ")
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/evalatch/evalatch/internal/label"
 	"github.com/evalatch/evalatch/internal/manifest"
 	"github.com/evalatch/evalatch/internal/promote"
+	"github.com/evalatch/evalatch/internal/report"
 	"github.com/evalatch/evalatch/internal/review"
 	"github.com/evalatch/evalatch/internal/store"
 	"github.com/evalatch/evalatch/internal/strict"
@@ -90,7 +91,7 @@ func (p *promoter) run(cmd *cobra.Command, args []string) error {
 		cmd.PrintErrln("todo:", item)
 	}
 	if draft.CodeChecks > 0 {
-		cmd.PrintErrf("%s: %s, and the trace is rejected by each\n", draft.Scenario.ID, counted(draft.CodeChecks, "code check"))
+		cmd.PrintErrf("%s: %s, and the trace is rejected by each\n", draft.Scenario.ID, report.Plural(draft.CodeChecks, "code check"))
 	} else {
 		cmd.PrintErrf("%s: no code check tells the trace from a good one\n", draft.Scenario.ID)
 	}

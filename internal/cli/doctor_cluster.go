@@ -121,7 +121,7 @@ func (s survey) readWiring() {
 		{"Rollout.argoproj.io", "apis/argoproj.io/v1alpha1" + in + "rollouts"}, {"AnalysisTemplate.argoproj.io", "apis/argoproj.io/v1alpha1" + in + "analysistemplates"},
 		{"ClusterAnalysisTemplate.argoproj.io", "apis/argoproj.io/v1alpha1/clusteranalysistemplates"}, {"Canary.flagger.app", "apis/flagger.app/v1beta1" + in + "canaries"},
 	} {
-		items, err := kubeapi.List[json.RawMessage](s.ctx, s.client, collection[1], nil)
+		items, err := kubeapi.List[json.RawMessage](s.ctx, s.client, collection[1])
 		s.objects.Take(collection[0], items, err)
 	}
 	for _, name := range s.objects.ConfigMapsUsed() {
@@ -137,7 +137,7 @@ func (s survey) readWiring() {
 		{"Kustomization.kustomize.toolkit.fluxcd.io", "kustomize.toolkit.fluxcd.io", "/v1/namespaces/%s/kustomizations"},
 	} {
 		for _, namespace := range slices.Sorted(maps.Keys(s.objects.LabelValues(kind[1] + "/namespace"))) {
-			items, err := kubeapi.List[json.RawMessage](s.ctx, s.client, "apis/"+kind[1]+fmt.Sprintf(kind[2], namespace), nil)
+			items, err := kubeapi.List[json.RawMessage](s.ctx, s.client, "apis/"+kind[1]+fmt.Sprintf(kind[2], namespace))
 			s.objects.Take(kind[0], items, err)
 		}
 	}
@@ -145,7 +145,7 @@ func (s survey) readWiring() {
 
 // scenarios builds a dataset that holds its own, and asks the operator for any other. A draft has no version.
 func (s survey) scenarios(_ string, ref v1alpha1.DatasetReference) (content *dataset.Content, frozen v1alpha1.VersionName, err error) {
-	object, err := kubeapi.Get[v1alpha1.EvalDataset](s.ctx, s.client, s.client.Path("evaldatasets/"+string(ref.Name)))
+	object, err := s.client.Dataset(s.ctx, ref.Name)
 	if apierrors.IsNotFound(err) {
 		return nil, "", doctor.ErrNoDataset
 	} else if err != nil {

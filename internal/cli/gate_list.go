@@ -30,7 +30,7 @@ func newGateListCommand(cluster *kubeapi.Options, use, typed string) *cobra.Comm
 			if everywhere {
 				path, where = "apis/"+v1alpha1.GroupVersion.String()+"/releasegates", "any namespace"
 			}
-			gates, err := kubeapi.List[v1alpha1.ReleaseGate](cmd.Context(), client, path, nil)
+			gates, err := kubeapi.List[v1alpha1.ReleaseGate](cmd.Context(), client, path)
 			if err != nil {
 				return err
 			}

@@ -179,11 +179,7 @@ func (c *gateCase) blockersOf(run *inspect.Run) (blockers []report.Blocker) {
 func (c *gateCase) ranked(blockers []report.Blocker) []report.Blocker {
 	var regressed []string
 	if c.result != nil {
-		for _, comparison := range []*v1alpha1.Comparison{c.result.Comparison, c.result.PinnedComparison} {
-			if comparison != nil {
-				regressed = append(regressed, comparison.Regressed...)
-			}
-		}
+		regressed = report.Regressed(c.result)
 	}
 	for i := range blockers {
 		blockers[i].Regressed = slices.Contains(regressed, blockers[i].Scenario)

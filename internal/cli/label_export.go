@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evalatch/evalatch/internal/label"
+	"github.com/evalatch/evalatch/internal/report"
 	"github.com/evalatch/evalatch/internal/review"
 	"github.com/evalatch/evalatch/internal/sheet"
 	"github.com/evalatch/evalatch/internal/store"
@@ -78,9 +79,9 @@ func (e *labelExporter) export(cmd *cobra.Command, archive store.Archive, runNam
 	case len(rows) == 0:
 		cmd.PrintErrf("run %s has no stored trace\n", runName)
 	case e.pending:
-		advise(cmd, "%s; write pass or fail under each criterion, then run evalatch label import FILE --expert\n", counted(len(rows), "trace"))
+		advise(cmd, "%s; write pass or fail under each criterion, then run evalatch label import FILE --expert\n", report.Plural(len(rows), "trace"))
 	default:
-		advise(cmd, "%s; %s\n", counted(len(rows), "trace"), howToFillIn)
+		advise(cmd, "%s; %s\n", report.Plural(len(rows), "trace"), howToFillIn)
 	}
 	return nil
 }
@@ -97,7 +98,7 @@ func (e *labelExporter) exportQueue(cmd *cobra.Command, archive store.Archive) e
 	if len(rows) == 0 {
 		cmd.PrintErrf("no trace waits in queue %s\n", queue.Name)
 	} else {
-		advise(cmd, "%s for %s, as the column expert tells the import; %s\n", counted(len(rows), "trace"), queue.Reviewers(), howToFillIn)
+		advise(cmd, "%s for %s, as the column expert tells the import; %s\n", report.Plural(len(rows), "trace"), queue.Reviewers(), howToFillIn)
 	}
 	return printForm(cmd, rows)
 }

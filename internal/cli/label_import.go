@@ -13,6 +13,7 @@ import (
 
 	"github.com/evalatch/evalatch/internal/label"
 	"github.com/evalatch/evalatch/internal/manifest"
+	"github.com/evalatch/evalatch/internal/report"
 	"github.com/evalatch/evalatch/internal/sheet"
 )
 
@@ -99,9 +100,9 @@ func (i *labelImporter) add(cmd *cobra.Command, archive *openArchive, path strin
 		return err
 	}
 	if unpromoted > 0 {
-		cmd.PrintErrf("warning: --expert is for the rows of %s, and was not applied to %s of other people; for those, write yes under expert\n", name, counted(unpromoted, "row"))
+		cmd.PrintErrf("warning: --expert is for the rows of %s, and was not applied to %s of other people; for those, write yes under expert\n", name, report.Plural(unpromoted, "row"))
 	}
-	return printResult(cmd, i.output, append([]label.Label{}, labels...), "stored "+counted(len(labels), "label"))
+	return printResult(cmd, i.output, append([]label.Label{}, labels...), "stored "+report.Plural(len(labels), "label"))
 }
 
 func refusedRows(path string, written []label.Written, refusals label.Refusals) error {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/label"
+	"github.com/evalatch/evalatch/internal/report"
 	"github.com/evalatch/evalatch/internal/sheet"
 )
 
@@ -80,7 +81,7 @@ func printLabels(w io.Writer, output string, labels []label.Label) error {
 	if err := printTable(w, "TRACE\tUSER\tVERDICT\tCRITERIA\tCAUSE\tCOMMENT", rows); err != nil {
 		return err
 	}
-	_, err := fmt.Fprintf(w, "%s of %s\n%s%s", counted(len(labels), "label"), counted(len(label.ByTrace(labels)), "trace"),
+	_, err := fmt.Fprintf(w, "%s of %s\n%s%s", report.Plural(len(labels), "label"), report.Plural(len(label.ByTrace(labels)), "trace"),
 		tally("verdicts", label.Verdicts, verdicts), tally("causes", v1alpha1.FailureCauses, causes))
 	return err
 }
@@ -114,11 +115,4 @@ func printTable(w io.Writer, heading string, rows [][]string) error {
 		_, _ = fmt.Fprintln(table, strings.Join(row, "\t"))
 	}
 	return cmp.Or(table.Flush(), buffered.WriteByte('\n'), buffered.Flush())
-}
-
-func counted(count int, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(count, " ", noun)
 }

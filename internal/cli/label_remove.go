@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evalatch/evalatch/internal/label"
+	"github.com/evalatch/evalatch/internal/report"
 )
 
 type labelRemover struct {
@@ -61,5 +62,5 @@ func (r *labelRemover) remove(cmd *cobra.Command, archive *openArchive, traces [
 	if err := archive.RemoveLabels(cmd.Context(), removals); err != nil {
 		return err
 	}
-	return printResult(cmd, r.output, removals, fmt.Sprintf("removed %s from %s", what, counted(len(removals), "trace")))
+	return printResult(cmd, r.output, removals, fmt.Sprintf("removed %s from %s", what, report.Plural(len(removals), "trace")))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/dataset"
 	"github.com/evalatch/evalatch/internal/gate"
 	"github.com/evalatch/evalatch/internal/inspect"
 	"github.com/evalatch/evalatch/internal/manifest"
@@ -181,16 +182,13 @@ func (o *planOptions) readPast(ctx context.Context, archive store.Archive, subje
 	if own := slices.DeleteFunc(slices.Clone(records), func(r store.RunRecord) bool { return !isRunOf(subject, r.Name) }); len(own) > 0 {
 		records = own
 	}
-	var run *inspect.Run
+	var content *dataset.Content
 	for i, trials := 0, 0; i < min(len(records), o.past) && trials < enoughPastTrials; i++ {
-		if record := &records[i]; run != nil && run.Content.Digest == record.Dataset.Digest {
-			run, err = inspect.LoadWith(ctx, archive, record, run.Content)
-		} else {
-			run, err = inspect.Load(ctx, archive, record)
-		}
+		run, err := inspect.LoadWith(ctx, archive, &records[i], content)
 		if err != nil {
 			return err
 		}
+		content = run.Content
 		history.Add(run)
 		trials += len(run.Scenarios) * int(run.Record.Spec.Trials)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evalatch/evalatch/internal/production"
+	"github.com/evalatch/evalatch/internal/report"
 	"github.com/evalatch/evalatch/internal/store"
 )
 
@@ -60,7 +61,7 @@ func newQueueAddCommand(archive *archiveFlags) *cobra.Command {
 }
 
 func describeQueue(queue *store.QueueStatus) string {
-	return fmt.Sprintf("queue %s has %s for %s", queue.Name, counted(queue.Waiting, "trace"), queue.Reviewers())
+	return fmt.Sprintf("queue %s has %s for %s", queue.Name, report.Plural(queue.Waiting, "trace"), queue.Reviewers())
 }
 
 func newQueueListCommand(archive *archiveFlags) *cobra.Command {

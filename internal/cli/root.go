@@ -74,13 +74,13 @@ func Root() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newRunCommand(), newRegradeCommand(), newValidateCommand(), newDatasetCommand(), newTraceCommand(), newGateCommand(), newCheckerCommand(),
-		newLabelCommand(), newQueueCommand(), newCalibrateCommand(), newScoreCommand(), newShardCommand())
-	root.AddCommand(newUICommand())
-	root.AddCommand(newCompareCommand())
-	root.AddCommand(newPlanCommand(), newReportCommand())
-	root.AddCommand(newSubmitCommand(), newFollowCommand(), newCancelCommand(), newReproduceCommand(), newListCommand(), newOptionsCommand())
-	root.AddCommand(newInitCommand(), newDoctorCommand(), newStoreCommand())
+	root.AddCommand(
+		newInitCommand(), newValidateCommand(), newPlanCommand(), newRunCommand(), newRegradeCommand(), newReproduceCommand(),
+		newSubmitCommand(), newFollowCommand(), newCancelCommand(), newGateCommand(), newDoctorCommand(),
+		newListCommand(), newTraceCommand(), newCompareCommand(), newReportCommand(), newUICommand(), newScoreCommand(),
+		newDatasetCommand(), newLabelCommand(), newQueueCommand(), newCalibrateCommand(),
+		newCheckerCommand(), newStoreCommand(), newOptionsCommand(), newShardCommand(),
+	)
 	group(root)
 	return root
 }

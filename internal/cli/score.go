@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evalatch/evalatch/internal/label"
+	"github.com/evalatch/evalatch/internal/report"
 	"github.com/evalatch/evalatch/internal/store"
 	"github.com/evalatch/evalatch/internal/strict"
 	"github.com/evalatch/evalatch/internal/trace"
@@ -90,7 +91,7 @@ func (l *scoreLister) print(w io.Writer, scores []label.OutsideScore) error {
 	if err := printTable(w, "TIME\tORIGIN\tTRACE\tOUTCOME\tWHY", rows); err != nil {
 		return err
 	}
-	summary := counted(len(scores), "score")
+	summary := report.Plural(len(scores), "score")
 	if len(scores) > 0 && len(scores) == l.filter.Limit {
 		summary += "; --limit 0 prints all"
 	}

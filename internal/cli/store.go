@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evalatch/evalatch/internal/manifest"
+	"github.com/evalatch/evalatch/internal/report"
 	"github.com/evalatch/evalatch/internal/store"
 )
 
@@ -150,5 +151,5 @@ func (c *storeCopier) move(cmd *cobra.Command, args []string) error {
 }
 
 func describeRows(m *store.Manifest) string {
-	return counted(m.Rows(), "row") + " of " + counted(len(m.Tables), "table")
+	return report.Plural(m.Rows(), "row") + " of " + report.Plural(len(m.Tables), "table")
 }

@@ -94,7 +94,7 @@ func (s *submission) createDataset(ctx context.Context, name string, written *v1
 		}
 	}
 	if _, err = createOnce(ctx, s.cmd, s.open.cluster, "evaldatasets", name, object); err == nil {
-		s.cmd.PrintErrf("created EvalDataset %s with %s\n", name, counted(len(content.Scenarios), "scenario"))
+		s.cmd.PrintErrf("created EvalDataset %s with %s\n", name, report.Plural(len(content.Scenarios), "scenario"))
 	}
 	return err
 }
@@ -128,6 +128,6 @@ func (s *submission) push(ctx context.Context, content *dataset.Content) ([]v1al
 	if err := s.open.AddUpload(ctx, upload); err != nil {
 		return nil, err
 	}
-	s.cmd.PrintErrf("pushed %s to the operator's store\n", counted(len(content.Scenarios), "scenario"))
+	s.cmd.PrintErrf("pushed %s to the operator's store\n", report.Plural(len(content.Scenarios), "scenario"))
 	return []v1alpha1.Source{{Pushed: &v1alpha1.PushedSource{Digest: upload.Digest}}}, nil
 }

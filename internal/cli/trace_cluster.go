@@ -12,6 +12,7 @@ import (
 	"github.com/evalatch/evalatch/internal/label"
 	"github.com/evalatch/evalatch/internal/pattern"
 	"github.com/evalatch/evalatch/internal/production"
+	"github.com/evalatch/evalatch/internal/report"
 	"github.com/evalatch/evalatch/internal/store"
 )
 
@@ -75,7 +76,7 @@ func (c *clusterer) run(cmd *cobra.Command, archive store.Archive, filter produc
 	if found == 0 {
 		cmd.PrintErrln("no trace was found")
 	} else if left := found - collection.Len(); left > 0 {
-		cmd.PrintErrf("left out %d of %s that do not look failed; --all takes them too\n", left, counted(found, "trace"))
+		cmd.PrintErrf("left out %d of %s that do not look failed; --all takes them too\n", left, report.Plural(found, "trace"))
 	}
 	if c.save {
 		if err := archive.SetClusters(ctx, changedMemberships(clusters, saved)); err != nil {
@@ -113,7 +114,7 @@ func printClusters(w io.Writer, clusters []pattern.Cluster, total int) error {
 		if cluster.ID == pattern.Other {
 			what = "like too few others"
 		}
-		fmt.Fprintf(&text, "%-8s  %s (%.0f%%): %s\n", cluster.ID, counted(cluster.Size, "trace"), 100*float64(cluster.Size)/float64(total), v1alpha1.Printable(what))
+		fmt.Fprintf(&text, "%-8s  %s (%.0f%%): %s\n", cluster.ID, report.Plural(cluster.Size, "trace"), 100*float64(cluster.Size)/float64(total), v1alpha1.Printable(what))
 		for _, trait := range cluster.Traits {
 			fmt.Fprintf(&text, "          %s: %.0f%% here, %.0f%% elsewhere\n", v1alpha1.Printable(trait.Sign), 100*trait.Inside, 100*trait.Outside)
 		}

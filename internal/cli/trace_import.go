@@ -12,6 +12,7 @@ import (
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/manifest"
 	"github.com/evalatch/evalatch/internal/production"
+	"github.com/evalatch/evalatch/internal/report"
 	"github.com/evalatch/evalatch/internal/server"
 	"github.com/evalatch/evalatch/internal/spans"
 	"github.com/evalatch/evalatch/internal/trace"
@@ -117,7 +118,7 @@ func (i *traceImporter) read(cmd *cobra.Command, files []string, pipeline *produ
 	if len(traces) == 0 {
 		return nil, errors.New("no trace in the files shows an agent, a model or a tool; for spans of your own, give --mappings")
 	} else if strangers > 0 {
-		cmd.PrintErrf("warning: %s with no agent, model or tool left out\n", counted(strangers, "trace"))
+		cmd.PrintErrf("warning: %s with no agent, model or tool left out\n", report.Plural(strangers, "trace"))
 	}
 	return traces, nil
 }
@@ -130,7 +131,7 @@ func storeHere(cmd *cobra.Command, open *openArchive, pipeline *production.Pipel
 		}
 	}
 	if unwatched != nil {
-		cmd.PrintErrf("warning: %s not graded, since no gate has a service such as %.60q in spec.production.services\n", counted(len(unwatched), "trace"), unwatched[0].Service)
+		cmd.PrintErrf("warning: %s not graded, since no gate has a service such as %.60q in spec.production.services\n", report.Plural(len(unwatched), "trace"), unwatched[0].Service)
 	}
 	fresh, err := open.local.AddTraces(context.WithoutCancel(cmd.Context()), localNamespace, traces)
 	for _, t := range fresh {
@@ -166,7 +167,7 @@ func describeImport(added []production.Summary, given int) string {
 			incomplete++
 		}
 	}
-	text := "stored " + counted(len(added), "trace")
+	text := "stored " + report.Plural(len(added), "trace")
 	for _, part := range []struct {
 		count int
 		what  string

@@ -58,15 +58,16 @@ type Trial struct {
 
 // Load reads a run as it stands, finished or not.
 func Load(ctx context.Context, archive store.Archive, record *store.RunRecord) (*Run, error) {
-	content, err := archive.Content(ctx, record)
-	if err != nil {
-		return nil, err
-	}
-	return LoadWith(ctx, archive, record, content)
+	return LoadWith(ctx, archive, record, nil)
 }
 
-// LoadWith is Load for a caller that has the run's dataset.
-func LoadWith(ctx context.Context, archive store.Archive, record *store.RunRecord, content *dataset.Content) (*Run, error) {
+// LoadWith is Load for a caller that may have the run's dataset already. It reads the dataset if content is nil or another.
+func LoadWith(ctx context.Context, archive store.Archive, record *store.RunRecord, content *dataset.Content) (_ *Run, err error) {
+	if content == nil || content.Digest != record.Dataset.Digest {
+		if content, err = archive.Content(ctx, record); err != nil {
+			return nil, err
+		}
+	}
 	run := planned(record, content)
 	for attempt, err := range store.All(func(after string) (store.Page[label.Subject], error) {
 		return archive.Subjects(ctx, record, store.SubjectFilter{Untraced: true, Brief: true, Paging: store.Paging{After: after}})

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -81,12 +80,12 @@ func New(options Options) (*Client, error) {
 
 // Gate reads a ReleaseGate.
 func (c *Client) Gate(ctx context.Context, name string) (*v1alpha1.ReleaseGate, error) {
-	return call[v1alpha1.ReleaseGate](ctx, c, http.MethodGet, c.Path("releasegates/"+name), nil)
+	return Get[v1alpha1.ReleaseGate](ctx, c, c.Path("releasegates/"+name))
 }
 
 // Gates lists the ReleaseGates.
 func (c *Client) Gates(ctx context.Context) ([]v1alpha1.ReleaseGate, error) {
-	return List[v1alpha1.ReleaseGate](ctx, c, c.Path("releasegates"), nil)
+	return List[v1alpha1.ReleaseGate](ctx, c, c.Path("releasegates"))
 }
 
 // Run reads an EvalRun.
@@ -96,17 +95,17 @@ func (c *Client) Run(ctx context.Context, name string) (*v1alpha1.EvalRun, error
 
 // Runs lists the EvalRuns.
 func (c *Client) Runs(ctx context.Context) ([]v1alpha1.EvalRun, error) {
-	return List[v1alpha1.EvalRun](ctx, c, c.Path("evalruns"), nil)
+	return List[v1alpha1.EvalRun](ctx, c, c.Path("evalruns"))
 }
 
 // Decision reads a ReleaseDecision.
 func (c *Client) Decision(ctx context.Context, name string) (*v1alpha1.ReleaseDecision, error) {
-	return call[v1alpha1.ReleaseDecision](ctx, c, http.MethodGet, c.Path("releasedecisions/"+name), nil)
+	return Get[v1alpha1.ReleaseDecision](ctx, c, c.Path("releasedecisions/"+name))
 }
 
 // Decide creates a ReleaseDecision, whose name the API server makes from the prefix.
 func (c *Client) Decide(ctx context.Context, prefix string, spec v1alpha1.ReleaseDecisionSpec) (*v1alpha1.ReleaseDecision, error) {
-	return call(ctx, c, http.MethodPost, c.Path("releasedecisions"), &v1alpha1.ReleaseDecision{
+	return Create(ctx, c, c.Path("releasedecisions"), &v1alpha1.ReleaseDecision{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.KindReleaseDecision},
 		ObjectMeta: metav1.ObjectMeta{GenerateName: prefix},
 		Spec:       spec,
@@ -149,10 +148,9 @@ func Create[T any](ctx context.Context, c *Client, path string, object *T) (*T, 
 	return call(ctx, c, http.MethodPost, path, object)
 }
 
-// List reads every page of a collection. The query, which may be nil, holds selectors.
-func List[T any](ctx context.Context, c *Client, path string, selectors url.Values) (all []T, err error) {
+// List reads every page of a collection.
+func List[T any](ctx context.Context, c *Client, path string) (all []T, err error) {
 	query := url.Values{"limit": {strconv.Itoa(pageSize)}}
-	maps.Copy(query, selectors)
 	for {
 		page, err := callWith[struct {
 			Metadata metav1.ListMeta `json:"metadata"`

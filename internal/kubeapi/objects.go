@@ -19,7 +19,7 @@ func (c *Client) Dataset(ctx context.Context, name v1alpha1.ObjectName) (*v1alph
 
 // Names lists those in a collection.
 func (c *Client) Names(ctx context.Context, path string) (names []string, err error) {
-	objects, err := List[metav1.PartialObjectMetadata](ctx, c, path, nil)
+	objects, err := List[metav1.PartialObjectMetadata](ctx, c, path)
 	for i := range objects {
 		names = append(names, objects[i].Name)
 	}

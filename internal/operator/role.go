@@ -95,7 +95,7 @@ func (r *role) shardRoutes(own http.Handler, wake func(namespace string)) http.H
 	// This route is never handed on, which would lend its caller the follower's certificate.
 	mux.HandleFunc("POST "+wakePath+"{namespace}", func(w http.ResponseWriter, request *http.Request) {
 		switch {
-		case !fromReplica(request):
+		case !server.FromReplica(request):
 			http.Error(w, "only replicas call this route", http.StatusForbidden)
 		case !r.leads():
 			server.Postpone(w, request, "this replica does not lead")
@@ -131,16 +131,12 @@ func (r *role) onLeader(own http.Handler, port func(replica) string, postpone fu
 		case r.leads():
 			own.ServeHTTP(w, request)
 		// A call is handed on once, so that two replicas which each take the other for the leader make no loop.
-		case fromReplica(request) || r.election.leader() == replica{}:
+		case server.FromReplica(request) || r.election.leader() == replica{}:
 			postpone(w, request, away)
 		default:
 			proxy.ServeHTTP(w, request)
 		}
 	})
-}
-
-func fromReplica(request *http.Request) bool {
-	return request.TLS != nil && len(request.TLS.VerifiedChains) > 0
 }
 
 // waking gives a function that wakes a namespace's gates wherever they are reconciled. It need not succeed,

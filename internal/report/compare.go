@@ -66,7 +66,7 @@ var sideLabels = [...]string{"run", "started", "verdict", "dataset", "agent", "m
 func sideOf(record *store.RunRecord) [len(sideLabels)]string {
 	subject := cmp.Or(record.Spec.Subject, &v1alpha1.Subject{})
 	result := cmp.Or(record.Result, &v1alpha1.EvalRunStatus{Verdict: "unfinished"})
-	var counts, rate, band, reliability, latency, cost string
+	var counts, rate, band, reliability, took, cost string
 	if result.Trials != nil {
 		counts = trials(result.Trials)
 	}
@@ -78,13 +78,13 @@ func sideOf(record *store.RunRecord) [len(sideLabels)]string {
 		}
 	}
 	if usage := result.Usage; usage != nil {
-		if latency = fmt.Sprintf("p50 %gs, p95 %gs", usage.P50LatencySeconds, usage.P95LatencySeconds); usage.MeanCostUSD != nil {
+		if took = latency(usage); usage.MeanCostUSD != nil {
 			cost = verdict.USD(*usage.MeanCostUSD) + " a trial"
 		}
 	}
 	return [...]string{
 		fmt.Sprintf("%s (%.*s)", record.Name, store.ShortUID, record.UID), record.StartTime.Format(time.DateTime) + " UTC", string(result.Verdict),
-		Dataset(record.Dataset), subject.Agent, subject.Model, subject.Prompt, subject.ToolSchema, counts, rate, band, reliability, latency, cost,
+		Dataset(record.Dataset), subject.Agent, subject.Model, subject.Prompt, subject.ToolSchema, counts, rate, band, reliability, took, cost,
 	}
 }
 

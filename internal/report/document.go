@@ -36,10 +36,7 @@ func NewDocument(run *inspect.Run, where string, tell func(scenario, traceID str
 		return d
 	}
 	d.results = make([]result, len(run.Scenarios))
-	var regressed []string
-	for _, comparison := range comparisons(d.Status) {
-		regressed = append(regressed, comparison.Regressed...)
-	}
+	regressed := Regressed(d.Status)
 	for i := range run.Scenarios {
 		scenario := &run.Scenarios[i]
 		d.results[i] = resultOf(scenario, run.Planned(scenario), slices.Contains(regressed, scenario.ID))
@@ -62,6 +59,14 @@ func StatusOf(result *v1alpha1.EvalRunStatus) *v1alpha1.EvalRunStatus {
 
 func comparisons(status *v1alpha1.EvalRunStatus) []*v1alpha1.Comparison {
 	return slices.DeleteFunc([]*v1alpha1.Comparison{status.Comparison, status.PinnedComparison}, func(c *v1alpha1.Comparison) bool { return c == nil })
+}
+
+// Regressed lists the scenarios that either comparison confirmed as such.
+func Regressed(status *v1alpha1.EvalRunStatus) (ids []string) {
+	for _, comparison := range comparisons(status) {
+		ids = append(ids, comparison.Regressed...)
+	}
+	return ids
 }
 
 // Format is a kind of report.
@@ -177,7 +182,7 @@ func (r *result) reasons(most, maxBytes int) (lines []string) {
 		lines = append(lines, oneLine(text, maxBytes))
 	}
 	if rest := len(scores) - most; rest > 0 {
-		lines = append(lines, "and "+plural(rest, "more broken check"))
+		lines = append(lines, "and "+Plural(rest, "more broken check"))
 	}
 	return lines
 }
@@ -186,7 +191,8 @@ func oneLine(text string, maxBytes int) string {
 	return v1alpha1.Truncate(v1alpha1.Printable(v1alpha1.Truncate(text, maxBytes)), maxBytes)
 }
 
-func plural[N int | int32](count N, noun string) string {
+// Plural words a count, for a noun whose plural ends in s.
+func Plural[N int | int32](count N, noun string) string {
 	if count == 1 {
 		return "1 " + noun
 	}

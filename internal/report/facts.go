@@ -35,12 +35,12 @@ func (d *Document) Facts() (facts []Fact) {
 
 	n, rate := "unknown", "unknown"
 	if score := status.Score; score != nil {
-		if n = plural(score.N, "scenario") + " with a trial that passed or failed"; score.Rate != nil {
+		if n = Plural(score.N, "scenario") + " with a trial that passed or failed"; score.Rate != nil {
 			rate = fmt.Sprintf("%.4f", *score.Rate)
 		}
 	}
 	add("n", n)
-	add("k", plural(record.Spec.Trials, "trial")+" of each scenario")
+	add("k", Plural(record.Spec.Trials, "trial")+" of each scenario")
 	add("reducer", string(record.Spec.Reducer))
 	add("rate", rate)
 	add("band", band(status.Score))
@@ -119,7 +119,7 @@ func pairing(c *v1alpha1.Comparison) string {
 }
 
 func harness(h *v1alpha1.Harness) string {
-	text := fmt.Sprintf("evalatch %s, %s, concurrency %d", h.Version, plural(h.Shards, "shard"), h.Concurrency)
+	text := fmt.Sprintf("evalatch %s, %s, concurrency %d", h.Version, Plural(h.Shards, "shard"), h.Concurrency)
 	if r := h.Resources; r != nil {
 		text += ", " + labelled("CPU request", string(r.Requests.CPU), "CPU limit", string(r.Limits.CPU),
 			"memory request", string(r.Requests.Memory), "memory limit", string(r.Limits.Memory))

@@ -88,7 +88,7 @@ func writeHTML(w io.Writer, d *Document) error {
 		"percent":     func(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) },
 		"points":      func(share float64) string { return fmt.Sprintf("%+.1f", 100*share) },
 		"less":        func(a, b float64) float64 { return a - b },
-		"plural":      plural[int],
+		"plural":      Plural[int],
 		"anchor":      func(traceID string) int { return anchors[traceID] },
 		"members":     func(g inspect.Group) []inspect.Member { return g.Members[:min(len(g.Members), maxGroupMembers)] },
 		"moreMembers": func(g inspect.Group) int { return max(0, len(g.Members)-maxGroupMembers) },

@@ -105,7 +105,7 @@ func writeJUnit(w io.Writer, d *Document) error {
 		r := &d.results[i]
 		if cases.Len() > maxCasesBytes {
 			message := "left out to keep the file small; they are the least urgent, and the JSON Lines report has them all"
-			add(junitCase{Class: name + ".run", Name: plural(len(d.results)-i, "more scenario"), Time: seconds(0), Mark: newMark(markSkipped, "LeftOut", message)})
+			add(junitCase{Class: name + ".run", Name: Plural(len(d.results)-i, "more scenario"), Time: seconds(0), Mark: newMark(markSkipped, "LeftOut", message)})
 			break
 		}
 		add(junitCase{Class: name + ".scenarios", Name: v1alpha1.Printable(r.ID), Time: seconds(r.micros), Mark: d.scenarioMark(r, i < maxDetailedCases)})

@@ -33,7 +33,7 @@ func writeMarkdown(w io.Writer, d *Document) error {
 	for i, finding := range d.Status.Findings {
 		item := fmt.Sprintf("- **%s:** %s\n", finding.Effect, code(oneLine(finding.Message, 1500)))
 		if top.Len()+len(item) > maxFindingsBytes {
-			fmt.Fprintf(&top, "- and %s\n", plural(len(d.Status.Findings)-i, "more finding"))
+			fmt.Fprintf(&top, "- and %s\n", Plural(len(d.Status.Findings)-i, "more finding"))
 			break
 		}
 		top.WriteString(item)
@@ -69,7 +69,7 @@ func (d *Document) markdownScenarios(room int) string {
 		heading += ", which the policy tolerates"
 	}
 	open := min(len(items), maxOpenScenarios)
-	text := fmt.Sprintf("\n### %s %s\n\n%s", plural(len(troubled), "scenario"), heading, strings.Join(items[:open], ""))
+	text := fmt.Sprintf("\n### %s %s\n\n%s", Plural(len(troubled), "scenario"), heading, strings.Join(items[:open], ""))
 	if folded := items[open:]; len(folded) > 0 {
 		text += fmt.Sprintf("\n<details><summary>%d more</summary>\n\n%s\n</details>\n", len(folded), strings.Join(folded, ""))
 	}

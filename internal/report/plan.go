@@ -21,7 +21,7 @@ func Plan(w io.Writer, planned *plan.Plan, colour bool) error {
 	p.line("%s %s\n", planned.Kind, planned.Name)
 	p.row("dataset", Dataset(planned.Dataset))
 	p.row("trials", fmt.Sprintf("%d: %s (%d counted, %d critical), k=%d",
-		planned.Trials, plural(planned.Scenarios, "scenario"), planned.Counted, planned.Critical, planned.K))
+		planned.Trials, Plural(planned.Scenarios, "scenario"), planned.Counted, planned.Critical, planned.K))
 	p.pastRuns(planned.PastRuns)
 	p.effort(planned)
 	p.calls(planned)
@@ -103,7 +103,7 @@ func (p *page) calls(planned *plan.Plan) {
 		columns("  "+peer.name, passing, fmt.Sprint("up to +", peer.Retries), ifCompared(fmt.Sprint("up to +", peer.Confirmation)))
 	}
 	if calls.TrialsToConfirm > 0 {
-		p.line("  Confirmation takes up to %s for each scenario that always passed in the baseline and now fails.", plural(calls.TrialsToConfirm, "more trial"))
+		p.line("  Confirmation takes up to %s for each scenario that always passed in the baseline and now fails.", Plural(calls.TrialsToConfirm, "more trial"))
 	}
 	if planned.StopEarly {
 		p.line("  A run that is sure to fail stops early.")
@@ -165,9 +165,9 @@ func (p *page) flakiness(planned *plan.Plan) {
 	case f.Block == nil:
 		p.row("chance", "unknown")
 	case len(f.Flaky) == 0:
-		p.row("chance", fmt.Sprintf("no flaky failure in %s, which still allows up to %s", plural(f.Trials, "past trial"), percent(f.Block.NoiseBand.High)))
+		p.row("chance", fmt.Sprintf("no flaky failure in %s, which still allows up to %s", Plural(f.Trials, "past trial"), percent(f.Block.NoiseBand.High)))
 	default:
-		p.caution("chance", fmt.Sprintf("%s, from %s", chance(*f.Block), plural(f.Trials, "past trial")))
+		p.caution("chance", fmt.Sprintf("%s, from %s", chance(*f.Block), Plural(f.Trials, "past trial")))
 	}
 	listRows(p, "flaky", f.Flaky, func(s plan.FlakyScenario) string {
 		text := fmt.Sprintf("%s failed %d of %d: %s", s.ID, s.Failed, s.Trials, chance(s.Block))
@@ -178,9 +178,9 @@ func (p *page) flakiness(planned *plan.Plan) {
 	})
 	listRows(p, "broken", f.Broken, func(s plan.BrokenScenario) string {
 		if s.Still {
-			return fmt.Sprintf("%s failed every trial in %s, the latest among them, and blocks until it is fixed", s.ID, plural(s.Runs, "run"))
+			return fmt.Sprintf("%s failed every trial in %s, the latest among them, and blocks until it is fixed", s.ID, Plural(s.Runs, "run"))
 		}
-		return fmt.Sprintf("%s failed every trial in %s, which is not counted", s.ID, plural(s.Runs, "earlier run"))
+		return fmt.Sprintf("%s failed every trial in %s, which is not counted", s.ID, Plural(s.Runs, "earlier run"))
 	})
 	var broken []string
 	for _, run := range planned.PastRuns {

@@ -63,13 +63,16 @@ type addressKey struct{}
 func WithAddress(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		host, _, _ := net.SplitHostPort(r.RemoteAddr) // a TCP peer has a port
-		// Only another replica has a client certificate, and so is believed about whose call it hands on.
-		if r.TLS != nil && len(r.TLS.VerifiedChains) > 0 {
+		// Only another replica is believed about whose call it hands on.
+		if FromReplica(r) {
 			host = r.Header.Get("X-Forwarded-For")
 		}
 		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), addressKey{}, host)))
 	})
 }
+
+// FromReplica knows another replica by its client certificate, which no other caller has.
+func FromReplica(r *http.Request) bool { return r.TLS != nil && len(r.TLS.VerifiedChains) > 0 }
 
 func addressOf(ctx context.Context) string {
 	address, _ := ctx.Value(addressKey{}).(string)
