@@ -148,13 +148,10 @@ func (r *EvalRunReconciler) drive(ctx context.Context, run *v1alpha1.EvalRun, co
 		return err
 	}
 
-	// A failure is stored before it is shown and never taken back, so the store has gone back in time. Going on would roll those trials again.
+	// The status then knows more than the store, and may show a critical failure.
 	if shown := run.Status.Trials; shown != nil && shown.Failed > status.Trials.Failed {
-		lost := verdict.Interruption{
-			Reason: v1alpha1.ReasonStoreLost, Message: "the operator's store has lost failed trials of this run, as after a restore or a database's failover",
-		}
-		if err = coordinator.End(ctx, lost); err == nil {
-			abandon(run, lost)
+		if err = coordinator.End(ctx, engine.LostFailures); err == nil {
+			abandon(run, engine.LostFailures)
 		}
 		return err
 	}

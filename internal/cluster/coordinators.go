@@ -35,13 +35,14 @@ type Coordinators struct {
 
 // Resume returns the coordinator of a run that has started, or else store.ErrNotFound.
 func (c *Coordinators) Resume(ctx context.Context, object *v1alpha1.EvalRun) (*engine.Coordinator, error) {
-	// One that was taken over lost the run to the last act of a deposed leader, and is opened again.
-	if coordinator := c.find(string(object.UID)); coordinator != nil && !coordinator.TakenOver() {
+	// One that was taken over lost the run to the last act of a deposed leader, or its store went back in time. It is opened again.
+	if coordinator := c.find(string(object.UID)); coordinator == nil {
+		// An EvalRun of the same name may have been deleted unseen, and the new one must start from its final trials.
+		if err := c.Release(ctx, client.ObjectKeyFromObject(object)); err != nil {
+			return nil, err
+		}
+	} else if !coordinator.TakenOver() {
 		return coordinator, nil
-	}
-	// An EvalRun of the same name may have been deleted unseen, and the new one must start from its final trials.
-	if err := c.Release(ctx, client.ObjectKeyFromObject(object)); err != nil {
-		return nil, err
 	}
 	stored, err := c.Store.Run(ctx, string(object.UID))
 	if err != nil {
@@ -51,7 +52,7 @@ func (c *Coordinators) Resume(ctx context.Context, object *v1alpha1.EvalRun) (*e
 	if err != nil {
 		return nil, err
 	}
-	return c.open(ctx, &stored.Run, content)
+	return c.open(ctx, &stored.Run, content, c.knownFailed(object))
 }
 
 // Start takes the run's dataset and stores the run. It is Blocked while the dataset is, and then until there is a slot.
@@ -94,7 +95,7 @@ func (c *Coordinators) start(ctx context.Context, object *v1alpha1.EvalRun) (*en
 	if err := c.Store.CreateRun(ctx, run, content); err != nil {
 		return nil, engine.JournalError{Cause: err}
 	}
-	return c.open(ctx, run, content)
+	return c.open(ctx, run, content, c.knownFailed(object))
 }
 
 func (c *Coordinators) scenarios(ctx context.Context, object *v1alpha1.EvalRun) (v1alpha1.DatasetIdentity, *dataset.Content, error) {
@@ -119,7 +120,7 @@ func (c *Coordinators) refuseOrWait(ctx context.Context, run *engine.Run, conten
 	}
 }
 
-func (c *Coordinators) open(ctx context.Context, run *engine.Run, content *dataset.Content) (*engine.Coordinator, error) {
+func (c *Coordinators) open(ctx context.Context, run *engine.Run, content *dataset.Content, knownFailed int32) (*engine.Coordinator, error) {
 	recordings, err := c.Store.Recordings(ctx, run)
 	if err != nil {
 		return nil, err
@@ -127,7 +128,7 @@ func (c *Coordinators) open(ctx context.Context, run *engine.Run, content *datas
 	key := client.ObjectKey{Namespace: run.Namespace, Name: run.Name}
 	coordinator, err := engine.Open(ctx, engine.Config{
 		Run: run, Content: content, Journal: c.Store, Endpoints: c.Workloads.Endpoints(c.Cached, run),
-		Recordings: recordings, Finished: func() { c.Finished(key) },
+		Recordings: recordings, KnownFailed: knownFailed, Finished: func() { c.Finished(key) },
 	})
 	if err != nil {
 		return nil, err
@@ -139,6 +140,17 @@ func (c *Coordinators) open(ctx context.Context, run *engine.Run, content *datas
 	}
 	c.uids[key], c.byUID[run.UID] = run.UID, coordinator
 	return coordinator, nil
+}
+
+// knownFailed is what the status and the last coordinator remember, neither of which goes back in time with the store.
+func (c *Coordinators) knownFailed(object *v1alpha1.EvalRun) (failed int32) {
+	if shown := object.Status.Trials; shown != nil {
+		failed = shown.Failed
+	}
+	if last := c.find(string(object.UID)); last != nil {
+		failed = max(failed, last.KnownFailed())
+	}
+	return failed
 }
 
 func (c *Coordinators) find(uid string) *engine.Coordinator {

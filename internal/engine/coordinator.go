@@ -26,6 +26,8 @@ type Config struct {
 	Recordings *Recordings
 	// WorkersGone says that the holders of stored leases ended with the last coordinator, as in the CLI.
 	WorkersGone bool
+	// KnownFailed is how many trials an earlier coordinator has reported as failed.
+	KnownFailed int32
 	// Finished, if set, is called once the verdict is committed. It must not block or call the Coordinator.
 	Finished func()
 }
@@ -42,12 +44,14 @@ type Coordinator struct {
 	takenOver bool
 	// unrecorded is the error of the last commit.
 	unrecorded error
+	// committedFailed is how many failed trials the journal has held. It never takes one back.
+	committedFailed int32
 }
 
 // Open starts or continues a run that the journal knows.
 func Open(ctx context.Context, config Config) (*Coordinator, error) {
 	spec := &config.Run.Spec
-	c := &Coordinator{config: config, selected: config.Content.Select(spec.Select, spec.Target.Candidate != nil)}
+	c := &Coordinator{config: config, selected: config.Content.Select(spec.Select, spec.Target.Candidate != nil), committedFailed: config.KnownFailed}
 	err := c.update(ctx, func(state *runState, change *Change) error {
 		state.settleInherited(change)
 		if config.WorkersGone {
@@ -132,7 +136,7 @@ func (c *Coordinator) update(ctx context.Context, step func(*runState, *Change) 
 		c.state, c.takenOver, c.unrecorded = nil, errors.Is(err, ErrTakenOver), JournalError{fmt.Errorf("record trials: %w", err)}
 		return c.unrecorded
 	}
-	c.unrecorded = nil
+	c.unrecorded, c.committedFailed = nil, max(c.committedFailed, c.state.ledger.failed)
 	if change.Result != nil {
 		c.finish(change.Result)
 	}
@@ -163,6 +167,7 @@ func (c *Coordinator) load(ctx context.Context) error {
 			state.labels = label.ByTrace(labels)
 		}
 		state.resume(recovered, time.Now())
+		state.lostFailures = state.ledger.failed < c.committedFailed
 		c.state = state
 	}
 	return nil
@@ -173,6 +178,13 @@ func (c *Coordinator) TakenOver() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.takenOver
+}
+
+// KnownFailed is for the Config of a coordinator that takes this one's place.
+func (c *Coordinator) KnownFailed() int32 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.committedFailed
 }
 
 func (c *Coordinator) finish(result *v1alpha1.EvalRunStatus) {
@@ -186,6 +198,9 @@ func (c *Coordinator) decide(state *runState, cause verdict.Interruption) *v1alp
 	evidence := state.ledger.evidence
 	evidence.Interruption = &cause
 	status := c.identify(verdict.Decide(&evidence))
+	if state.lostFailures {
+		verdict.Abandon(status, LostFailures)
+	}
 	status.CompletionTime = new(metav1.Now().Rfc3339Copy())
 	return status
 }

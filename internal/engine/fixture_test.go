@@ -83,6 +83,8 @@ type rig struct {
 	listErr, commitErr error
 	commitAnyway       bool
 	finished           int
+	// forgets picks the attempts that the journal has lost.
+	forgets func(*engine.Record) bool
 }
 
 var errOutage = errors.New("outage")
@@ -165,6 +167,14 @@ func (r *rig) Commit(ctx context.Context, change *engine.Change) (err error) {
 		return err
 	}
 	return errors.Join(err, r.Store.Commit(ctx, change))
+}
+
+func (r *rig) Recover(ctx context.Context, runUID string, visit func(*engine.Record)) (engine.Recovered, error) {
+	return r.Store.Recover(ctx, runUID, func(record *engine.Record) {
+		if r.forgets == nil || !r.forgets(record) {
+			visit(record)
+		}
+	})
 }
 
 // Sync reaches whichever coordinator has the run now.

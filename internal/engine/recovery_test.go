@@ -81,6 +81,33 @@ func TestWhatTheJournalRefusesIsNotAcknowledged(t *testing.T) {
 	}
 }
 
+// A database fails over: a commit fails, and the standby lacks the last ones that were acknowledged.
+func TestAJournalThatForgetsAFailureGivesItNoSecondRoll(t *testing.T) {
+	for name, c := range map[string]struct {
+		forgotten trace.Outcome
+		want      v1alpha1.Verdict
+	}{"a failure": {trace.Fail, v1alpha1.VerdictInconclusive}, "a pass": {trace.Pass, v1alpha1.VerdictFailed}} {
+		t.Run(name, func(t *testing.T) {
+			withRig(t, []string{"a", "b", "c"}, nil, func(t *testing.T, r *rig) {
+				w := r.shard("w")
+				w.call()
+				w.call(fail(0), pass(1))
+				r.commitErr, r.forgets = errOutage, func(record *engine.Record) bool { return record.Outcome == c.forgotten }
+				if _, err := r.Sync(t.Context(), w.request(pass(2))); !errors.Is(err, errOutage) {
+					t.Fatalf("error = %v", err)
+				}
+				r.commitErr = nil
+				// Even a result for every trial, as from a shard that held the same ones, clears nothing.
+				w.call(pass(0), pass(1), pass(2))
+				stored, err := r.Run(t.Context(), r.run.UID)
+				must(t, err)
+				equal(t, "stored verdict", c.want, stored.Result.Verdict)
+				equal(t, "names the loss", c.forgotten == trace.Fail, stored.Result.Findings[0].Reason == v1alpha1.ReasonStoreLost)
+			})
+		})
+	}
+}
+
 func TestWorkEndsWhenTheJournalFails(t *testing.T) {
 	withRig(t, []string{"a"}, nil, func(t *testing.T, r *rig) {
 		err := r.work(t.Context(), 1, &agent{react: func(visit) reaction {

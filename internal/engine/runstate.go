@@ -19,6 +19,11 @@ import (
 // ErrBadRequest marks a SyncRequest that no worker of this run could have made.
 var ErrBadRequest = errors.New("bad sync request")
 
+// LostFailures ends a run whose journal has gone back in time, since going on would roll those trials again.
+var LostFailures = verdict.Interruption{
+	Reason: v1alpha1.ReasonStoreLost, Message: "the store has lost failed trials of this run, as after a restore or a database's failover",
+}
+
 const maxMessage = 1000
 
 // runState is a run in progress. It does no I/O and reads no clock; what must be kept goes into a Change.
@@ -37,6 +42,8 @@ type runState struct {
 	mocks        func() []v1alpha1.Tool
 	// denial is what the judge said in turning a request down, once the run could no longer pass.
 	denial string
+	// lostFailures says that the journal holds fewer than it once did.
+	lostFailures bool
 	// labels are by trace.
 	labels map[string][]label.Label
 }
@@ -80,7 +87,7 @@ func (s *runState) resume(recovered Recovered, now time.Time) {
 
 func (s *runState) over() bool {
 	settled := s.ledger.open == 0 && len(s.drops) == 0 && len(s.confirmation.pending) == 0
-	return settled || s.denial != "" || (*s.run.Spec.StopEarly && (s.ledger.doomed() || s.confirmation.doomed))
+	return settled || s.lostFailures || s.denial != "" || (*s.run.Spec.StopEarly && (s.ledger.doomed() || s.confirmation.doomed))
 }
 
 func (s *runState) validate(request *SyncRequest) error {
@@ -224,6 +231,9 @@ func (s *runState) take(held *lease, attempt *Attempt, endpoints []Endpoint, now
 
 // whyOver is for the trials that a run which is over has left.
 func (s *runState) whyOver() verdict.Interruption {
+	if s.lostFailures {
+		return LostFailures
+	}
 	if s.denial != "" {
 		return verdict.Interruption{Reason: v1alpha1.ReasonJudgeRefused, Message: "the judge takes no request; check its token, URL, model and quota: " + s.denial}
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -24,7 +25,7 @@ type Objects struct {
 	Production *Production
 	// Leads is false on a follower, which shows the same gates and runs, so that a failover leaves no gap.
 	Leads bool
-	// LastLoss is when the store was last found to have lost records.
+	// LastLoss is when an operator last found, as it started, that the store had lost records.
 	LastLoss time.Time
 }
 
@@ -62,7 +63,7 @@ func (collector) Describe(chan<- *prometheus.Desc) {}
 func (c collector) Collect(out chan<- prometheus.Metric) {
 	series{out: out}.set(buildInfo, 1, version.String())
 	series{out: out}.flag(leader, c.Leads)
-	series{out: out}.set(storeLoss, float64(max(0, c.LastLoss.Unix())))
+	series{out: out}.set(storeLoss, float64(max(0, c.lastLoss().Unix())))
 	c.Production.collect(out, c.Gates)
 	runs := indexRuns(c.Runs)
 	for namespace, count := range runs.inProgress {
@@ -77,6 +78,19 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 			runSeries(out, dataset.Namespace, "", dataset.Name, originStandalone).run(&run.Status)
 		}
 	}
+}
+
+// lastLoss also counts the runs that noticed one while the operator was up.
+func (c collector) lastLoss() time.Time {
+	last := c.LastLoss
+	for i := range c.Runs {
+		status := &c.Runs[i].Status
+		lost := slices.ContainsFunc(status.Findings, func(f v1alpha1.Finding) bool { return f.Reason == v1alpha1.ReasonStoreLost })
+		if lost && status.CompletionTime != nil && status.CompletionTime.After(last) {
+			last = status.CompletionTime.Time
+		}
+	}
+	return last
 }
 
 // series sends samples whose first labels are the same.

@@ -129,6 +129,12 @@ func TestSeries(t *testing.T) {
 		change        func(*Objects)
 		pattern, want string
 	}{
+		"a run that lost its trials while the operator was up": {func(o *Objects) {
+			lost := ended("nightly", v1alpha1.VerdictInconclusive, 70)
+			lost.Status.Findings = []v1alpha1.Finding{{Reason: v1alpha1.ReasonStoreLost}}
+			o.Runs, o.LastLoss = append(o.Runs, lost), metav1.Unix(60, 0).Time
+		}, `^store_`, `
+			store_loss_timestamp_seconds 70`},
 		"a gate": {func(*Objects) {}, `^gate_`, `
 			gate_bypasses_total 2
 			gate_dataset_timestamp_seconds 5
