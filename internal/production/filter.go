@@ -17,7 +17,8 @@ type Facet struct {
 	Name, Help string
 	// Choices, unless nil, are its only values.
 	Choices []string
-	of      func(*Summary) []string
+	// Of gives a trace's values.
+	Of func(*Summary) []string
 }
 
 func one(value string) []string {
@@ -27,7 +28,7 @@ func one(value string) []string {
 	return []string{value}
 }
 
-// Facets are in the order of how few traces tend to share a value.
+// Facets lists them.
 var Facets = []Facet{
 	{"thread", "of this conversation", nil, func(s *Summary) []string { return one(s.Thread) }},
 	{"cluster", "in this cluster", nil, func(s *Summary) []string { return one(s.Cluster) }},
@@ -45,7 +46,7 @@ var Facets = []Facet{
 // Tags are a trace's facets, each as NAME=VALUE on one line.
 func (s *Summary) Tags() (tags []string) {
 	for _, facet := range Facets {
-		for _, value := range facet.of(s) {
+		for _, value := range facet.Of(s) {
 			tags = append(tags, facet.Name+"="+value)
 		}
 	}
@@ -81,7 +82,7 @@ func (f *Filter) Validate() (problems strict.Problems) {
 	return problems
 }
 
-// Tags are those that a trace must have, the rarest first.
+// Tags are those that a trace must have.
 func (f *Filter) Tags() (tags []string) {
 	for _, facet := range Facets {
 		if value, given := f.Facets[facet.Name]; given {

@@ -3,7 +3,10 @@ package store
 import (
 	"bytes"
 	"io"
+	"sync"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/klauspost/compress/zstd"
 )
 
@@ -33,5 +36,18 @@ var (
 )
 
 func compressAll(data []byte) []byte { return compressor.EncodeAll(data, nil) }
+
+var jsonBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func compressJSON(value any) ([]byte, error) {
+	buffer := jsonBuffers.Get().(*bytes.Buffer)
+	defer jsonBuffers.Put(buffer)
+	buffer.Reset()
+	if err := json.MarshalWrite(buffer, value, jsontext.AllowInvalidUTF8(true)); err != nil {
+		return nil, err
+	}
+	// The compressor would allocate as much as it is given.
+	return bytes.Clone(compressor.EncodeAll(buffer.Bytes(), buffer.AvailableBuffer())), nil
+}
 
 func decompress(packed []byte) ([]byte, error) { return decompressor.DecodeAll(packed, nil) }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -73,10 +74,10 @@ func (a archive) RemoveQueue(ctx context.Context, queue production.Queue) error 
 
 func (a archive) Queues(ctx context.Context) ([]QueueStatus, error) {
 	queues, err := decodeRows[QueueStatus](ctx, a.store, `SELECT queue FROM queues WHERE namespace = $1 ORDER BY name`, a.namespace)
-	for i := 0; err == nil && i < len(queues); i++ {
-		queues[i].Waiting, err = a.countWaiting(ctx, &queues[i].Queue)
+	if err != nil {
+		return nil, err
 	}
-	return queues, err
+	return queues, a.countWaiting(ctx, queues)
 }
 
 func (a archive) Queue(ctx context.Context, name string) (*QueueStatus, error) {
@@ -84,8 +85,8 @@ func (a archive) Queue(ctx context.Context, name string) (*QueueStatus, error) {
 	if err != nil {
 		return nil, err
 	}
-	waiting, err := a.countWaiting(ctx, queue)
-	return &QueueStatus{*queue, waiting}, err
+	status := []QueueStatus{{Queue: *queue}}
+	return &status[0], a.countWaiting(ctx, status)
 }
 
 func (a archive) queue(ctx context.Context, name string) (*production.Queue, error) {
@@ -104,13 +105,28 @@ func waitingIn(queue *production.Queue) (TraceQuery, error) {
 	return TraceQuery{Filter: filter, waitingFor: queue}, problems.Err()
 }
 
-func (a archive) countWaiting(ctx context.Context, queue *production.Queue) (count int, err error) {
-	query, err := waitingIn(queue)
-	if err != nil {
-		return 0, err
-	}
-	rows, _, args := query.rows(a.namespace, query.start())
-	return count, a.store.reader.QueryRowContext(ctx, `SELECT count(*) `+rows, args...).Scan(&count)
+func (a archive) countWaiting(ctx context.Context, queues []QueueStatus) error {
+	return a.store.snapshot(ctx, func(tx *sql.Tx) error {
+		// The labels are read once for each group of reviewers.
+		searches := map[bool]*traceSearch{}
+		for i := range queues {
+			queue := &queues[i]
+			query, err := waitingIn(&queue.Queue)
+			if err == nil && searches[queue.Experts] == nil {
+				searches[queue.Experts] = &traceSearch{from: tx, namespace: a.namespace}
+				err = searches[queue.Experts].leaveOutLabelled(ctx, &queue.Queue)
+			}
+			if err != nil {
+				return err
+			}
+			search := searches[queue.Experts]
+			search.filter, search.before = &query.Filter, query.start()
+			if queue.Waiting, err = search.count(ctx); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 func (a archive) Waiting(ctx context.Context, asked QueueQuery) (page Page[production.Trace], err error) {

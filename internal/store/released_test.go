@@ -107,11 +107,13 @@ func opensWhole(t *testing.T, fixture, location string) {
 	s := openAt(t, location)
 	now := everything(t, location)
 	equal(t, "migrations", latestVersion(), len(now[migrationTable]))
-	for table, rows := range everything(t, fixtureFile(t, fixture)) {
-		if table != migrationTable {
+	then := everything(t, fixtureFile(t, fixture))
+	for table, rows := range then {
+		if !slices.Contains([]string{migrationTable, "trace_bodies", "trace_tags"}, table) {
 			equal(t, "rows of "+table, len(rows), len(now[table]))
 		}
 	}
+	equal(t, "traces that are found", len(then["traces"]), findsEveryTrace(t, s))
 	holdsOnly[v1alpha1.EvalRunSpec](t, s, "runs", "spec")
 	holdsOnly[v1alpha1.Harness](t, s, "runs", "harness")
 	holdsOnly[v1alpha1.EvalRunStatus](t, s, "runs", "result")
@@ -129,9 +131,31 @@ func opensWhole(t *testing.T, fixture, location string) {
 	holdsOnly[label.OutsideScore](t, s, "outside_scores", "score")
 	holdsOnly[v1alpha1.Scenario](t, s, "uploads", "packed")
 	holdsOnly[production.Summary](t, s, "traces", "summary")
-	holdsOnly[production.Trace](t, s, "trace_bodies", "body")
+	holdsOnly[production.Trace](t, s, "traces", "body")
 	holdsOnly[production.Queue](t, s, "queues", "queue")
 	agreesWithManifests(t, s, filepath.Join("testdata", fixture, "manifests.yaml"))
+}
+
+// findsEveryTrace looks for each by all its facets, and counts those that it finds.
+func findsEveryTrace(t *testing.T, s *Store) (found int) {
+	namespaces, err := listOf(t.Context(), s.reader, `SELECT DISTINCT namespace FROM traces`)
+	must(t, err)
+	for _, namespace := range namespaces {
+		all, err := s.Traces(t.Context(), namespace, TraceQuery{Whole: true})
+		must(t, err)
+		for _, stored := range all.Items {
+			filter := production.Filter{Facets: map[string]string{}, Since: stored.Time}
+			for _, tag := range stored.Tags() {
+				name, value, _ := strings.Cut(tag, "=")
+				filter.Facets[name] = value
+			}
+			page, err := s.Traces(t.Context(), namespace, TraceQuery{Filter: filter})
+			if must(t, err); slices.ContainsFunc(page.Items, func(listed production.Trace) bool { return listed.ID == stored.ID }) {
+				found++
+			}
+		}
+	}
+	return found
 }
 
 // holdsOnly wants a column's JSON to have no field that today's type would drop.

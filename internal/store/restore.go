@@ -8,13 +8,6 @@ import (
 	"io"
 	"reflect"
 	"slices"
-	"strings"
-)
-
-const (
-	// An INSERT takes several rows, to save round trips. SQLite's driver is slow with many more values than this.
-	valuesPerInsert = 256
-	bytesPerInsert  = 4 << 20
 )
 
 var errNotEmpty = errors.New("it is not empty, and nothing is ever overwritten; name a new file, or an empty database or schema")
@@ -94,25 +87,16 @@ func load(ctx context.Context, tx *sql.Tx, r *backupReader) error {
 }
 
 func loadTable(ctx context.Context, tx *batch, r *backupReader, table *Table) error {
-	var values []any
-	var statement strings.Builder
-	size, left := 0, table.Rows
+	rows, values := tx.inserter(ctx, quoted(table.Name)+` (`+table.columnList()+`)`, ``), make([]any, len(table.Columns))
+	left := table.Rows
 	return r.eachRow(table, func(row []cell) error {
-		separator := `), (`
-		if len(values) == 0 {
-			separator = `INSERT INTO ` + quoted(table.Name) + ` (` + table.columnList() + `) VALUES (`
-		}
 		for i := range row {
-			values, size = append(values, row[i].value()), size+len(row[i].Text)+len(row[i].Bytes)
-			fmt.Fprintf(&statement, `%s$%d`, separator, len(values))
-			separator = `, `
+			values[i] = row[i].value()
 		}
-		if left--; left > 0 && len(values) < valuesPerInsert && size < bytesPerInsert {
-			return nil
+		err := rows.add(values...)
+		if left--; err == nil && left == 0 {
+			return rows.flush()
 		}
-		err := tx.exec(ctx, statement.String()+`)`, values...)
-		values, size = values[:0], 0
-		statement.Reset()
 		return err
 	})
 }

@@ -89,6 +89,9 @@ func migrate(ctx context.Context, d database, tx *sql.Tx, from, to int) error {
 			return fmt.Errorf("migration %s: %w", file.Name(), err)
 		}
 	}
+	if from < indexedSince && to == len(files) {
+		return indexTraces(ctx, &batch{tx, map[string]*sql.Stmt{}})
+	}
 	return nil
 }
 

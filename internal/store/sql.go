@@ -26,6 +26,16 @@ func (s *Store) transact(ctx context.Context, write func(*sql.Tx) error, locks .
 	return tx.Commit()
 }
 
+// snapshot reads the store as it is at one moment.
+func (s *Store) snapshot(ctx context.Context, read func(*sql.Tx) error) error {
+	tx, err := s.reader.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	return read(tx)
+}
+
 // eachRow scans every row of a query into the same fields and calls visit after each.
 func (s *Store) eachRow(ctx context.Context, query string, args, fields []any, visit func() error) error {
 	return eachRowOf(ctx, s.reader, query, args, fields, visit)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -17,44 +16,73 @@ import (
 	"github.com/evalatch/evalatch/internal/trace"
 )
 
-// tracesPerCommit bounds how long running shards wait behind production traces.
-const tracesPerCommit = 100
+// These bound how long running shards wait behind production traces. A change takes longer, since it reads and packs inside its transaction.
+const (
+	tracesPerCommit  = 500
+	changesPerCommit = 100
+)
 
-// traceRow is a production trace that is ready to be written.
+// traceRow is a production trace as it is stored.
 type traceRow struct {
-	*production.Trace
+	indexEntry
+	id            string
+	storedAt      int64
+	size          int
 	summary, body []byte
+	// questions are the evaluations that wait for a judge.
+	questions []production.Evaluation
 }
 
-func packTrace(t *production.Trace) (row traceRow, err error) {
+func packTrace(namespace string, t *production.Trace) (row traceRow, err error) {
 	t.Summarize()
-	summary, summaryErr := json.Marshal(&t.Summary, jsontext.AllowInvalidUTF8(true))
-	body, bodyErr := json.Marshal(t, jsontext.AllowInvalidUTF8(true))
-	return traceRow{t, summary, compressAll(body)}, errors.Join(summaryErr, bodyErr)
+	rest := *t
+	rest.Summary = production.Summary{}
+	if row.body, err = compressJSON(&rest); err != nil {
+		return row, err
+	}
+	for _, evaluation := range t.Evaluations {
+		if evaluation.Outcome == trace.NotRun {
+			row.questions = append(row.questions, evaluation)
+		}
+	}
+	err = row.describe(namespace, &t.Summary)
+	return row, err
 }
 
-func (r *traceRow) tagLines() string { return "\n" + strings.Join(r.Tags(), "\n") + "\n" }
+// describe fills in all that follows from the summary, for a row that has its body.
+func (r *traceRow) describe(namespace string, summary *production.Summary) (err error) {
+	r.id, r.started, r.score, r.tags = summary.ID, summary.Time.UnixMicro(), summary.Score, "\n"+strings.Join(summary.Tags(), "\n")+"\n"
+	r.summary, err = json.Marshal(summary, jsontext.AllowInvalidUTF8(true))
+	// The key stands in the table and in its indexes, and a thread often has a set to itself.
+	r.size = 3*(len(namespace)+len(r.id)+32) + blockSize/8 + len(r.tags) + len(r.summary) + len(r.body)
+	return err
+}
 
-func (r *traceRow) bytes(namespace string) int {
-	// A row's key stands in the table and again in each index.
-	key := 2 * (len(namespace) + len(r.ID) + 16)
-	size := 3*key + len(r.summary) + len(r.body)
-	for _, tag := range r.Tags() {
-		size += key + 3*len(tag)
+// unpack gives only the summary if the body was not read. size is that of the JSON.
+func (r *traceRow) unpack() (t *production.Trace, size int, err error) {
+	t = &production.Trace{}
+	if r.body != nil {
+		var rest []byte
+		if rest, err = decompress(r.body); err == nil {
+			err = json.Unmarshal(rest, t)
+		}
+		t.Summary, size = production.Summary{}, len(rest)
 	}
-	return size
+	return t, size + len(r.summary), damaged(r.id, cmp.Or(err, json.Unmarshal(r.summary, &t.Summary)))
 }
 
 // AddTraces stores production traces that are graded and redacted, and returns those that were new. One that is stored already stays as it is.
 func (s *Store) AddTraces(ctx context.Context, namespace string, traces []*production.Trace) (added []*production.Trace, err error) {
-	for chunk := range slices.Chunk(traces, tracesPerCommit) {
-		rows := make([]traceRow, len(chunk))
-		for i, t := range chunk {
-			if rows[i], err = packTrace(t); err != nil {
-				return added, fmt.Errorf("trace %.64q: %w", t.ID, err)
+	for len(traces) > 0 {
+		var rows []traceRow
+		for size := 0; len(rows) < min(len(traces), tracesPerCommit) && size < bytesPerInsert; {
+			row, err := packTrace(namespace, traces[len(rows)])
+			if err != nil {
+				return added, fmt.Errorf("trace %.64q: %w", traces[len(rows)].ID, err)
 			}
+			rows, size = append(rows, row), size+row.size
 		}
-		var fresh []*production.Trace
+		var fresh []bool
 		err := s.transactBatch(ctx, func(tx *batch) (err error) {
 			fresh, err = insertTraces(ctx, tx, namespace, rows, time.Now())
 			return err
@@ -62,81 +90,108 @@ func (s *Store) AddTraces(ctx context.Context, namespace string, traces []*produ
 		if err != nil {
 			return added, err
 		}
-		added = append(added, fresh...)
+		for i := range rows {
+			if fresh[i] {
+				added = append(added, traces[i])
+			}
+		}
+		traces = traces[len(rows):]
 	}
 	return added, nil
 }
 
-func insertTraces(ctx context.Context, tx *batch, namespace string, rows []traceRow, now time.Time) (fresh []*production.Trace, err error) {
-	size := 0
-	for i := range rows {
+// insertTraces says of each row whether it was new. The number of one that was not stays unused.
+func insertTraces(ctx context.Context, tx *batch, namespace string, rows []traceRow, now time.Time) (fresh []bool, err error) {
+	var first int64
+	err = tx.tx.QueryRowContext(ctx, `SELECT coalesce((SELECT number + 1 FROM traces WHERE namespace = $1 ORDER BY number DESC LIMIT 1), 0)`, namespace).Scan(&first)
+	traces := tx.inserter(ctx, `traces (namespace, trace_id, number, started_at, stored_at, bytes, score, tags, summary, body)`, `ON CONFLICT (namespace, trace_id) DO NOTHING`)
+	for i := 0; err == nil && i < len(rows); i++ {
 		row := &rows[i]
-		inserted, err := tx.count(ctx, `INSERT INTO traces (namespace, trace_id, started_at, stored_at, bytes, score, tags, summary)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING`,
-			namespace, row.ID, row.Time.UnixMicro(), now.UnixMicro(), row.bytes(namespace), row.Score, row.tagLines(), string(row.summary))
-		if err == nil && inserted > 0 {
-			fresh, size = append(fresh, row.Trace), size+row.bytes(namespace)
-			err = insertTraceParts(ctx, tx, namespace, row, now)
-		}
-		if err != nil {
-			return nil, err
+		row.number, row.storedAt = first+int64(i), now.UnixMicro()
+		err = traces.add(namespace, row.id, row.number, row.started, row.storedAt, row.size, row.score, row.tags, string(row.summary), row.body)
+	}
+	if err := cmp.Or(err, traces.flush()); err != nil {
+		return nil, err
+	}
+	fresh = slices.Repeat([]bool{traces.changed == int64(len(rows))}, len(rows))
+	if traces.changed < int64(len(rows)) {
+		var number int64
+		err = eachRowOf(ctx, tx.tx, `SELECT number FROM traces WHERE namespace = $1 AND number >= $2`, []any{namespace, first}, []any{&number}, func() error {
+			fresh[number-first] = true
+			return nil
+		})
+	}
+	ledger := newTraceLedger(ctx, tx, namespace)
+	for i := 0; err == nil && i < len(rows); i++ {
+		if fresh[i] {
+			err = ledger.add(&rows[i])
 		}
 	}
-	return fresh, chargeTraces(ctx, tx, namespace, size)
+	if err != nil {
+		return nil, err
+	}
+	return fresh, ledger.write(ctx)
 }
 
-func insertTraceParts(ctx context.Context, tx *batch, namespace string, row *traceRow, now time.Time) error {
-	err := tx.exec(ctx, `INSERT INTO trace_bodies (namespace, trace_id, body) VALUES ($1, $2, $3)`, namespace, row.ID, row.body)
-	for _, tag := range row.Tags() {
-		err = cmp.Or(err, tx.exec(ctx, `INSERT INTO trace_tags (namespace, tag, started_at, trace_id) VALUES ($1, $2, $3, $4)`, namespace, tag, row.Time.UnixMicro(), row.ID))
-	}
-	for _, evaluation := range row.Evaluations {
-		if evaluation.Outcome == trace.NotRun {
-			err = cmp.Or(err, tx.exec(ctx, `INSERT INTO trace_questions (namespace, trace_id, gate, evaluator, asked_at) VALUES ($1, $2, $3, $4, $5)`,
-				namespace, row.ID, evaluation.Gate, evaluation.Evaluator, now.UnixMicro()))
-		}
+// traceLedger keeps the other tables in step with what a transaction does to traces.
+type traceLedger struct {
+	tx        *batch
+	namespace string
+	index     indexChange
+	questions *inserter
+	size      int
+}
+
+func newTraceLedger(ctx context.Context, tx *batch, namespace string) *traceLedger {
+	return &traceLedger{tx, namespace, indexChange{}, tx.inserter(ctx, `trace_questions (namespace, trace_id, gate, evaluator, asked_at)`, ``), 0}
+}
+
+func (l *traceLedger) add(row *traceRow) (err error) {
+	l.index.add(row.indexEntry)
+	l.size += row.size
+	for _, asked := range row.questions {
+		err = cmp.Or(err, l.questions.add(l.namespace, row.id, asked.Gate, asked.Evaluator, row.storedAt))
 	}
 	return err
 }
 
-func chargeTraces(ctx context.Context, tx *batch, namespace string, size int) error {
-	return tx.exec(ctx, `INSERT INTO trace_usage (namespace, bytes) VALUES ($1, $2)
-		ON CONFLICT (namespace) DO UPDATE SET bytes = trace_usage.bytes + excluded.bytes`, namespace, size)
+// remove leaves the trace's questions to dropQuestions.
+func (l *traceLedger) remove(row *traceRow) {
+	l.index.remove(row.indexEntry)
+	l.size -= row.size
 }
 
-// deleteTrace returns when the trace had been stored, or ErrNotFound.
-func deleteTrace(ctx context.Context, tx *batch, namespace, id string) (stored time.Time, err error) {
-	var started, storedAt int64
-	var size int
-	var tags string
-	err = tx.tx.QueryRowContext(ctx, `DELETE FROM traces WHERE namespace = $1 AND trace_id = $2 RETURNING started_at, stored_at, bytes, tags`, namespace, id).
-		Scan(&started, &storedAt, &size, &tags)
+func (l *traceLedger) dropQuestions(ctx context.Context, ids ...string) error {
+	return withLists(ids, []any{l.namespace}, func(list string, args []any) error {
+		return l.tx.exec(ctx, `DELETE FROM trace_questions WHERE namespace = $1 AND trace_id IN `+list, args...)
+	})
+}
+
+func (l *traceLedger) write(ctx context.Context) error {
+	if err := cmp.Or(l.questions.flush(), l.index.write(ctx, l.tx, l.namespace)); err != nil || l.size == 0 {
+		return err
+	}
+	return l.tx.exec(ctx, `INSERT INTO trace_usage (namespace, bytes) VALUES ($1, $2)
+		ON CONFLICT (namespace) DO UPDATE SET bytes = trace_usage.bytes + excluded.bytes`, l.namespace, l.size)
+}
+
+func readTraceRow(ctx context.Context, from querier, namespace, id string) (*traceRow, error) {
+	row := &traceRow{id: id}
+	err := from.QueryRowContext(ctx, `SELECT number, stored_at, bytes, tags, summary, body FROM traces WHERE namespace = $1 AND trace_id = $2`, namespace, id).
+		Scan(&row.number, &row.storedAt, &row.size, &row.tags, &row.summary, &row.body)
 	if err != nil {
-		return stored, notFound(err)
+		return nil, fmt.Errorf("trace %.64q: %w", id, notFound(err))
 	}
-	for tag := range strings.SplitSeq(strings.Trim(tags, "\n"), "\n") {
-		err = cmp.Or(err, tx.exec(ctx, `DELETE FROM trace_tags WHERE namespace = $1 AND tag = $2 AND started_at = $3 AND trace_id = $4`, namespace, tag, started, id))
-	}
-	for _, table := range [...]string{"trace_bodies", "trace_questions"} {
-		err = cmp.Or(err, tx.exec(ctx, `DELETE FROM `+table+` WHERE namespace = $1 AND trace_id = $2`, namespace, id))
-	}
-	return time.UnixMicro(storedAt), cmp.Or(err, chargeTraces(ctx, tx, namespace, -size))
+	return row, nil
 }
 
 func readTrace(ctx context.Context, from querier, namespace, id string) (*production.Trace, error) {
-	var packed []byte
-	if err := from.QueryRowContext(ctx, `SELECT body FROM trace_bodies WHERE namespace = $1 AND trace_id = $2`, namespace, id).Scan(&packed); err != nil {
-		return nil, fmt.Errorf("trace %.64q: %w", id, notFound(err))
+	row, err := readTraceRow(ctx, from, namespace, id)
+	if err != nil {
+		return nil, err
 	}
-	return unpackTrace(id, packed)
-}
-
-func unpackTrace(id string, packed []byte) (t *production.Trace, err error) {
-	body, err := decompress(packed)
-	if err == nil {
-		err = json.Unmarshal(body, &t)
-	}
-	return t, damaged(id, err)
+	t, _, err := row.unpack()
+	return t, err
 }
 
 // Trace returns a production trace.
@@ -146,16 +201,29 @@ func (s *Store) Trace(ctx context.Context, namespace, id string) (*production.Tr
 
 // ChangeTraces rewrites the traces with those ids that are stored, and keeps their age. It returns how many there were.
 func (s *Store) ChangeTraces(ctx context.Context, namespace string, ids []string, change func(*production.Trace)) (found int, err error) {
-	for chunk := range slices.Chunk(ids, tracesPerCommit) {
+	return s.rewriteTraces(ctx, namespace, ids, func(ledger *traceLedger, stored traceRow) (traceRow, error) {
+		t, _, err := stored.unpack()
+		// An id may be given twice, and the questions of the first time must be there to be dropped.
+		if err := cmp.Or(err, ledger.questions.flush(), ledger.dropQuestions(ctx, stored.id)); err != nil {
+			return stored, err
+		}
+		change(t)
+		return packTrace(namespace, t)
+	})
+}
+
+func (s *Store) rewriteTraces(ctx context.Context, namespace string, ids []string, rewrite func(*traceLedger, traceRow) (traceRow, error)) (found int, err error) {
+	for chunk := range slices.Chunk(ids, changesPerCommit) {
 		err := s.transactBatch(ctx, func(tx *batch) error {
+			ledger := newTraceLedger(ctx, tx, namespace)
 			for _, id := range chunk {
-				if err := changeTrace(ctx, tx, namespace, id, change); err == nil {
+				if err := ledger.rewrite(ctx, id, rewrite); err == nil {
 					found++
 				} else if !errors.Is(err, ErrNotFound) {
 					return err
 				}
 			}
-			return nil
+			return ledger.write(ctx)
 		}, tracesLock(namespace))
 		if err != nil {
 			return found, err
@@ -164,99 +232,17 @@ func (s *Store) ChangeTraces(ctx context.Context, namespace string, ids []string
 	return found, nil
 }
 
-func changeTrace(ctx context.Context, tx *batch, namespace, id string, change func(*production.Trace)) error {
-	t, err := readTrace(ctx, tx.tx, namespace, id)
+func (l *traceLedger) rewrite(ctx context.Context, id string, rewrite func(*traceLedger, traceRow) (traceRow, error)) error {
+	stored, err := readTraceRow(ctx, l.tx.tx, l.namespace, id)
 	if err != nil {
 		return err
 	}
-	change(t)
-	row, err := packTrace(t)
+	row, err := rewrite(l, *stored)
 	if err != nil {
 		return err
 	}
-	stored, err := deleteTrace(ctx, tx, namespace, id)
-	if err == nil {
-		_, err = insertTraces(ctx, tx, namespace, []traceRow{row}, stored)
-	}
-	return err
-}
-
-// TraceQuery asks for a page of production traces, the newest first.
-type TraceQuery struct {
-	production.Filter
-	// Whole asks for more than the summaries.
-	Whole bool
-	Paging
-	// waitingFor, unless nil, leaves out those with a label from its reviewers.
-	waitingFor *production.Queue
-}
-
-// tracePosition is a place in the order of traces.
-type tracePosition struct {
-	Started int64
-	ID      string
-}
-
-func (q *TraceQuery) start() tracePosition {
-	if q.Until.IsZero() {
-		return tracePosition{Started: math.MaxInt64}
-	}
-	return tracePosition{Started: q.Until.UnixMicro()}
-}
-
-// rows is the FROM and WHERE of the traces after a position, which it calls t, with the table whose index has their order.
-// The rarest tag leads the search, through its own index.
-func (q *TraceQuery) rows(namespace string, at tracePosition) (clauses, lead string, args []any) {
-	from, lead, where := `traces t`, `t`, ``
-	args = []any{namespace, at.Started, at.ID, q.Since.UnixMicro()}
-	ask := func(condition string, value any) {
-		args = append(args, value)
-		where += fmt.Sprintf(` AND `+condition, len(args))
-	}
-	for i, tag := range q.Tags() {
-		if i == 0 {
-			from, lead = `trace_tags g JOIN traces t ON t.namespace = g.namespace AND t.trace_id = g.trace_id`, `g`
-			ask(`g.tag = $%d`, tag)
-		} else {
-			// LIKE would ignore the letter case in SQLite and not in PostgreSQL.
-			ask(`replace(t.tags, $%d, '') <> t.tags`, "\n"+tag+"\n")
-		}
-	}
-	if q.ScoreBelow != nil {
-		ask(`t.score < $%d`, *q.ScoreBelow)
-	}
-	if q.waitingFor != nil {
-		ask(`NOT EXISTS (SELECT 1 FROM labels l WHERE l.namespace = $1 AND l.trace_id = `+lead+`.trace_id AND l.expert = $%d)`, q.waitingFor.Experts)
-	}
-	return fmt.Sprintf(`FROM %s WHERE %[2]s.namespace = $1 AND (%[2]s.started_at, %[2]s.trace_id) < ($2, $3) AND %[2]s.started_at >= $4%s`, from, lead, where), lead, args
-}
-
-// Traces returns a page.
-func (s *Store) Traces(ctx context.Context, namespace string, query TraceQuery) (Page[production.Trace], error) {
-	at := query.start()
-	page, err := startPage[production.Trace](query.Paging, &at)
-	if err := cmp.Or(err, query.Validate().Err()); err != nil {
-		return Page[production.Trace]{}, err
-	}
-	rows, lead, args := query.rows(namespace, at)
-	column := `t.summary`
-	if query.Whole {
-		column = `(SELECT body FROM trace_bodies b WHERE b.namespace = t.namespace AND b.trace_id = t.trace_id)`
-	}
-	var stored []byte
-	return page.finish(s.eachRow(ctx, fmt.Sprintf(`SELECT t.started_at, t.trace_id, %s %s ORDER BY %[3]s.started_at DESC, %[3]s.trace_id DESC LIMIT %d`, column, rows, lead, page.limit),
-		args, []any{&at.Started, &at.ID, &stored}, func() (err error) {
-			var t production.Trace
-			body := stored
-			if query.Whole {
-				body, err = decompress(stored)
-			}
-			if err == nil {
-				err = json.Unmarshal(body, &t)
-			}
-			if err != nil {
-				return damaged(at.ID, err)
-			}
-			return page.add(t, len(body))
-		}))
+	row.number, row.storedAt = stored.number, stored.storedAt
+	l.remove(stored)
+	return cmp.Or(l.add(&row), l.tx.exec(ctx, `UPDATE traces SET started_at = $3, bytes = $4, score = $5, tags = $6, summary = $7, body = $8 WHERE namespace = $1 AND trace_id = $2`,
+		l.namespace, id, row.started, row.size, row.score, row.tags, string(row.summary), row.body))
 }

@@ -82,7 +82,7 @@ func (s *Store) Settle(ctx context.Context, namespace, gate string, answers []An
 			ids = append(ids, answer.Trace)
 		}
 	}
-	for chunk := range slices.Chunk(ids, tracesPerCommit) {
+	for chunk := range slices.Chunk(ids, changesPerCommit) {
 		outcomes := map[Question]trace.Outcome{}
 		_, err := s.ChangeTraces(ctx, namespace, chunk, func(t *production.Trace) {
 			for _, answer := range byTrace[t.ID] {

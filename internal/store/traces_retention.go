@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -67,23 +68,25 @@ func (s *Store) traceUsage(ctx context.Context) (usage []namespaceUsage, total i
 // It chooses inside the transaction, so that no label comes between the choice and the removal.
 func (s *Store) removeOldest(ctx context.Context, namespace string, before, free int64) (removed bool, err error) {
 	err = s.transactBatch(ctx, func(tx *batch) error {
-		var id string
-		var size int64
+		var row traceRow
 		var ids []string
-		err := eachRowOf(ctx, tx.tx, `SELECT trace_id, bytes FROM traces t WHERE namespace = $1 AND stored_at < $2
-			AND NOT EXISTS (SELECT 1 FROM labels l WHERE l.namespace = t.namespace AND l.trace_id = t.trace_id)
-			AND NOT EXISTS (SELECT 1 FROM trace_sources p WHERE p.namespace = t.namespace AND p.trace_id = t.trace_id)
-			ORDER BY stored_at LIMIT $3`, []any{namespace, before, tracesPerCommit}, []any{&id, &size}, func() error {
-			if free > 0 {
-				ids, free = append(ids, id), free-size
+		var numbers []int64
+		ledger := newTraceLedger(ctx, tx, namespace)
+		// OFFSET keeps PostgreSQL from a join, which could read all the namespace's traces first.
+		err := eachRowOf(ctx, tx.tx, `SELECT trace_id, number, stored_at, bytes, tags FROM traces t WHERE namespace = $1
+			AND NOT EXISTS (SELECT 1 FROM labels l WHERE l.namespace = t.namespace AND l.trace_id = t.trace_id LIMIT 1 OFFSET 0)
+			AND NOT EXISTS (SELECT 1 FROM trace_sources p WHERE p.namespace = t.namespace AND p.trace_id = t.trace_id LIMIT 1 OFFSET 0)
+			ORDER BY number LIMIT $2`, []any{namespace, tracesPerCommit}, []any{&row.id, &row.number, &row.storedAt, &row.size, &row.tags}, func() error {
+			if free > 0 && row.storedAt < before {
+				ids, numbers, free = append(ids, row.id), append(numbers, row.number), free-int64(row.size)
+				ledger.remove(&row)
 			}
 			return nil
 		})
-		for i := 0; err == nil && i < len(ids); i++ {
-			_, err = deleteTrace(ctx, tx, namespace, ids[i])
+		if removed = len(ids) > 0; err != nil || !removed {
+			return err
 		}
-		removed = len(ids) > 0
-		return err
+		return cmp.Or(tx.exec(ctx, `DELETE FROM traces WHERE namespace = $1 AND number IN `+numberList(numbers), namespace), ledger.dropQuestions(ctx, ids...), ledger.write(ctx))
 	}, tracesLock(namespace))
 	return removed, err
 }

@@ -110,29 +110,6 @@ func TestRetentionSparesWhatIsPointedToAndTakesFromTheLargest(t *testing.T) {
 	}
 }
 
-func BenchmarkTraces(b *testing.B) {
-	const stored = 100_000
-	s := newStore(b)
-	addTraces(b, s, "shop", 0, stored)
-	b.Run("by id", func(b *testing.B) {
-		for b.Loop() {
-			_, err := s.Trace(b.Context(), "shop", "0054321")
-			must(b, err)
-		}
-	})
-	for name, filter := range map[string]production.Filter{
-		"a page":             {Facets: map[string]string{"tool": "refund", "outcome": "Fail"}},
-		"a page of no match": {Facets: map[string]string{"tool": "refund", "version": "v3"}},
-	} {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				_, err := s.Traces(b.Context(), "shop", TraceQuery{Filter: filter, Paging: Paging{Limit: 50}})
-				must(b, err)
-			}
-		})
-	}
-}
-
 func TestANamespaceCanPinOnlySoMuch(t *testing.T) {
 	s, ctx := newStore(t), t.Context()
 	promote := func(namespace, id string) error {
