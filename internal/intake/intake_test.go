@@ -2,8 +2,6 @@ package intake
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -180,29 +178,6 @@ func TestAStopStoresWhatWaits(t *testing.T) {
 	if err := in.Take("shop", []spans.Span{agent("b", "")}, 1); err == nil {
 		t.Error("spans were taken that nobody will store")
 	}
-}
-
-// BenchmarkIntake takes traces of six calls from their spans to the store, with two online checks.
-func BenchmarkIntake(b *testing.B) {
-	in, counted := newIntake(b)
-	gate := &v1alpha1.ReleaseGate{}
-	must(b, json.Unmarshal([]byte(`{"spec": {"production": {"services": ["support"], "evaluators": [{"name": "e", "expect": {"forbidden": [{"tool": "delete"}], "required": [{"tool": "t1"}]}}]}}}`), gate))
-	pipeline, err := production.NewPipeline([]*v1alpha1.ReleaseGate{gate}, nil)
-	must(b, err)
-	in.Pipeline = func(context.Context, string, *v1alpha1.Redaction) (*production.Pipeline, error) { return pipeline, nil }
-	result := `{"to": "ann@example.com", "text": "` + strings.Repeat("Goods may be returned within thirty days. ", 6) + `"}`
-	for b.Loop() {
-		for range turn {
-			id := rand.Text()
-			batch := []spans.Span{agent(strings.ToLower(id), "")}
-			for i := range 6 {
-				batch = append(batch, call(batch[0].TraceID, fmt.Sprint("t", i), result))
-			}
-			must(b, in.Take("shop", batch, 0))
-		}
-		in.flush(b.Context(), in.waiting.due(time.Now().Add(settle)), time.Now().Add(settle))
-	}
-	b.ReportMetric(float64(counted[Stored])/b.Elapsed().Seconds(), "traces/s")
 }
 
 func watchingGate(t *testing.T) (gate *v1alpha1.ReleaseGate) {
