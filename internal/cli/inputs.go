@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -49,9 +48,7 @@ func (in *inputs) load(cmd *cobra.Command, args []string, compiler *check.Compil
 	if len(files) == 0 {
 		return nil, errors.New("no file given; name the manifests with -f")
 	}
-	// Loading sets the peak of memory, and most of what it allocates is garbage by the end.
-	defer debug.SetGCPercent(debug.SetGCPercent(50))
-	defer runtime.GC()
+	defer runtime.GC() // the run's tables then take the place of the files' text
 	return manifest.LoadFrom(files, manifest.Reader(cmd.InOrStdin()), in.outside(cmd.Context()), compiler)
 }
 

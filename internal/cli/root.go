@@ -16,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/heap"
 	"github.com/evalatch/evalatch/internal/version"
 )
 
@@ -47,6 +48,7 @@ func Main() int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
+	heap.Pace()
 	root := Root()
 	args := answerTo(root, os.Args)
 	if root.SetArgs(args); len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {

@@ -92,7 +92,9 @@ func decode[T any](source written, into *T, advice string) (problems strict.Prob
 		problems.Add("", "%s", advice)
 	default:
 		damage := conversionDamage{converted: source.converted}
-		_ = json.Unmarshal(source.json, &damage) // Decode reports bad syntax
+		if source.converted || bytes.Contains(source.json, []byte(`"true"`)) || bytes.Contains(source.json, []byte(`"false"`)) {
+			_ = json.Unmarshal(source.json, &damage) // Decode reports bad syntax
+		}
 		problems = slices.Concat(damage.problems, strict.Decode(source.json, into, "expect", "turns"))
 	}
 	return problems

@@ -15,9 +15,16 @@ import (
 )
 
 var canonicalForm = seeded.Property{
-	Examples: []string{`{"b": [1.0, 1e3, -0, 0.00012e-50], "a": {"\u00e9": "\ud83d", "": null}}`, `[12345678901234567890123, 1E+41, true]`, `"text"`},
+	Examples: []string{
+		`{"b": [1.0, 1e3, -0, 0.00012e-50], "a": {"\u00e9": "\ud83d", "": null}}`, `[12345678901234567890123, 1E+41, true]`, `"text"`,
+		`{"a b": {"z": 1, "\u0079": [{"b": 2, "a": 1}]}, "a": "\/\u003c", "\ud83d\ude00": 1, "\uffff": 2, "a\"": 3}`,
+	},
 	Holds: func(t rapid.TB, text string) {
 		canonical, err := jsonvalue.Canonical([]byte(text))
+		parsed, parseErr := jsonvalue.Parse([]byte(text))
+		if (err == nil) != (parseErr == nil) || (err == nil && string(canonical) != jsonvalue.String(parsed)) {
+			t.Fatalf("rewritten it is %s (%v), and parsed %s (%v)", canonical, err, jsonvalue.String(parsed), parseErr)
+		}
 		if err != nil {
 			return
 		}

@@ -18,11 +18,16 @@ import (
 // Parse reads one JSON value.
 func Parse(data []byte) (any, error) {
 	var root parsed
-	err := json.Unmarshal(data, &root, jsontext.AllowInvalidUTF8(true))
-	if inValue, ok := errors.AsType[*json.SemanticError](err); ok && inValue.Err != nil {
-		err = inValue.Err // without the name of a Go type
-	}
+	err := decode(data, &root)
 	return root.value, err
+}
+
+func decode(data []byte, into json.UnmarshalerFrom) error {
+	err := json.Unmarshal(data, into, jsontext.AllowInvalidUTF8(true))
+	if inValue, ok := errors.AsType[*json.SemanticError](err); ok && inValue.Err != nil {
+		return inValue.Err // without the name of a Go type
+	}
+	return err
 }
 
 type parsed struct{ value any }
@@ -78,15 +83,6 @@ func readList(dec *jsontext.Decoder) ([]any, error) {
 	}
 	_, err := dec.ReadToken()
 	return list, err
-}
-
-// Canonical rewrites JSON with sorted keys, one spelling for each number and no white space.
-func Canonical(data []byte) ([]byte, error) {
-	value, err := Parse(data)
-	if err != nil {
-		return nil, err
-	}
-	return Append(make([]byte, 0, len(data)), value), nil
 }
 
 // Append writes a value in canonical form.

@@ -1,0 +1,36 @@
+// Package heap sets how much garbage may gather between two collections.
+package heap
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+const (
+	leastHeadroom = 16 << 20
+	leastPercent  = 35
+	// runtimeMinimum is the heap that Go collects at under GOGC=100. It grows with the percentage.
+	runtimeMinimum = 4 << 20
+)
+
+// Pace replaces Go's doubling of the heap, unless GOGC is set. That collects a small heap far too often,
+// and doubles a large dataset, which is live throughout and cheap to mark.
+func Pace() {
+	if os.Getenv("GOGC") == "" {
+		adjust(struct{}{})
+	}
+}
+
+// adjust runs again after each collection.
+func adjust(struct{}) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(percentFor(live[0].Value.Uint64()))
+	runtime.AddCleanup(new(*byte), adjust, struct{}{})
+}
+
+func percentFor(live uint64) int {
+	return int(max(leastPercent, 100*leastHeadroom/max(live, runtimeMinimum)))
+}
