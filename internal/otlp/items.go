@@ -52,7 +52,7 @@ const (
 )
 
 // fields has, by number, those that hold messages or lists.
-var fields = [listedText + 1]map[protowire.Number]struct {
+var fields = [listedText + 1][]struct {
 	holds    messageType
 	repeated bool
 }{
@@ -77,10 +77,10 @@ func countItems(data []byte, of messageType, depth int) (count int) {
 		if length < 0 {
 			break
 		}
-		if field := fields[of][number]; field.holds != scalar && kind == protowire.BytesType {
+		if int(number) < len(fields[of]) && fields[of][number].holds != scalar && kind == protowire.BytesType {
 			_, _, tag := protowire.ConsumeTag(data)
 			content, _ := protowire.ConsumeBytes(data[tag:])
-			if count += countItems(content, field.holds, depth+1); field.repeated {
+			if count += countItems(content, fields[of][number].holds, depth+1); fields[of][number].repeated {
 				count++
 			}
 		}

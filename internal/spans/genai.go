@@ -94,7 +94,7 @@ func readGenAIContent(s *step) {
 	}
 	s.listen(func() (heard []message) {
 		for _, messages := range input {
-			heard = append(heard, readMessages(messages)...)
+			heard = append(heard, s.history.read(messages)...)
 		}
 		return heard
 	})

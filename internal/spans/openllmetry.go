@@ -18,13 +18,13 @@ func readOpenLLMetry(s *step) {
 		fill(&s.role, agentRole)
 		fill(&s.agent, a.text("traceloop.entity.name"))
 	}
-	if requestType := a.text("llm.request.type"); requestType == "chat" || requestType == "completion" {
-		fill(&s.role, modelRole)
+	if requestType := a.text("llm.request.type"); s.role == noRole && (requestType == "chat" || requestType == "completion") {
+		s.role = modelRole
+		s.count(a, genAIUsage)
 	}
 	if s.role != modelRole {
 		return
 	}
-	s.count(a, genAIUsage)
 	for _, choice := range a.indexed("gen_ai.completion") {
 		s.finish(choice["finish_reason"])
 	}

@@ -27,7 +27,8 @@ func (s *step) prompt() (system string, heard []message) {
 			heard = []message{{role: v1alpha1.RoleUser, text: text}}
 		}
 	}
-	return splitSystem(heard, a.first("gen_ai.system_instructions"), request.object("config", "Config").first("system_instruction", "systemInstruction"))
+	return splitSystem(heard, s.history.instruction(a.first("gen_ai.system_instructions")),
+		readAnswer(request.object("config", "Config").first("system_instruction", "systemInstruction")))
 }
 
 // task is an OpenInference agent's input: text, or the arguments of the function that ran it.
@@ -53,16 +54,16 @@ func (s *step) eventMessages() (messages []message) {
 	return messages
 }
 
-func splitSystem(heard []message, instructions ...any) (system string, rest []message) {
+func splitSystem(heard []message, instructions ...*message) (system string, rest []message) {
 	var parts []string
-	for _, given := range instructions {
-		if said := readAnswer(given); said != nil {
+	for _, said := range instructions {
+		if said != nil {
 			parts = append(parts, said.text)
 		}
 	}
 	for _, m := range heard {
 		if m.role != "system" && m.role != "developer" {
-			rest = append(rest, m)
+			rest = append(slices.Grow(rest, len(heard)-len(rest)), m)
 		} else if !slices.Contains(parts, m.text) {
 			parts = append(parts, m.text)
 		}

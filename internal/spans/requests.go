@@ -95,10 +95,14 @@ func (t *tree) unmatched() []*asked {
 	}
 	open := t.requests()
 	pair := func(keyOfCall func(*asked) string, keyOfSpan func(*action) string) {
+		if len(open) == 0 {
+			return
+		}
 		waiting := map[string][]int{}
 		for i, done := range free {
 			if done != nil {
-				waiting[keyOfSpan(done)] = append(waiting[keyOfSpan(done)], i)
+				key := keyOfSpan(done)
+				waiting[key] = append(waiting[key], i)
 			}
 		}
 		open = slices.DeleteFunc(open, func(call *asked) bool {

@@ -46,6 +46,8 @@ type step struct {
 	// said is a model's or an agent's answer, and heard a model's input. They are nil where content is hidden.
 	said  *message
 	heard func() []message
+	// history is shared by the steps of a tree.
+	history *history
 	// input is all that was heard, once it has been read.
 	input *message
 	// wantsTools is a finish reason's word that the model asked for a call.

@@ -122,6 +122,12 @@ func work(all []Span) []Span {
 
 // tell takes the conversation from the outermost agent, or else from the first model call that no tool made.
 func (story *Story) tell(t *tree) {
+	type told struct {
+		*step
+		system string
+		all    []message
+	}
+	var lastCalls []told
 	places := map[string]int{}
 	for _, s := range t.steps {
 		if s.role != agentRole && s.role != modelRole {
@@ -138,12 +144,15 @@ func (story *Story) tell(t *tree) {
 		}
 		place, known := places[s.agent]
 		if !known {
-			place, places[s.agent], story.Prompts = len(story.Prompts), len(story.Prompts), append(story.Prompts, Prompt{})
+			place, places[s.agent], lastCalls = len(lastCalls), len(lastCalls), append(lastCalls, told{})
 		}
-		story.Prompts[place] = Prompt{
-			SpanID: s.ID, Agent: s.agent, Model: s.Attributes.text("gen_ai.request.model", "llm.model_name", "ai.model.id"),
-			System: system, Messages: transcript(heard), Tools: raw(parsed(s.Attributes.first("gen_ai.tool.definitions"))),
-		}
+		lastCalls[place] = told{s, system, heard}
+	}
+	for _, call := range lastCalls {
+		story.Prompts = append(story.Prompts, Prompt{
+			SpanID: call.ID, Agent: call.agent, Model: call.Attributes.text("gen_ai.request.model", "llm.model_name", "ai.model.id"),
+			System: call.system, Messages: transcript(call.all), Tools: raw(parsed(call.Attributes.first("gen_ai.tool.definitions"))),
+		})
 	}
 }
 

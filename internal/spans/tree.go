@@ -92,8 +92,10 @@ type tree struct{ steps, roots []*step }
 func grow(all []Span) *tree {
 	t := &tree{steps: make([]*step, len(all))}
 	byID := make(map[string]*step, len(all))
+	shared := &history{}
 	for i := range all {
 		t.steps[i] = readStep(&all[i])
+		t.steps[i].history = shared
 		byID[all[i].ID] = t.steps[i]
 	}
 	for _, s := range t.steps {

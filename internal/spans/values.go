@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -34,8 +36,12 @@ func (a Attributes) text(keys ...string) string {
 
 // amount reads a count or a cost. Some stores turn numbers into text.
 func (a Attributes) amount(keys ...string) *float64 {
-	text := a.text(keys...)
-	if number, isNumber := a.first(keys...).(json.Number); isNumber {
+	value := a.first(keys...)
+	if value == nil {
+		return nil
+	}
+	text, _ := value.(string)
+	if number, isNumber := value.(json.Number); isNumber {
 		text = string(number)
 	}
 	amount, err := strconv.ParseFloat(text, 64)
@@ -63,19 +69,21 @@ func (a Attributes) list(keys ...string) []any {
 // indexed gathers the list that an exporter flattened into PREFIX.0.x, PREFIX.1.x and so on.
 func (a Attributes) indexed(prefix string) (items []Attributes) {
 	byIndex := map[int]Attributes{}
-	prefix += "."
 	for key, value := range a {
 		rest, inList := strings.CutPrefix(key, prefix)
-		if !inList {
+		if !inList || !strings.HasPrefix(rest, ".") {
 			continue
 		}
-		digits, field, _ := strings.Cut(rest, ".")
+		digits, field, _ := strings.Cut(rest[1:], ".")
 		if index, err := strconv.Atoi(digits); err == nil {
 			if byIndex[index] == nil {
 				byIndex[index] = Attributes{}
 			}
 			byIndex[index][field] = value
 		}
+	}
+	if len(byIndex) == 0 {
+		return nil
 	}
 	for _, index := range slices.Sorted(maps.Keys(byIndex)) {
 		items = append(items, byIndex[index])
@@ -90,7 +98,7 @@ func object(value any) Attributes {
 
 // parsed reads text that is JSON, and leaves all else as it is.
 func parsed(value any) any {
-	if text, isText := value.(string); isText {
+	if text, isText := value.(string); isText && mayBeJSON(text) {
 		if inner, err := jsonvalue.Parse([]byte(text)); err == nil {
 			return inner
 		}
@@ -98,11 +106,21 @@ func parsed(value any) any {
 	return value
 }
 
+// mayBeJSON spares most plain text a copy and an error.
+func mayBeJSON(text string) bool {
+	return text != "" && strings.IndexByte("{[\"-0123456789tfn \t\r\n", text[0]) >= 0
+}
+
+var scratch = sync.Pool{New: func() any { return new([]byte) }}
+
 func raw(value any) jsontext.Value {
 	if value == nil {
 		return nil
 	}
-	return jsonvalue.Append(nil, value)
+	buffer := scratch.Get().(*[]byte)
+	defer scratch.Put(buffer)
+	*buffer = jsonvalue.Append((*buffer)[:0], value)
+	return slices.Clone(*buffer)
 }
 
 // fill sets what is still unknown.
@@ -113,7 +131,12 @@ func fill[T comparable](field *T, value T) {
 	}
 }
 
-func validText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
+func validText(text string) string {
+	if utf8.ValidString(text) { // many times faster
+		return text
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
+}
 
 func cutAt(text, separator string) string {
 	before, _, _ := strings.Cut(text, separator)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"maps"
 	"time"
 
@@ -54,13 +53,7 @@ func (s *Store) AddLabels(ctx context.Context, namespace string, labels []label.
 	scenarios := map[string][]byte{}
 	for _, row := range found.fresh {
 		if scenarios[string(row.Scenario)] == nil {
-			scenarios[string(row.Scenario)], err = compress(func(w io.Writer) error {
-				_, err := w.Write(row.Scenario)
-				return err
-			})
-		}
-		if err != nil {
-			return err
+			scenarios[string(row.Scenario)] = compressAll(row.Scenario)
 		}
 	}
 	locks := []lock{tracesLock(namespace)}
