@@ -102,7 +102,7 @@ func (i *labelImporter) add(cmd *cobra.Command, archive *openArchive, path strin
 	if unpromoted > 0 {
 		cmd.PrintErrf("warning: --expert is for the rows of %s, and was not applied to %s of other people; for those, write yes under expert\n", name, report.Plural(unpromoted, "row"))
 	}
-	return printResult(cmd, i.output, append([]label.Label{}, labels...), "stored "+report.Plural(len(labels), "label"))
+	return printList(cmd, i.output, labels, "stored "+report.Plural(len(labels), "label"))
 }
 
 func refusedRows(path string, written []label.Written, refusals label.Refusals) error {

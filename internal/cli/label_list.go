@@ -62,7 +62,7 @@ func labelsOf(ctx context.Context, archive *openArchive, traces []string) (chose
 func printLabels(w io.Writer, output string, labels []label.Label) error {
 	switch output {
 	case "json", "yaml":
-		return encodeAs(w, output, append([]label.Label{}, labels...))
+		return encodeList(w, output, labels)
 	case "csv":
 		columns, cells := label.Table(labels)
 		return sheet.Write(w, columns, cells)

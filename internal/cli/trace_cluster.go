@@ -60,16 +60,18 @@ func (c *clusterer) run(cmd *cobra.Command, archive store.Archive, filter produc
 		return err
 	}
 	var collection pattern.Collection
-	labels, saved, found := label.ByTrace(all), map[string]string{}, 0
+	var saved []store.Membership
+	labels, found := label.ByTrace(all), 0
 	for t, err := range allTraces(ctx, archive, store.TraceQuery{Filter: filter, Whole: true}) {
 		if err != nil {
 			return err
 		}
-		if found++; c.all || pattern.LooksFailed(&t.Summary, labels[t.ID]) {
+		taken := c.all || pattern.LooksFailed(&t.Summary, labels[t.ID])
+		if found++; taken {
 			collection.Add(&t, labels[t.ID])
 		}
-		if t.Cluster != "" {
-			saved[t.ID] = t.Cluster
+		if c.save && (taken || t.Cluster != "") {
+			saved = append(saved, store.Membership{Trace: t.ID, Cluster: t.Cluster})
 		}
 	}
 	clusters := collection.Clusters(cmp.Or(c.minSize, collection.DefaultMinSize()))
@@ -91,18 +93,19 @@ func (c *clusterer) run(cmd *cobra.Command, archive store.Archive, filter produc
 	return printClusters(cmd.OutOrStdout(), clusters, collection.Len())
 }
 
-// changedMemberships also takes out of their clusters the traces that were looked at and are now in none. It empties saved.
-func changedMemberships(clusters []pattern.Cluster, saved map[string]string) (changed []store.Membership) {
+// changedMemberships also takes out of their clusters the traces that were looked at and are now in none.
+// It keeps the order of saved, since the store rewrites neighbours fastest.
+func changedMemberships(clusters []pattern.Cluster, saved []store.Membership) (changed []store.Membership) {
+	now := map[string]string{}
 	for _, cluster := range clusters {
 		for _, id := range cluster.Traces {
-			if saved[id] != cluster.ID {
-				changed = append(changed, store.Membership{Trace: id, Cluster: cluster.ID})
-			}
-			delete(saved, id)
+			now[id] = cluster.ID
 		}
 	}
-	for id := range saved {
-		changed = append(changed, store.Membership{Trace: id})
+	for _, was := range saved {
+		if now[was.Trace] != was.Cluster {
+			changed = append(changed, store.Membership{Trace: was.Trace, Cluster: now[was.Trace]})
+		}
 	}
 	return changed
 }

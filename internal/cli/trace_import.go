@@ -81,7 +81,7 @@ func (i *traceImporter) run(cmd *cobra.Command, files []string) error {
 		} else if err != nil {
 			return err
 		}
-		return printResult(cmd, i.output, append([]production.Summary{}, added...), describeImport(added, len(traces)))
+		return printList(cmd, i.output, added, describeImport(added, len(traces)))
 	})
 }
 

@@ -130,7 +130,7 @@ func newestSummaries(cmd *cobra.Command, limit int, read func(store.Paging) (sto
 
 func printSummaries(cmd *cobra.Command, output string, found []production.Summary) error {
 	if output != "" {
-		return encodeAs(cmd.OutOrStdout(), output, found)
+		return encodeList(cmd.OutOrStdout(), output, found)
 	}
 	if len(found) == 0 {
 		cmd.PrintErrln("no trace was found")

@@ -1,10 +1,12 @@
 package spans
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/evalatch/evalatch/internal/jsonvalue"
 	"github.com/evalatch/evalatch/internal/strict"
@@ -21,34 +23,34 @@ type Converted struct {
 }
 
 // readExport reads any of the formats that it knows, and gives the traces in order of appearance.
-func readExport(data []byte) ([]*exported, error) {
+// A conversation is told as soon as it is whole, since its messages take several times the memory of its story.
+func readExport(data []byte, tell func([]message) Story) ([]*exported, error) {
 	documents, err := strict.Documents("export.json", data)
 	if err != nil {
 		return nil, err
 	}
-	e := export{byID: map[string]*exported{}}
+	e := export{byID: map[string]*exported{}, tell: tell}
 	for _, document := range documents {
-		value, err := jsonvalue.Parse(document.JSON)
-		if err == nil {
-			err = e.read(value)
-		}
-		if err != nil {
+		if err := e.readDocument(document.JSON); err != nil {
 			return nil, fmt.Errorf("line %d: %w", document.Line, err)
 		}
 	}
 	if len(e.traces) == 0 {
 		return nil, errors.New("holds no span and no message")
 	}
+	if e.loose != nil {
+		e.end(e.loose)
+	}
 	return e.traces, nil
 }
 
 // Stories reads an export as Convert does, with what each trace's agent was asked.
 func (c *Converter) Stories(data []byte) ([]Story, error) {
-	traces, err := readExport(data)
+	traces, err := readExport(data, storyOfMessages)
 	stories := make([]Story, len(traces))
 	for i, one := range traces {
-		if one.spans == nil {
-			stories[i] = storyOfMessages(one.messages)
+		if traces[i] = nil; one.spans == nil {
+			stories[i] = one.story
 		} else {
 			stories[i] = c.Story(one.spans)
 		}
@@ -58,15 +60,17 @@ func (c *Converter) Stories(data []byte) ([]Story, error) {
 
 // Convert gives the traces of an export in order of appearance.
 func (c *Converter) Convert(data []byte) ([]Converted, error) {
-	traces, err := readExport(data)
+	traces, err := readExport(data, func(messages []message) (story Story) {
+		story.Reply, story.Incomplete = replyOfMessages(messages)
+		return story
+	})
 	if err != nil {
 		return nil, err
 	}
 	converted := make([]Converted, len(traces))
 	for i, one := range traces {
-		if one.spans == nil {
-			converted[i].Reply, converted[i].Incomplete = replyOfMessages(one.messages)
-			if len(converted[i].Reply.Events) > trace.MaxEvents {
+		if traces[i] = nil; one.spans == nil {
+			if converted[i] = one.story.Converted; len(converted[i].Reply.Events) > trace.MaxEvents {
 				return nil, fmt.Errorf("conversation %d: %w", i+1, tooMany(converted[i].Reply.Events))
 			}
 			continue
@@ -97,14 +101,48 @@ type export struct {
 	byID   map[string]*exported
 	// loose is the conversation of a file that has one message on each line.
 	loose *exported
+	tell  func([]message) Story
 }
 
 type exported struct {
 	spans    []Span
 	messages []message
+	story    Story
+}
+
+func (e *export) end(conversation *exported) {
+	conversation.story, conversation.messages = e.tell(conversation.messages), nil
 }
 
 var errUnknownFormat = errors.New("not a trace that evalatch knows; it reads OTLP/JSON, Jaeger, Tempo, Langfuse, the OpenAI Agents SDK's traces and OpenAI messages")
+
+// readDocument parses a list of records one at a time, since it may be the whole file.
+func (e *export) readDocument(document jsontext.Value) error {
+	if document.Kind() == '[' {
+		items := jsontext.NewDecoder(bytes.NewBuffer(document))
+		_, _ = items.ReadToken() // the document is valid
+		for i := 0; ; i++ {
+			if items.PeekKind() == ']' {
+				return nil
+			}
+			item, _ := items.ReadValue()
+			value, err := jsonvalue.Parse(item)
+			if i == 0 && isMessage(value) {
+				break
+			} else if err == nil {
+				err = e.read(value)
+			}
+			if err != nil {
+				return fmt.Errorf("[%d]: %w", i, err)
+			}
+		}
+	}
+	value, err := jsonvalue.Parse(document)
+	if err != nil {
+		return err
+	}
+	return e.read(value)
+}
 
 func (e *export) read(value any) error {
 	if list, isList := value.([]any); isList {
@@ -170,6 +208,7 @@ func (e *export) conversation(key string, list []any) error {
 			return fmt.Errorf("%s[%d]: %w", key, i, err)
 		}
 	}
+	e.end(one)
 	return nil
 }
 

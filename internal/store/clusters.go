@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 )
 
@@ -19,14 +17,14 @@ type Membership struct {
 }
 
 func (a archive) SetClusters(ctx context.Context, memberships []Membership) error {
-	clusters := make(map[string]string, len(memberships))
-	for _, m := range memberships {
+	clusters, ids := make(map[string]string, len(memberships)), make([]string, len(memberships))
+	for i, m := range memberships {
 		if len(m.Cluster) > 40 || strings.Trim(m.Cluster, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" {
 			return fmt.Errorf("%.60q: %w", m.Cluster, ErrBadCluster)
 		}
-		clusters[m.Trace] = m.Cluster
+		clusters[m.Trace], ids[i] = m.Cluster, m.Trace
 	}
-	_, err := a.store.rewriteTraces(ctx, a.namespace, slices.Sorted(maps.Keys(clusters)), func(_ *traceLedger, row traceRow) (traceRow, error) {
+	_, err := a.store.rewriteTraces(ctx, a.namespace, ids, func(_ *traceLedger, row traceRow) (traceRow, error) {
 		// ChangeTraces would unpack and pack the body too, which takes most of its time.
 		t, _, err := (&traceRow{id: row.id, summary: row.summary}).unpack()
 		if err == nil {

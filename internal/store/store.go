@@ -45,6 +45,7 @@ type Store struct {
 	database database
 	// With two pools, no number of slow readers keeps a run from committing.
 	writer, reader *sql.DB
+	trimmed        trimMarks
 }
 
 // Open opens the store in a SQLite file or at a postgres:// URL, creating and migrating it as needed.

@@ -185,18 +185,14 @@ func readTraceRow(ctx context.Context, from querier, namespace, id string) (*tra
 	return row, nil
 }
 
-func readTrace(ctx context.Context, from querier, namespace, id string) (*production.Trace, error) {
-	row, err := readTraceRow(ctx, from, namespace, id)
+// Trace returns a production trace.
+func (s *Store) Trace(ctx context.Context, namespace, id string) (*production.Trace, error) {
+	row, err := readTraceRow(ctx, s.reader, namespace, id)
 	if err != nil {
 		return nil, err
 	}
 	t, _, err := row.unpack()
 	return t, err
-}
-
-// Trace returns a production trace.
-func (s *Store) Trace(ctx context.Context, namespace, id string) (*production.Trace, error) {
-	return readTrace(ctx, s.reader, namespace, id)
 }
 
 // ChangeTraces rewrites the traces with those ids that are stored, and keeps their age. It returns how many there were.

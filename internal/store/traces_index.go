@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"database/sql"
@@ -181,6 +182,7 @@ func (c *blockChange) writeBlock(ctx context.Context, tx *batch, namespace strin
 	if err != nil && !errors.Is(err, sql.ErrNoRows) {
 		return err
 	}
+	formerBounds, formerScores, formerStarts := [...]int64{earliest, latest}, slices.Clone(scores), slices.Clone(starts)
 	for _, entry := range c.added {
 		place, score := int(entry.number%blockSize), uint16(noScore)
 		if entry.score != nil {
@@ -191,6 +193,9 @@ func (c *blockChange) writeBlock(ctx context.Context, tx *batch, namespace strin
 		binary.LittleEndian.PutUint16(scores[2*place:], score)
 		binary.LittleEndian.PutUint64(starts[8*place:], uint64(entry.started))
 		earliest, latest = min(earliest, entry.started), max(latest, entry.started)
+	}
+	if bytes.Equal(scores, formerScores) && bytes.Equal(starts, formerStarts) && formerBounds == [...]int64{earliest, latest} {
+		return nil
 	}
 	return tx.exec(ctx, `INSERT INTO trace_blocks (namespace, block, earliest, latest, scores, starts) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (namespace, block)
 		DO UPDATE SET earliest = excluded.earliest, latest = excluded.latest, scores = excluded.scores, starts = excluded.starts`, namespace, block, earliest, latest, scores, starts)

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"sync"
 	"time"
 
 	"github.com/evalatch/evalatch/internal/dataset"
@@ -64,31 +65,61 @@ func (s *Store) traceUsage(ctx context.Context) (usage []namespaceUsage, total i
 	return usage, total, err
 }
 
+// trimMarks remember where each namespace's traces that retention spares end. A full store trims before every write, and would pass them all each time.
+type trimMarks struct{ byNamespace sync.Map }
+
+type trimMark struct {
+	number int64
+	// A trace that has lost its last label is found again after expires.
+	expires time.Time
+}
+
+func (m *trimMarks) of(namespace string) trimMark {
+	if mark, found := m.byNamespace.Load(namespace); found && time.Now().Before(mark.(trimMark).expires) {
+		return mark.(trimMark)
+	}
+	return trimMark{expires: time.Now().Add(time.Minute)}
+}
+
 // removeOldest removes up to one commit's worth of those stored before a time, and no more than it takes to free so many bytes.
-// It chooses inside the transaction, so that no label comes between the choice and the removal.
 func (s *Store) removeOldest(ctx context.Context, namespace string, before, free int64) (removed bool, err error) {
+	mark := s.trimmed.of(namespace)
+	last, err := s.removeFrom(ctx, namespace, mark.number, before, free)
+	if err != nil || (last < 0 && mark.number == 0) {
+		return false, err
+	} else if last < 0 {
+		s.trimmed.byNamespace.Delete(namespace)
+		return s.removeOldest(ctx, namespace, before, free)
+	}
+	s.trimmed.byNamespace.Store(namespace, trimMark{last, mark.expires})
+	return true, nil
+}
+
+// removeFrom returns the last number that it removed, or -1. It chooses inside the transaction, so that no label comes between the choice and the removal.
+func (s *Store) removeFrom(ctx context.Context, namespace string, first, before, free int64) (last int64, err error) {
+	last = -1
 	err = s.transactBatch(ctx, func(tx *batch) error {
 		var row traceRow
 		var ids []string
 		var numbers []int64
 		ledger := newTraceLedger(ctx, tx, namespace)
 		// OFFSET keeps PostgreSQL from a join, which could read all the namespace's traces first.
-		err := eachRowOf(ctx, tx.tx, `SELECT trace_id, number, stored_at, bytes, tags FROM traces t WHERE namespace = $1
+		err := eachRowOf(ctx, tx.tx, `SELECT trace_id, number, stored_at, bytes, tags FROM traces t WHERE namespace = $1 AND number >= $2
 			AND NOT EXISTS (SELECT 1 FROM labels l WHERE l.namespace = t.namespace AND l.trace_id = t.trace_id LIMIT 1 OFFSET 0)
 			AND NOT EXISTS (SELECT 1 FROM trace_sources p WHERE p.namespace = t.namespace AND p.trace_id = t.trace_id LIMIT 1 OFFSET 0)
-			ORDER BY number LIMIT $2`, []any{namespace, tracesPerCommit}, []any{&row.id, &row.number, &row.storedAt, &row.size, &row.tags}, func() error {
+			ORDER BY number LIMIT $3`, []any{namespace, first, tracesPerCommit}, []any{&row.id, &row.number, &row.storedAt, &row.size, &row.tags}, func() error {
 			if free > 0 && row.storedAt < before {
-				ids, numbers, free = append(ids, row.id), append(numbers, row.number), free-int64(row.size)
+				ids, numbers, last, free = append(ids, row.id), append(numbers, row.number), row.number, free-int64(row.size)
 				ledger.remove(&row)
 			}
 			return nil
 		})
-		if removed = len(ids) > 0; err != nil || !removed {
+		if err != nil || last < 0 {
 			return err
 		}
 		return cmp.Or(tx.exec(ctx, `DELETE FROM traces WHERE namespace = $1 AND number IN `+numberList(numbers), namespace), ledger.dropQuestions(ctx, ids...), ledger.write(ctx))
 	}, tracesLock(namespace))
-	return removed, err
+	return last, err
 }
 
 // KeepSources spares the stored traces that the scenarios were made from, for good: a release record may name their version at any time.

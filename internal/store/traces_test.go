@@ -110,6 +110,18 @@ func TestRetentionSparesWhatIsPointedToAndTakesFromTheLargest(t *testing.T) {
 	}
 }
 
+func TestRetentionComesBackForATraceThatLostItsLabel(t *testing.T) {
+	s, ctx := newStore(t), t.Context()
+	addTraces(t, s, "shop", 0, 4)
+	must(t, s.AddLabels(ctx, "shop", []label.Label{{Trace: "0000000", User: "ann", Verdict: label.Wrong}}))
+	_, total, err := s.traceUsage(ctx)
+	must(t, errors.Join(err, s.TrimTraces(ctx, TraceRetention{Bytes: total - 1}, time.Now())))
+	equal(t, "what is left", "3 2 0", foundTraces(t, s, "shop", production.Filter{}))
+	must(t, s.RemoveLabels(ctx, "shop", []label.Removal{{Trace: "0000000", User: "ann"}}))
+	must(t, s.TrimTraces(ctx, TraceRetention{Bytes: 1}, time.Now()))
+	equal(t, "what is left", "", foundTraces(t, s, "shop", production.Filter{}))
+}
+
 func TestANamespaceCanPinOnlySoMuch(t *testing.T) {
 	s, ctx := newStore(t), t.Context()
 	promote := func(namespace, id string) error {
