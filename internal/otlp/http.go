@@ -66,6 +66,8 @@ func (r *Receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 	if refused != nil {
 		r.remember(request, refused)
+		// An exporter whose write fails takes that for an outage, and sends the same batch again.
+		discard(request.Body)
 	}
 	answer(w, format, refused)
 }

@@ -1,9 +1,11 @@
 package otlp
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"sync"
@@ -48,5 +50,29 @@ func TestOneNamespacesSlowBatchesLeaveRoomForAnother(t *testing.T) {
 	}
 	if refused := send("loud", bytes.NewReader(make([]byte, maxBatchBytes+5))); refused != tooLarge {
 		t.Errorf("a batch past the limit got %v", refused)
+	}
+}
+
+func TestAnExporterThatIsStillWritingGetsItsRefusal(t *testing.T) {
+	r := NewReceiver()
+	r.TakeProduction(openSink{})
+	server := httptest.NewServer(r)
+	defer server.Close()
+	for encoding, c := range map[string]struct{ size, status int }{
+		"identity": {2 * maxBatchBytes, http.StatusRequestEntityTooLarge},
+		"zstd":     {maxBatchBytes, http.StatusUnsupportedMediaType},
+	} {
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, server.URL+"/v1/traces", bytes.NewReader(make([]byte, c.size)))
+		must(t, err)
+		request.Header = http.Header{NamespaceHeader: {"shop"}, "Content-Type": {protobufType}, "Content-Encoding": {encoding}}
+		connection, err := new(net.Dialer).DialContext(t.Context(), "tcp", request.Host)
+		must(t, err)
+		t.Cleanup(func() { _ = connection.Close() })
+		must(t, request.Write(connection))
+		response, err := http.ReadResponse(bufio.NewReader(connection), request)
+		must(t, err)
+		if _ = response.Body.Close(); response.StatusCode != c.status {
+			t.Errorf("%s: %s", encoding, response.Status)
+		}
 	}
 }
