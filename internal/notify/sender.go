@@ -73,9 +73,14 @@ func (s *Sender) Send(ctx context.Context, webhook v1alpha1.Notification, addres
 	if err != nil {
 		return unanswered(err)
 	}
-	_ = response.Body.Close()
+	defer func() { _ = response.Body.Close() }()
 	if wait := target.WaitAskedIn(response.Header); wait > 0 && response.StatusCode == http.StatusTooManyRequests {
 		return Throttled{min(wait, time.Hour)}
+	}
+	if webhook.Format == v1alpha1.FormatSlack && response.StatusCode/100 == 4 {
+		if advice := slackAdvice(response.Body); advice != "" {
+			return fmt.Errorf("the receiver answered %d: %s", response.StatusCode, advice)
+		}
 	}
 	return refusal(response.StatusCode)
 }

@@ -181,3 +181,15 @@ func TestHosts(t *testing.T) {
 		}
 	}
 }
+
+func TestSlacksReasonNamesTheFix(t *testing.T) {
+	for code, want := range map[string]string{
+		"channel_is_archived": "the channel is archived", "no_service": "make a new one", "action_prohibited": "administrator", "t0ken": "check the URL and the format",
+	} {
+		address := receiver(t, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, code, http.StatusGone) })
+		err := loopbackSender(t).Send(t.Context(), v1alpha1.Notification{Format: v1alpha1.FormatSlack}, address, &Notice{})
+		if err == nil || !strings.Contains(err.Error(), want) || partOfURL.MatchString(err.Error()) {
+			t.Errorf("it should say %q, and says: %v", want, err)
+		}
+	}
+}

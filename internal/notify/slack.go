@@ -2,6 +2,7 @@ package notify
 
 import (
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
@@ -76,4 +77,21 @@ func details(record *v1alpha1.ReleaseRecord) string {
 		lines = append(lines, "Image: "+image.Name)
 	}
 	return strings.Join(lines, "\n")
+}
+
+// slackAdvice explains the code that Slack gives as the body of a refusal. It is empty for any other text, which could repeat the URL.
+func slackAdvice(body io.Reader) string {
+	code, _ := io.ReadAll(io.LimitReader(body, 64)) // the status alone will do
+	switch strings.TrimSpace(string(code)) {
+	case "channel_is_archived":
+		return "the channel is archived; restore it, or make a webhook for another"
+	case "channel_not_found", "user_not_found":
+		return "the channel is gone; make a webhook for another"
+	case "action_prohibited", "posting_to_general_channel_denied":
+		return "the webhook may not post there; ask the workspace's administrator"
+	case "invalid_token", "no_service", "no_service_id", "no_active_hooks", "no_team", "team_disabled":
+		return "Slack has no such webhook, or has disabled it; check the URL, or make a new one"
+	default:
+		return ""
+	}
 }
