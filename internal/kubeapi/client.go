@@ -19,6 +19,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -34,6 +35,8 @@ const (
 	maxReply = 256 << 20
 	// maxRetries is how often a call that was throttled is made again, as in kubectl.
 	maxRetries = 10
+	// maxRedials is enough to reach another replica, and keeps an outage from going unreported for long.
+	maxRedials = 2
 )
 
 // Client calls the API server about one namespace.
@@ -218,20 +221,30 @@ func callWith[T any](ctx context.Context, c *Client, method, path string, query 
 	return &answer, nil
 }
 
-// do waits out the API server's priority and fairness, whose 429 says that nothing was done.
+// pause is the wait before a call is made again. A 429 of priority and fairness says that nothing was done;
+// after any other mishap only a read is safe to repeat.
+func pause(method string, response *http.Response, err error, retries int) (wait time.Duration, again bool) {
+	reads := method == http.MethodGet
+	if err != nil {
+		return time.Second, reads && retries < maxRedials && (utilnet.IsConnectionReset(err) || utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err))
+	}
+	seconds, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 8)
+	busy := response.StatusCode == http.StatusTooManyRequests || (reads && response.StatusCode >= http.StatusInternalServerError)
+	return time.Duration(seconds) * time.Second, busy && err == nil && retries < maxRetries
+}
+
 func (c *Client) do(request *http.Request) (*http.Response, error) {
 	for retries := 0; ; retries++ {
 		response, err := c.http.Do(request)
-		if err != nil || response.StatusCode != http.StatusTooManyRequests || retries == maxRetries {
+		wait, again := pause(request.Method, response, err, retries)
+		if !again {
 			return response, err
 		}
-		seconds, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 8)
-		if err != nil {
-			return response, nil
+		if err == nil {
+			_ = response.Body.Close()
 		}
-		_ = response.Body.Close()
 		select {
-		case <-time.After(time.Duration(seconds) * time.Second):
+		case <-time.After(wait):
 		case <-request.Context().Done():
 			return nil, request.Context().Err()
 		}

@@ -14,6 +14,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/kubeapi"
 )
 
@@ -65,5 +66,30 @@ func TestAListGoesOnPastEmptyLargeAndExpiredPages(t *testing.T) {
 	})
 	if names, err := client.Names(t.Context(), client.Path("evaldatasets")); err != nil || !slices.Equal(names, []string{"a", "b"}) {
 		t.Errorf("got %v, %v", names, err)
+	}
+}
+
+func TestOnlyAReadIsMadeAgainWhenTheServerGoesAway(t *testing.T) {
+	for name, away := range map[string]http.HandlerFunc{
+		"shutting down": func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Retry-After", "0")
+			w.WriteHeader(http.StatusServiceUnavailable)
+		},
+		"hanging up": func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+	} {
+		var calls atomic.Int32
+		client := clientAnsweredBy(t, func(w http.ResponseWriter, r *http.Request) {
+			if calls.Add(1) <= 2 {
+				away(w, r)
+				return
+			}
+			_, _ = io.WriteString(w, "{}")
+		})
+		if _, err := client.Decide(t.Context(), "a-", v1alpha1.ReleaseDecisionSpec{}); !kubeapi.IsHiccup(err) || calls.Load() != 1 {
+			t.Errorf("%s: a write was made %d times: %v", name, calls.Load(), err)
+		}
+		if _, err := client.Run(t.Context(), "a"); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
 	}
 }
