@@ -6,6 +6,7 @@ package v1alpha1
 // +kubebuilder:validation:XValidation:rule="!has(self.api) || (self.protocol == 'openai' && self.api in ['chat', 'responses']) || (self.protocol == 'a2a' && self.api in ['v1.0', 'v0.3'])",message="api is chat or responses for openai, and v1.0 or v0.3 for a2a"
 // +kubebuilder:validation:XValidation:rule="!has(self.stream) || !self.stream || self.protocol in ['a2a', 'openai', 'anthropic']",message="stream goes with protocol a2a, openai or anthropic"
 // +kubebuilder:validation:XValidation:rule="!has(self.modelName) || self.protocol in ['openai', 'anthropic']",message="modelName goes with protocol openai or anthropic"
+// +kubebuilder:validation:XValidation:rule="!has(self.tenant) || (self.protocol == 'a2a' && (!has(self.api) || self.api == 'v1.0'))",message="tenant goes with protocol a2a, in version v1.0"
 type Connection struct {
 	// protocol that the agent speaks.
 	// +optional
@@ -25,6 +26,12 @@ type Connection struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=200
 	ModelName string `json:"modelName,omitempty"`
+
+	// tenant is sent to an A2A agent whose card names one for its interface.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=256
+	Tenant string `json:"tenant,omitempty"`
 
 	// custom maps a trial to any JSON API.
 	// +optional

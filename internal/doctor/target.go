@@ -37,6 +37,8 @@ func Target(report *Report, call Call, scenarios []dataset.Entry) {
 			at.Say(Error, "WrongProtocol", fmt.Sprintf("with protocol %s: %s", protocol, fault.Message), "check the URL's path and the credentials; "+rediscover)
 		case target.AgentError, target.TimedOut, target.Crashed:
 			at.Say(Error, "AgentFailed", fault.Message, "read the agent's log; if it did not understand the request, "+rediscover)
+		case target.CutOff:
+			at.Say(Error, "AgentFailed", fault.Message, "give the model room for its answer, or look at the provider's filter")
 		default:
 			at.Say(Error, "Unreachable", fault.Message, "start the agent, or correct its address")
 		}

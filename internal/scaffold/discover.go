@@ -122,7 +122,8 @@ func (d *discovery) try(connection v1alpha1.Connection) (output any, seen *trace
 		return nil, nil
 	}
 	seen, failed := d.greet(connection)
-	if failed == nil {
+	// An answer that was cut off shows the protocol as well as a whole one.
+	if failed == nil || (seen != nil && failed.Cause == target.CutOff) {
 		output, _ = seen.Output.Get("output") // without one there is no text
 		return output, seen
 	}

@@ -1,7 +1,10 @@
 package target
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -16,6 +19,7 @@ type a2a struct {
 	client *Client
 	// legacy is version 0.3.
 	legacy, stream bool
+	tenant         string
 }
 
 // a2aThread is where a conversation stands.
@@ -37,6 +41,7 @@ type a2aRequest struct {
 	ID      string `json:"id"`
 	Method  string `json:"method"`
 	Params  struct {
+		Tenant        string     `json:"tenant,omitzero"`
 		Message       a2aMessage `json:"message"`
 		Configuration struct {
 			Blocking      bool `json:"blocking,omitzero"`
@@ -75,8 +80,8 @@ func (p a2a) Call(ctx context.Context, call Call) (*trace.Trace, *Fault) {
 	if call.Thread != nil {
 		thread = &call.Thread.a2a
 	}
-	reader, out := &a2aReader{resumed: thread.waiting}, call.postWithHeaders()
-	out.stream, out.decoder = p.stream, reader
+	reader, out := &a2aReader{resumed: thread.waiting, stream: p.stream}, call.postWithHeaders()
+	out.stream, out.decoder, out.ended = p.stream, reader, reader.verdict
 	if !p.legacy {
 		out.header.Set("A2A-Version", "1.0")
 		out.header.Set("A2A-Extensions", kagentApprovals)
@@ -86,18 +91,33 @@ func (p a2a) Call(ctx context.Context, call Call) (*trace.Trace, *Fault) {
 	if failed == nil {
 		failed = reader.verdict()
 	}
-	if failed != nil {
-		return nil, failed
+	seen, unread := thread.advance(reader, &call, start)
+	switch {
+	case unread != nil:
+		return nil, cmp.Or(failed, unread)
+	case failed == nil:
+		return finish(seen, answer.took)
 	}
-	seen, failed := thread.advance(reader, &call, start)
-	if failed != nil {
-		return nil, failed
+	// What a task says on its way is not its output.
+	if made := surelyMade(seen.Events); len(made) > 0 {
+		return unfinished(&trace.Reply{Events: made, Sight: seen.Sight}, answer.took, failed)
 	}
-	return finish(seen, answer.took)
+	return nil, failed
+}
+
+// surelyMade leaves out the last calls of an unfinished task that it may have been about to hold for approval.
+func surelyMade(calls []trace.ReplyEvent) []trace.ReplyEvent {
+	for i, call := range slices.Backward(calls) {
+		if present(call.Result) && !bytes.Contains(bytes.ToLower(call.Result), []byte("confirmation")) {
+			return calls[:i+1]
+		}
+	}
+	return nil
 }
 
 func (p a2a) request(call *Call, thread *a2aThread) *a2aRequest {
 	body := &a2aRequest{JSONRPC: "2.0", ID: uuid.NewString(), Method: "SendMessage"}
+	body.Params.Tenant = p.tenant
 	// Some producers report their calls only in the history.
 	body.Params.Configuration.HistoryLength = 2 * trace.MaxEvents
 	message := &body.Params.Message

@@ -32,6 +32,7 @@ type a2aResult struct {
 	Artifacts []a2aPiece `json:"artifacts"`
 	Artifact  a2aPiece   `json:"artifact"`
 	Append    bool       `json:"append"`
+	Final     *bool      `json:"final"`
 }
 
 // a2aPiece is a message or an artifact.
@@ -78,6 +79,10 @@ type a2aReader struct {
 	closing a2aMetadata
 	// fromADK is whether the producer is one that reports calls, and sawHistory whether we would have been shown them.
 	fromADK, sawHistory bool
+	// stream is whether one was asked for, and streamed whether one came.
+	stream, streamed bool
+	// final is how version 0.3 says whether the latest status ends the stream, whatever its state.
+	final *bool
 }
 
 func (r *a2aReader) complete() bool { return r.settled() }
@@ -93,10 +98,15 @@ func (r *a2aReader) whole(body []byte) *Fault {
 
 func (r *a2aReader) event(data []byte) (bool, *Fault) {
 	kind, failed := r.read(data)
+	r.streamed = true
 	r.sawHistory = r.sawHistory || (kind == "status-update" && !r.settled())
 	// A task that is taken up again may first be shown as it stood, still waiting.
 	if kind == "task" && r.state == stateInputRequired && r.resumed != nil && orZero(r.status).MessageID == r.resumed.MessageID {
 		r.state = ""
+	}
+	// An agent that waits for credentials keeps its stream open, and none will come.
+	if r.final != nil && r.state != stateAuthRequired {
+		return *r.final, failed
 	}
 	return r.settled(), failed
 }
@@ -113,7 +123,7 @@ func (r *a2aReader) read(data []byte) (kind string, failed *Fault) {
 		return "", failed
 	}
 	if response.Error != nil {
-		return "", rpcFault(response.Error.Code, response.Error.Message)
+		return "", r.rpcFault(response.Error.Code, response.Error.Message)
 	}
 	kind, result := response.Result.unwrap()
 	switch kind {
@@ -161,12 +171,16 @@ func (r *a2aResult) unwrap() (string, *a2aResult) {
 	}
 }
 
-func rpcFault(code int, message string) *Fault {
-	const internalError, noSuchMethod, unsupportedVersion = -32603, -32601, -32009
+func (r *a2aReader) rpcFault(code int, message string) *Fault {
+	const internalError, noSuchMethod, unsupportedOperation, invalidAgentResponse, unsupportedVersion = -32603, -32601, -32004, -32006, -32009
 	failed := fault(Unreadable, "the agent answered with the JSON-RPC error %d: %s", code, excerpt(message))
 	switch code {
-	case internalError:
+	case internalError, invalidAgentResponse:
 		failed.Cause = AgentError
+	case unsupportedOperation:
+		if r.stream {
+			failed.Message += "; if it does not stream, set stream: false"
+		}
 	case noSuchMethod, unsupportedVersion:
 		failed.Message += "; set api to the version that it speaks, v1.0 or v0.3"
 	}
@@ -175,7 +189,7 @@ func rpcFault(code int, message string) *Fault {
 
 func (r *a2aReader) setStatus(result *a2aResult, isUpdate bool) {
 	r.state = strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(result.Status.State, "TASK_STATE_")), "_", "-")
-	r.status, r.closing = nil, result.Metadata
+	r.status, r.closing, r.final = nil, result.Metadata, result.Final
 	// The metadata of a task or a last status repeats that of an earlier answer.
 	update := result
 	if !isUpdate || r.settled() {
@@ -260,9 +274,11 @@ func (r *a2aReader) verdict() *Fault {
 		return fault(AgentError, "the agent's task failed%s", says)
 	case stateCanceled, stateAuthRequired:
 		return fault(Unreadable, "the agent's task ended as %s%s", r.state, says)
-	default:
-		return unreadable(fmt.Errorf("the task's state is still %s; if the agent does not block, set stream: true", excerpt(r.state)))
 	}
+	if r.stream || r.streamed {
+		return fault(Unreadable, "the agent ended its stream, and the task's state is still %s; it must end the task, and no proxy may end the stream", excerpt(r.state))
+	}
+	return unreadable(fmt.Errorf("the task's state is still %s; if the agent does not block, set stream: true", excerpt(r.state)))
 }
 
 func textOf(parts []a2aPart) string {

@@ -38,6 +38,10 @@ func update(state, id, parts, metadata string) string {
 		`"status":{"state":%q,"message":{"messageId":%q,"role":"agent","parts":[%s]}}}}`, metadata, state, id, parts)
 }
 
+func final(is bool, update string) string {
+	return strings.Replace(update, `"taskId"`, fmt.Sprintf(`"final":%t,"taskId"`, is), 1)
+}
+
 const (
 	done     = `{"text":"Done."}`
 	adkUsage = `"adk_usage_metadata":{"promptTokenCount":10,"candidates_token_count":2,"thoughtsTokenCount":1}`
@@ -68,6 +72,9 @@ func TestA2AReplies(t *testing.T) {
 			update("working", "3", done+`,{"text":"Hm.","metadata":{"kagent.dev/a2a/thought":true}}`, adkUsage),
 			update("completed", "3", done, adkUsage)), `"Done." | a{"n":1} | 20+6`},
 		"a call that is overwritten": {streamOf(update("working", "m", called("1", "a", "{}"), ""), update("completed", "m", done, "")), `"Done." | a{}`},
+		"a state that is not the final one": {streamOf(final(false, update("completed", "1", `{"text":"Wait."}`, "")),
+			`{"result":{"kind":"artifact-update","artifact":{"parts":[`+called("1", "a", "{}")+`]}}}`, final(true, update("completed", "2", done, ""))), `"Done." | a{}`},
+		"no final state": {streamOf(final(false, update("completed", "m", done, ""))), `"Done." | ?`},
 		"kagent's timeline": {completed(
 			`,"history":[{"messageId":"m","parts":[` + called("2", "b", "{}") + `],"metadata":{"kagent.dev/a2a/timeline-position":"2027-01-01T00:00:00.5Z"}}]` +
 				`,"artifacts":[{"artifactId":"a","parts":[` + called("1", "a", "{}") + `],"metadata":{"kagent.dev/a2a/timeline-position":"2027-01-01T00:00:00Z"}}]`), `? | a{} | b{}`},
@@ -90,18 +97,34 @@ func TestA2AFaults(t *testing.T) {
 		reply http.HandlerFunc
 		cause Cause
 	}{
-		`failed: "boom"`: {ok(update("failed", "m", `{"text":"boom"}`, "")), AgentError},
-		"-32603":         {ok(`{"error":{"code":-32603}}`), AgentError},
-		"set api":        {ok(`{"error":{"code":-32601}}`), Unreadable},
-		"the URL's path": {ok(""), Unreadable},
-		"neither":        {ok(goodReply), Unreadable},
-		"auth-required":  {ok(task("AUTH_REQUIRED", "")), Unreadable},
-		"stream: true":   {ok(task("WORKING", artifacts(done))), Unreadable},
-		"function_call":  {ok(task("COMPLETED", artifacts(`{"data":"refund","metadata":{"adk_type":"function_call"}}`))), Unreadable},
-		"ended early":    {streamOf(task("WORKING", artifacts(done)), `{"result":{"message":{"parts":[`+done+`]}}}`), Dropped},
+		`failed: "boom"`:   {ok(update("failed", "m", `{"text":"boom"}`, "")), AgentError},
+		"-32603":           {ok(`{"error":{"code":-32603}}`), AgentError},
+		"-32006":           {ok(`{"error":{"code":-32006}}`), AgentError},
+		"-32004":           {ok(`{"error":{"code":-32004}}`), Unreadable},
+		"set api":          {ok(`{"error":{"code":-32601}}`), Unreadable},
+		"the URL's path":   {ok(""), Unreadable},
+		"neither":          {ok(goodReply), Unreadable},
+		"auth-required":    {ok(task("AUTH_REQUIRED", "")), Unreadable},
+		"stream: true":     {ok(task("WORKING", artifacts(done))), Unreadable},
+		"function_call":    {ok(task("COMPLETED", artifacts(`{"data":"refund","metadata":{"adk_type":"function_call"}}`))), Unreadable},
+		"ended its stream": {streamOf(task("WORKING", artifacts(done)), `{"result":{"message":{"parts":[`+done+`]}}}`), Unreadable},
+		"is still \"working\"": {func(w http.ResponseWriter, r *http.Request) {
+			streamOf(final(true, update("working", "m", done, "")))(w, r)
+			_ = http.NewResponseController(w).Flush()
+			<-r.Context().Done()
+		}, Unreadable},
+		"unexpected EOF": {func(w http.ResponseWriter, r *http.Request) {
+			streamOf(task("WORKING", ""))(w, r)
+			_ = http.NewResponseController(w).Flush()
+			hangUp(w, r)
+		}, Dropped},
+		// Where only the connection's end marks that of the body, a crash looks the same.
+		"ended early": {answer(200, "data: "+task("WORKING", "")+"\n\n", "Content-Type", eventStream, "Transfer-Encoding", "identity"), Dropped},
 	} {
 		wantFault(t, play(t, viaA2A, nil, c.reply).fault(), c.cause.Outcome(), c.cause, says)
 	}
+	streamed := v1alpha1.Connection{Protocol: v1alpha1.ProtocolA2A, Stream: true}
+	wantFault(t, play(t, streamed, nil, ok(`{"error":{"code":-32004}}`)).fault(), trace.TestError, Unreadable, "stream: false")
 	s := play(t, viaA2A, nil, ok(""))
 	s.Step = &v1alpha1.Step{Messages: []v1alpha1.Message{{Role: "user"}}}
 	wantFault(t, s.fault(), trace.TestError, Unreadable, "step.messages")
@@ -147,4 +170,10 @@ func TestA2AApprovalForms(t *testing.T) {
 		}
 		s.sent(want, `"method":"message/send"`, `"blocking":true`, `"taskId":"t1"`)
 	}
+}
+
+func TestA2ATenant(t *testing.T) {
+	s := play(t, v1alpha1.Connection{Protocol: v1alpha1.ProtocolA2A, Tenant: "shop"}, nil, ok(task("COMPLETED", artifacts(done))))
+	s.turn(`"Done." | ?`)
+	s.sent(`"params":{"tenant":"shop",`)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -175,7 +176,7 @@ func (r *anthropicReader) event(data []byte) (bool, *Fault) {
 		// Its counts are totals so far, not increments.
 		was, now := r.answer.Usage, event.Usage
 		r.answer.Usage = anthropicUsage{cmp.Or(now.Input, was.Input), cmp.Or(now.Output, was.Output), cmp.Or(now.CacheRead, was.CacheRead), cmp.Or(now.CacheWrite, was.CacheWrite)}
-		r.answer.StopReason = delta.StopReason
+		r.answer.StopReason = cmp.Or(delta.StopReason, r.answer.StopReason)
 	}
 	return event.Type == "message_stop", nil
 }
@@ -186,8 +187,6 @@ func (r *anthropicReader) completion() (completion, *Fault) {
 		return completion{}, errorFault(r.answer.Error)
 	case r.answer.Content == nil:
 		return completion{}, unreadable(errors.New("it has no content; check the URL"))
-	case r.answer.StopReason == "pause_turn":
-		return completion{}, unreadable(errors.New("it is a paused turn, not an answer"))
 	}
 	answer := completion{usage: r.answer.Usage.usage(), refused: r.answer.StopReason == "refusal"}
 	echo := anthropicMessage{Role: v1alpha1.RoleAssistant}
@@ -201,7 +200,23 @@ func (r *anthropicReader) completion() (completion, *Fault) {
 	if echo.Content != nil {
 		answer.items = []any{echo}
 	}
+	r.markCutOff(&answer)
 	return answer, nil
+}
+
+func (r *anthropicReader) markCutOff(answer *completion) {
+	// A refusal before the first word is all that there is to the answer.
+	if answer.refused && orZero(answer.text) == "" && len(answer.calls) == 0 {
+		return
+	}
+	if !slices.Contains([]string{"max_tokens", "model_context_window_exceeded", "pause_turn", "refusal"}, r.answer.StopReason) {
+		return
+	}
+	answer.cutOff = r.answer.StopReason
+	// Outside a stream an input is always an object, so one that was cut off looks whole.
+	if last := len(r.answer.Content) - 1; last >= 0 && strings.HasSuffix(r.answer.Content[last].Type, "tool_use") && len(r.streamed[last]) == 0 {
+		answer.calls[len(answer.calls)-1].args = nil
+	}
 }
 
 // addTo also completes the block with what was streamed.

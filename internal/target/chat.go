@@ -47,13 +47,45 @@ type completion struct {
 	// text is nil if the answer has none.
 	text    *string
 	refused bool
-	calls   []toolCall
-	usage   trace.Usage
+	// cutOff is the API's word for why the answer stopped short, if it did.
+	cutOff string
+	calls  []toolCall
+	usage  trace.Usage
 	// items go back as they came, since providers sign the reasoning in them.
 	items []any
 }
 
 func (c *completion) say(text string) { c.text = new(orZero(c.text) + text) }
+
+// trim forgets the arguments that an answer which stopped short may not have finished.
+func (c *completion) trim() {
+	c.calls = slices.DeleteFunc(c.calls, func(call toolCall) bool { return call.name == "" })
+	for i := range c.calls {
+		// Arguments that have not begun read as {}.
+		if call := &c.calls[i]; !call.wellFormed() || (i == len(c.calls)-1 && !call.served && *call.args == "{}") {
+			call.args = nil
+		}
+	}
+}
+
+// whole is nil unless the answer was cut off.
+func (c *completion) whole() *Fault {
+	if c.refused && len(c.calls) > 0 {
+		c.cutOff = cmp.Or(c.cutOff, "refusal")
+	}
+	if c.cutOff == "" {
+		return nil
+	}
+	c.trim()
+	failed := fault(CutOff, "the answer was cut off (%s), so it cannot pass", excerpt(c.cutOff))
+	if slices.Contains([]string{"length", "max_tokens", "max_output_tokens"}, c.cutOff) {
+		failed.Message += "; raise the model's maxTokens"
+	}
+	return failed
+}
+
+// begun says whether there is anything to grade.
+func (c *completion) begun() bool { return c.text != nil || len(c.calls) > 0 }
 
 func orZero[T any](pointer *T) (value T) {
 	if pointer != nil {
@@ -146,6 +178,19 @@ func schemaOf(tool v1alpha1.ToolSchema) jsontext.Value {
 	return tool.InputSchema.Raw
 }
 
+// validateTools holds a model's tools to the rule for a dataset's. A provider would refuse every request.
+func validateTools(tools []v1alpha1.ToolSchema) error {
+	for i, tool := range tools {
+		var schema struct {
+			Type string `json:"type"`
+		}
+		if decode(schemaOf(tool), &schema) != nil || schema.Type != "object" {
+			return fmt.Errorf("model.tools[%d].inputSchema: must be a JSON Schema of type object, such as {type: object, properties: {id: {type: string}}}", i)
+		}
+	}
+	return nil
+}
+
 // apiError is an error inside a 200, where a stream has to put it.
 type apiError struct {
 	Type    string         `json:"type"`
@@ -185,16 +230,17 @@ type endpoint struct {
 	stream  bool
 }
 
+// ask also gives what a stream held before it broke.
 func (e endpoint) ask(ctx context.Context, out request, asked *prompt) (completion, time.Duration, *Fault) {
 	reader := e.dialect.reader()
-	out.stream, out.decoder = e.stream, reader
+	out.stream, out.decoder, out.heedsRetryHint = e.stream, reader, true
 	body := e.dialect.body(asked, &out)
 	answer, failed := e.client.sendJSON(ctx, out, body)
+	completed, unread := reader.completion()
 	if failed != nil {
-		return completion{}, 0, failed
+		completed.trim()
 	}
-	completed, failed := reader.completion()
-	return completed, answer.took, failed
+	return completed, answer.took, cmp.Or(failed, unread)
 }
 
 // chatAgent is an agent behind a model API.
@@ -208,7 +254,7 @@ func (p chatAgent) Call(ctx context.Context, call Call) (*trace.Trace, *Fault) {
 	answer, took, failed := p.ask(ctx, call.postWithHeaders(), &prompt{
 		model: cmp.Or(p.modelName, "agent"), items: transcribe(p.dialect, messages), context: call.Context,
 	})
-	if failed != nil {
+	if failed = cmp.Or(failed, answer.whole()); failed != nil && !answer.begun() {
 		return nil, failed
 	}
 	now := time.Now()
@@ -222,6 +268,9 @@ func (p chatAgent) Call(ctx context.Context, call Call) (*trace.Trace, *Fault) {
 	}
 	slices.Sort(seen.Sight.Tools)
 	seen.Sight.Tools = slices.Compact(seen.Sight.Tools)
+	if failed != nil {
+		return unfinished(&seen, took, failed)
+	}
 	call.Thread.remember(messages, seen.Output)
 	return finish(&seen, took)
 }

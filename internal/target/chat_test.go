@@ -9,6 +9,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime"
+
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/trace"
 )
@@ -106,21 +108,26 @@ func TestChatFaults(t *testing.T) {
 		agent, model Cause
 		says         string
 	}{
-		"500":                   {viaChat, answer(500, ""), AgentError, Unavailable, "500"},
-		"529":                   {viaAnthropic, answer(529, ""), Throttled, Throttled, "529"},
-		"rate limit":            {viaChat, answer(429, `{"error":{"code":"rate_limit_exceeded"}}`), Throttled, Throttled, "429"},
-		"no quota":              {viaChat, answer(429, `{"error":{"code":"insufficient_quota"}}`), Unreadable, Unreadable, "quota is used up"},
-		"error in a stream":     {viaChat, streamOf(`{"error":{"type":"server_error","message":"boom"}}`, "[DONE]"), AgentError, Unavailable, "boom"},
-		"overload in a stream":  {viaAnthropic, streamOf(`{"type":"error","error":{"type":"overloaded_error"}}`), Throttled, Throttled, "overloaded"},
-		"no quota in a stream":  {viaResponses, streamOf(`{"type":"error","code":"insufficient_quota"}`), Unreadable, Unreadable, "quota"},
-		"failed response":       {viaResponses, streamOf(`{"type":"response.failed","response":{"error":{"code":"server_error"}}}`), AgentError, Unavailable, "server_error"},
-		"queued response":       {viaResponses, ok(`{"status":"queued","output":[]}`), Unreadable, Unreadable, "queued"},
-		"nothing but [DONE]":    {viaChat, streamOf("[DONE]"), Unreadable, Unreadable, "choices"},
-		"native for chat":       {viaChat, ok(goodReply), Unreadable, Unreadable, "choices"},
-		"native for responses":  {viaResponses, ok(goodReply), Unreadable, Unreadable, "/output"},
-		"native for anthropic":  {viaAnthropic, ok(goodReply), Unreadable, Unreadable, "content"},
-		"delta without a block": {viaAnthropic, streamOf(`{"type":"content_block_delta","index":3}`), Unreadable, Unreadable, "no start"},
-		"oversized event":       {viaChat, streamOf(replyOf(MaxReplyBytes)), Unreadable, Unreadable, "8 MiB"},
+		"500":                    {viaChat, answer(500, ""), AgentError, Unavailable, "500"},
+		"529":                    {viaAnthropic, answer(529, ""), Throttled, Throttled, "529"},
+		"rate limit":             {viaChat, answer(429, `{"error":{"code":"rate_limit_exceeded"}}`), Throttled, Throttled, "429"},
+		"no quota":               {viaChat, answer(429, `{"error":{"code":"insufficient_quota"}}`), Unreadable, Unreadable, "quota is used up"},
+		"503, not to be retried": {viaChat, answer(503, "", "X-Should-Retry", "false"), Unreadable, Unreadable, "x-should-retry"},
+		"429, not to be retried": {viaAnthropic, answer(429, "", "X-Should-Retry", "false"), Unreadable, Unreadable, "429"},
+		"500, not to be retried": {viaChat, answer(500, "", "X-Should-Retry", "false"), AgentError, Unreadable, "500"},
+		"500, to be retried":     {viaChat, answer(500, "", "X-Should-Retry", "true"), AgentError, Unavailable, "500"},
+		"409, to be retried":     {viaChat, answer(409, "", "X-Should-Retry", "true"), Unavailable, Unavailable, "409"},
+		"error in a stream":      {viaChat, streamOf(`{"error":{"type":"server_error","message":"boom"}}`, "[DONE]"), AgentError, Unavailable, "boom"},
+		"overload in a stream":   {viaAnthropic, streamOf(`{"type":"error","error":{"type":"overloaded_error"}}`), Throttled, Throttled, "overloaded"},
+		"no quota in a stream":   {viaResponses, streamOf(`{"type":"error","code":"insufficient_quota"}`), Unreadable, Unreadable, "quota"},
+		"failed response":        {viaResponses, streamOf(`{"type":"response.failed","response":{"error":{"code":"server_error"}}}`), AgentError, Unavailable, "server_error"},
+		"queued response":        {viaResponses, ok(`{"status":"queued","output":[]}`), Unreadable, Unreadable, "queued"},
+		"nothing but [DONE]":     {viaChat, streamOf("[DONE]"), Unreadable, Unreadable, "choices"},
+		"native for chat":        {viaChat, ok(goodReply), Unreadable, Unreadable, "choices"},
+		"native for responses":   {viaResponses, ok(goodReply), Unreadable, Unreadable, "/output"},
+		"native for anthropic":   {viaAnthropic, ok(goodReply), Unreadable, Unreadable, "content"},
+		"delta without a block":  {viaAnthropic, streamOf(`{"type":"content_block_delta","index":3}`), Unreadable, Unreadable, "no start"},
+		"oversized event":        {viaChat, streamOf(replyOf(MaxReplyBytes)), Unreadable, Unreadable, "8 MiB"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			wantFault(t, play(t, c.connection, nil, c.reply).fault(), c.agent.Outcome(), c.agent, c.says)
@@ -211,5 +218,15 @@ func TestTimeoutBoundsAModelsWholeTurn(t *testing.T) {
 				t.Errorf("it took %s", took)
 			}
 		})
+	}
+}
+
+func TestAModelsToolNeedsASchemaOfTypeObject(t *testing.T) {
+	for schema, fits := range map[string]bool{`{"type":"object"}`: true, `null`: true, `{"properties":{}}`: false, `{"type":"string"}`: false} {
+		model := newModel()
+		model.Tools = []v1alpha1.ToolSchema{{Name: "a"}, {Name: "b", InputSchema: &runtime.RawExtension{Raw: []byte(schema)}}}
+		if _, err := For(&viaAnthropic, model, NewClient()); fits != (err == nil) || (!fits && !strings.HasPrefix(err.Error(), "model.tools[1].inputSchema: ")) {
+			t.Errorf("%s: %v", schema, err)
+		}
 	}
 }

@@ -80,6 +80,10 @@ type request struct {
 	stream            bool
 	// decoder, if there is one, takes the answer.
 	decoder decoder
+	// ended, if set, is the fault of a stream that its sender ended properly and too soon.
+	ended func() *Fault
+	// heedsRetryHint is for the model APIs, whose x-should-retry outranks the status.
+	heedsRetryHint bool
 }
 
 // post is a turn's request, still without a body.
@@ -192,6 +196,9 @@ func (r *request) read(ctx context.Context, response *http.Response) (body []byt
 	switch {
 	case errors.Is(err, errTooLarge):
 		return nil, tooLarge(r.peer)
+	// With neither a length nor chunks, a body's end cannot be told from a crash.
+	case errors.Is(err, errEndedEarly) && r.ended != nil && (response.ContentLength >= 0 || len(response.TransferEncoding) > 0):
+		return nil, r.ended()
 	case err != nil:
 		return nil, r.connectionFault(ctx, true, err)
 	default:
@@ -266,8 +273,23 @@ func (r *request) statusFault(response *http.Response, body []byte) *Fault {
 	} else if text != "" {
 		failed.Message += ": " + excerpt(text)
 	}
-	failed.RetryAfter = WaitAskedIn(response.Header)
+	if failed.RetryAfter = WaitAskedIn(response.Header); r.heedsRetryHint {
+		failed.heed(response.Header.Get("X-Should-Retry"))
+	}
 	return failed
+}
+
+// heed lets a server say whether another try is of use. No word of its own undoes an agent's 500.
+func (f *Fault) heed(shouldRetry string) {
+	switch {
+	case shouldRetry == "true" && f.Cause == Unreadable:
+		f.Cause, f.Rejected, f.Denied = Unavailable, false, false
+	case shouldRetry == "false" && !f.Rejected:
+		f.Rejected, f.Message = true, f.Message+"; x-should-retry says that another try is no use"
+		if f.Cause != AgentError {
+			f.Cause = Unreadable
+		}
+	}
 }
 
 // WaitAskedIn is how long a server wants to be left alone. Model providers may say it in milliseconds, which their own clients prefer.

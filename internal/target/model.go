@@ -31,13 +31,21 @@ func (p modelLoop) Call(ctx context.Context, call Call) (*trace.Trace, *Fault) {
 	for range maxSteps {
 		stepStart := time.Now()
 		answer, failed := p.step(ctx, &call, asked, deadline)
-		if failed != nil {
-			return nil, failed
-		}
 		usages = append(usages, answer.usage)
 		seen.Events = append(seen.Events, events(answer.calls, stepStart, time.Now())...)
+		goesOn := len(answer.calls) > 0 && call.Step == nil
+		if failed != nil {
+			if !answer.begun() && len(seen.Events) == 0 {
+				return nil, failed
+			}
+			// A text that leads up to calls, as that of a broken stream may, is not the output.
+			if seen.Usage = trace.Sum(usages...); answer.text != nil && failed.Cause == CutOff && !goesOn {
+				seen.Output = trace.Text(*answer.text)
+			}
+			return unfinished(&seen, time.Since(start), failed)
+		}
 		asked.items = append(asked.items, answer.items...)
-		if len(answer.calls) > 0 && call.Step == nil {
+		if goesOn {
 			asked.items = append(asked.items, p.dialect.results(answer.calls)...)
 			continue
 		}
@@ -70,23 +78,25 @@ func (p modelLoop) prompt(call *Call) *prompt {
 	return asked
 }
 
-// step asks the model once, and carries out its calls unless only the decision is wanted.
+// step asks the model once, and carries out its calls unless the answer stopped short or only the decision is wanted.
 func (p modelLoop) step(ctx context.Context, call *Call, asked *prompt, deadline time.Time) (completion, *Fault) {
 	// A provider is told nothing of the session or the mocks.
 	out := request{peer: "the provider", method: http.MethodPost, url: call.URL, header: http.Header{}, timeout: time.Until(deadline)}
 	answer, _, failed := p.ask(ctx, out, asked)
-	if failed != nil {
-		switch failed.Cause {
-		case AgentError:
+	if failed = cmp.Or(failed, answer.whole()); failed != nil {
+		switch {
+		case failed.Cause == AgentError && failed.Rejected:
+			failed.Cause = Unreadable
+		case failed.Cause == AgentError:
 			failed.Cause = Unavailable
-		case TimedOut:
+		case failed.Cause == TimedOut:
 			failed = turnTimedOut(call)
 		}
 		return answer, failed
 	}
 	for _, requested := range answer.calls {
 		if requested.name == "" || requested.args == nil {
-			return answer, fault(Unreadable, "the provider sent a call without a name or without arguments")
+			return completion{}, fault(Unreadable, "the provider sent a call without a name or without arguments")
 		}
 		if !requested.wellFormed() {
 			return answer, fault(AgentError, "the model called %s with arguments that are not a JSON object: %s", excerpt(requested.name), excerpt(*requested.args))

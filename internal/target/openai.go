@@ -143,6 +143,7 @@ type chatReader struct {
 	usage                       trace.Usage
 	answered, hasText, finished bool
 	refused                     bool
+	cutOff                      string
 }
 
 type chatCallSoFar struct {
@@ -181,6 +182,10 @@ func (r *chatReader) add(data []byte, streamed bool) *Fault {
 		return fault(AgentError, "the answer ended in an error")
 	}
 	r.finished = r.finished || choice.FinishReason != ""
+	// Mistral says model_length for a full context window.
+	if slices.Contains([]string{"length", "model_length", "content_filter"}, choice.FinishReason) {
+		r.answered, r.cutOff = true, choice.FinishReason
+	}
 	message := choice.Message
 	if streamed {
 		message = choice.Delta
@@ -188,7 +193,7 @@ func (r *chatReader) add(data []byte, streamed bool) *Fault {
 	if message == nil {
 		return nil
 	}
-	r.answered, r.refused = true, r.refused || message.Refusal != "" || choice.FinishReason == "content_filter"
+	r.answered, r.refused = true, r.refused || message.Refusal != ""
 	r.reasoning.WriteString(message.Reasoning)
 	for _, call := range message.ToolCalls {
 		r.addCall(call, streamed)
@@ -250,7 +255,7 @@ func (r *chatReader) completion() (completion, *Fault) {
 	if !r.answered {
 		return completion{}, unreadable(errors.New("it has no message in choices; check the URL and api"))
 	}
-	answer := completion{usage: r.usage, refused: r.refused}
+	answer := completion{usage: r.usage, refused: r.refused || r.cutOff == "content_filter", cutOff: r.cutOff}
 	echo := chatMessage{Role: v1alpha1.RoleAssistant, Reasoning: r.reasoning.String()}
 	if r.hasText {
 		answer.say(r.text.String())

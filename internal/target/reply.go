@@ -55,6 +55,12 @@ func finish(seen *trace.Reply, took time.Duration) (*trace.Trace, *Fault) {
 	return made, nil
 }
 
+// unfinished gives a fault the trace of what came before it, in which a check may be broken already.
+func unfinished(seen *trace.Reply, took time.Duration, failed *Fault) (*trace.Trace, *Fault) {
+	beginning, _ := finish(seen, took) // the first fault says more
+	return beginning, failed
+}
+
 func toolsOnly() trace.Sight { return trace.Sight{Kinds: []trace.Kind{trace.Tool}} }
 
 func present(value jsontext.Value) bool { return len(value) > 0 && value.Kind() != 'n' }

@@ -87,17 +87,20 @@ func (openAIResponses) reader() completionReader { return new(responsesReader) }
 
 type responsesReader struct {
 	response struct {
-		Status string           `json:"status"`
-		Error  jsontext.Value   `json:"error"`
-		Output []jsontext.Value `json:"output"`
-		Usage  struct {
+		Status     string           `json:"status"`
+		Error      jsontext.Value   `json:"error"`
+		Output     []jsontext.Value `json:"output"`
+		Incomplete struct {
+			Reason string `json:"reason"`
+		} `json:"incomplete_details"`
+		Usage struct {
 			Input         *float64     `json:"input_tokens"`
 			Output        *float64     `json:"output_tokens"`
 			InputDetails  tokenDetails `json:"input_tokens_details"`
 			OutputDetails tokenDetails `json:"output_tokens_details"`
 		} `json:"usage"`
 	}
-	// done is for the servers whose last event does not repeat the items.
+	// done is for the servers whose last event does not repeat the items, and for a stream that breaks.
 	done []jsontext.Value
 }
 
@@ -127,17 +130,16 @@ func (r *responsesReader) event(data []byte) (bool, *Fault) {
 	case "response.output_item.done":
 		r.done = append(r.done, event.Item)
 	case "response.completed", "response.incomplete", "response.failed":
-		failed := r.whole(event.Response)
-		if len(r.response.Output) == 0 && r.done != nil {
-			r.response.Output = r.done
-		}
-		return true, failed
+		return true, r.whole(event.Response)
 	}
 	return false, nil
 }
 
 func (r *responsesReader) completion() (completion, *Fault) {
 	response := &r.response
+	if len(response.Output) == 0 && r.done != nil {
+		response.Output = r.done
+	}
 	switch status := response.Status; {
 	case present(response.Error):
 		return completion{}, errorFault(response.Error)
@@ -150,6 +152,9 @@ func (r *responsesReader) completion() (completion, *Fault) {
 	}
 	u := response.Usage
 	answer := completion{usage: trace.Usage{InputTokens: u.Input, OutputTokens: u.Output, CacheReadTokens: u.InputDetails.Cached, ReasoningTokens: u.OutputDetails.Reasoning}}
+	if answer.cutOff = response.Incomplete.Reason; response.Status == "incomplete" {
+		answer.cutOff = cmp.Or(answer.cutOff, response.Status)
+	}
 	for _, raw := range response.Output {
 		var item responsesItem
 		if failed := decode(raw, &item); failed != nil {

@@ -2,6 +2,7 @@
 package target
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -16,7 +17,7 @@ import (
 
 // Protocol is one way of talking to an agent.
 type Protocol interface {
-	// Call returns a trace or a fault. It sends no request twice.
+	// Call returns a trace or a fault, or a fault with the beginning of the turn's trace. It sends no request twice.
 	Call(ctx context.Context, call Call) (*trace.Trace, *Fault)
 }
 
@@ -48,7 +49,7 @@ func choose(connection *v1alpha1.Connection, model *v1alpha1.Model, client *Clie
 	if speech := dialectOf(connection); speech != nil {
 		at := endpoint{client, speech, connection.Stream}
 		if model != nil {
-			return modelLoop{at, model}, nil
+			return modelLoop{at, model}, validateTools(model.Tools)
 		}
 		return chatAgent{at, connection.ModelName}, nil
 	}
@@ -59,7 +60,7 @@ func choose(connection *v1alpha1.Connection, model *v1alpha1.Model, client *Clie
 	case v1alpha1.ProtocolNative, "":
 		return native{client}, nil
 	case v1alpha1.ProtocolA2A:
-		return a2a{client: client, legacy: connection.API == "v0.3", stream: connection.Stream}, nil
+		return a2a{client: client, legacy: connection.API == "v0.3", stream: connection.Stream, tenant: connection.Tenant}, nil
 	case v1alpha1.ProtocolCustom:
 		return newCustom(connection.Custom, client)
 	default:
@@ -88,13 +89,13 @@ type discreet struct {
 
 func (d discreet) Call(ctx context.Context, call Call) (*trace.Trace, *Fault) {
 	seen, failed := d.protocol.Call(ctx, call)
-	if failed != nil {
-		return nil, d.secrets.scrub(failed)
-	}
-	if failed = d.secrets.refuse(seen.Native); failed != nil {
+	if failed = d.secrets.scrub(failed); seen == nil {
 		return nil, failed
 	}
-	return seen, nil
+	if repeated := d.secrets.refuse(seen.Native); repeated != nil {
+		return nil, cmp.Or(failed, repeated)
+	}
+	return seen, failed
 }
 
 // Call is one turn of an attempt. It has no room for the scenario's checks, so the agent cannot see them.
@@ -194,6 +195,8 @@ const (
 	SpansLost Cause = "SpansLost"
 	// Throttled is a 429 or a 529.
 	Throttled Cause = "Throttled"
+	// CutOff means that a token limit or a filter stopped the answer.
+	CutOff Cause = "CutOff"
 	// Unreadable is any other status, or a body that is no reply.
 	Unreadable Cause = "Unreadable"
 
@@ -216,7 +219,7 @@ func (c Cause) Transport() bool {
 	return c == NoConnection || c == Dropped || c == Unavailable || c == SpansLost
 }
 
-// Fault is an attempt that gave no trace.
+// Fault is an attempt that gave no whole trace.
 type Fault struct {
 	Cause   Cause
 	Message string

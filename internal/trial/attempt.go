@@ -132,7 +132,7 @@ func (a *attempt) turn(ctx context.Context) bool {
 		if a.fault == nil || fault.Cause.Outcome() == trace.Fail || fault.Cause == target.Dropped {
 			a.fault = fault
 		}
-		if a.mocks == nil && a.converter == nil {
+		if answer == nil && a.mocks == nil && a.converter == nil {
 			return false
 		}
 	}
@@ -154,7 +154,7 @@ func (a *attempt) grade(suite *check.Suite, t *trace.Trace, complete bool, glimp
 	case a.doubted():
 		a.scores = append(a.scores, suite.Violations(t)...)
 	case !complete:
-		a.scores = append(a.scores, lasting(suite, t)...)
+		a.scores = append(a.scores, a.scenario.lasting(suite, t)...)
 	case a.scores == nil:
 		a.scores = suite.Grade(t)
 	default:

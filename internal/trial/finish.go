@@ -3,7 +3,6 @@ package trial
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/redact"
@@ -45,7 +44,7 @@ func (r *Runner) Regrade(ctx context.Context, scenario *Scenario, stored *trace.
 	}
 	if result.Scores = scenario.suite.Replay(stored); partial {
 		result.Scores = append(slices.DeleteFunc(result.Scores, func(score trace.Score) bool {
-			return score.Outcome != trace.Fail || (!scenario.suite.Lasts(score.Check) && !strings.HasPrefix(score.Check, "turns["))
+			return score.Outcome != trace.Fail || (!scenario.lasts(scenario.suite, &score, stored) && !ofTurn(score.Check))
 		}), trace.Score{Check: "trace", Source: trace.CodeCheck, Outcome: trace.TestError, Reason: "the trial was cut short, so only part of it is stored"})
 	}
 	r.finish(ctx, scenario, &result)

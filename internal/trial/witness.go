@@ -18,14 +18,14 @@ import (
 )
 
 // witness corrects an answer by each source that is better than the agent's word: its spans, the probes, the mocks, the script.
-// After a fault there is no answer, and those sources are all there is.
+// After a fault there is at most the beginning of an answer.
 func (a *attempt) witness(ctx context.Context, answer *trace.Trace, fault *target.Fault) (*trace.Trace, error) {
 	if a.converter == nil && a.mocks == nil && a.scenario.Probes == nil && a.call.Thread == nil {
 		return answer, nil
 	}
 	var reply trace.Reply
 	var probed map[string]jsontext.Value
-	if fault == nil {
+	if answer != nil {
 		reply = *answer.Reply
 	}
 	if a.converter != nil {

@@ -207,3 +207,14 @@ func TestA2AFailureIsTheAgents(t *testing.T) {
 		}
 	})
 }
+
+func TestA2AInvalidResponseIsTheAgents(t *testing.T) {
+	eachA2A(t, func(run *execution) ([]a2a.Event, error) {
+		return []a2a.Event{a2a.NewArtifactEvent(run, a2a.NewTextPart("There is no task yet."))}, nil
+	}, func(t *testing.T, c *conversation) {
+		c.call.Input = "Refund 1042."
+		if _, fault := c.protocol.Call(t.Context(), c.call); fault == nil || fault.Cause != target.AgentError || !strings.Contains(fault.Message, "-32006") {
+			t.Errorf("fault = %+v", fault)
+		}
+	})
+}

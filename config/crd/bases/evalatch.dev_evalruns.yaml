@@ -1539,6 +1539,12 @@ spec:
                   stream:
                     description: stream asks for the answer as server-sent events.
                     type: boolean
+                  tenant:
+                    description: tenant is sent to an A2A agent whose card names one
+                      for its interface.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
                   tls:
                     description: tls holds certificates in PEM. On a container or
                       a workload it also turns HTTPS on.
@@ -1755,6 +1761,9 @@ spec:
                     ''openai'', ''anthropic'']'
                 - message: modelName goes with protocol openai or anthropic
                   rule: '!has(self.modelName) || self.protocol in [''openai'', ''anthropic'']'
+                - message: tenant goes with protocol a2a, in version v1.0
+                  rule: '!has(self.tenant) || (self.protocol == ''a2a'' && (!has(self.api)
+                    || self.api == ''v1.0''))'
               trialTimeout:
                 default: 2m
                 description: |-
