@@ -96,6 +96,8 @@ func TestRefusalsOfTheAPIServer(t *testing.T) {
 		target("url: 'http://agent', protocol: a2"): `spec.target.protocol: "a2" is not allowed`,
 		target("port: 80, candidate: {}"):           "spec.target.candidate.digest: is required",
 
+		target("url: 'http://a', protocol: a2a, api: v0.3, tenant: shop"): "tenant goes with protocol a2a, in version v1.0",
+
 		gate("Rollout", "Deploymnet"):           `spec.workload.kind: "Deploymnet" is not allowed; did you mean "Deployment"?`,
 		gate("port: 80", "port: 0"):             "spec.run.target.port: must be from 1 to 65535",
 		gate("port: 80", "port: 80, path: api"): "spec.run.target.path: must be a URL's path",

@@ -116,6 +116,7 @@ func TestTheCommandLineReadsManifestsAsTheAPIServerDoes(t *testing.T) {
 		"", `url: "https://a:8/b?c"`, `url: "a:80"`, `url: "http://user:key@a"`, `url: "http://a/#b"`, `url: "http://a:b"`, `url: "http://a", port: 80`,
 		`url: "http://a", protocol: smtp`,
 		`url: "http://a", protocol: a2a, api: v0.3, stream: true`, `url: "http://a", protocol: a2a, api: chat`, `url: "http://a", stream: true`,
+		`url: "http://a", protocol: a2a, tenant: shop`, `url: "http://a", protocol: a2a, api: v0.3, tenant: shop`, `url: "http://a", tenant: shop`,
 		`url: "http://a", protocol: custom`, `port: 80, protocol: custom, custom: {request: input}`, `port: 80, trajectory: {from: otlp, wait: 0s}`,
 		`url: "http://a", headers: [{name: "a b", value: c}]`, `url: "http://a", headers: [{name: a}]`, `url: "http://a", tls: {key: {name: a, key: b}}`,
 		`model: {url: "http://a", name: m}`, `protocol: openai, model: {url: "http://a", name: m, temperature: 0, tools: [{name: t, inputSchema: {type: object}}]}`,
