@@ -30,7 +30,8 @@ func (h *history) read(value any) []message {
 	if len(items) == 0 {
 		return nil
 	}
-	h.open, h.messages = text[:len(text)-1], append(earlier, readMessages(items)...)
+	h.open, h.messages = text[:len(text)-1], earlier
+	h.messages = append(h.messages, readMessages(items)...)
 	return slices.Clip(h.messages)
 }
 

@@ -181,31 +181,3 @@ func TestWhatSimulatedUsersFindIsKeptWithTheVerdict(t *testing.T) {
 		}
 	}
 }
-
-func BenchmarkQueues(b *testing.B) {
-	s, ctx := newStore(b), b.Context()
-	a := s.Archive("shop")
-	reviewable(b, s, 100_000, time.Second)
-	labels := make([]label.Label, 5000)
-	for i := range labels {
-		labels[i] = label.Label{Trace: fmt.Sprint("t", i), User: "ana", Verdict: label.Wrong}
-	}
-	must(b, a.AddLabels(ctx, labels))
-	for _, queue := range []production.Queue{
-		{Name: "all"}, {Name: "half", Filter: map[string]string{"feedback": "down"}}, {Name: "low", Filter: map[string]string{"score-below": "1"}},
-	} {
-		must(b, a.AddQueue(ctx, queue))
-		b.Run("count/"+queue.Name, func(b *testing.B) {
-			for b.Loop() {
-				_, err := a.Queue(ctx, queue.Name)
-				must(b, err)
-			}
-		})
-		b.Run("page/"+queue.Name, func(b *testing.B) {
-			for b.Loop() {
-				_, err := a.Waiting(ctx, QueueQuery{Name: queue.Name, Paging: Paging{Limit: 50}})
-				must(b, err)
-			}
-		})
-	}
-}

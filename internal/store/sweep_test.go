@@ -1,6 +1,7 @@
 package store
 
 import (
+	"database/sql"
 	"testing"
 	"time"
 
@@ -84,4 +85,20 @@ func TestSweepOfDatasetsAndPods(t *testing.T) {
 	delete(census.Runs, "run")
 	sweepAfter(t, s, time.Hour, census)
 	equal(t, "content once the last run is gone", []string{string(contentOf(t, "alive").Digest)}, column(t, s, "digest", "contents"))
+}
+
+func TestALargeRunIsSweptInParts(t *testing.T) {
+	s := newStore(t)
+	for _, uid := range []string{"gone", "kept"} {
+		run := start(t, s, uid)
+		for i := range int32(20) {
+			record := attempt(i, trace.Pass, "")
+			record.Scenario = string('a' + i/3)
+			run.record(record)
+		}
+	}
+	must(t, s.transact(t.Context(), func(tx *sql.Tx) error { return deleteAttempts(t.Context(), tx, "gone", 2) }))
+	left, err := listOf(t.Context(), s.reader, `SELECT run_uid || ' ' || count(*) FROM attempts GROUP BY run_uid`)
+	must(t, err)
+	equal(t, "attempts", []string{"kept 20"}, left)
 }

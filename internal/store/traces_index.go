@@ -24,7 +24,7 @@ const (
 	// A score has four decimals.
 	scoreSteps = 10_000
 	noScore    = math.MaxUint16
-	// indexedSince is the migration that made the index's tables.
+	// indexedSince is the last migration that left the index empty.
 	indexedSince = 9
 )
 
