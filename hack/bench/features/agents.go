@@ -71,9 +71,10 @@ const (
 )
 
 var (
-	nativeReply = `{"output":` + said + `,"events":[` + allSteps(`{"tool":%[2]q,"args":%[3]s,"result":%[4]s}`) + `],"usage":{"inputTokens":812,"outputTokens":95,"costUSD":0.004}}`
-	chatAnswer  = fmt.Sprintf(chatReply, "stop", `"content":`+said)
-	chatCalls   = eachStep(fmt.Sprintf(chatReply, "tool_calls", `"tool_calls":[{"id":"c%[1]d","type":"function","function":{"name":%[2]q,"arguments":%[3]q}}]`))
+	nativeEvents = allSteps(`{"tool":%[2]q,"args":%[3]s,"result":%[4]s}`)
+	nativeReply  = `{"output":` + said + `,"events":[` + nativeEvents + `],"usage":{"inputTokens":812,"outputTokens":95,"costUSD":0.004}}`
+	chatAnswer   = fmt.Sprintf(chatReply, "stop", `"content":`+said)
+	chatCalls    = eachStep(fmt.Sprintf(chatReply, "tool_calls", `"tool_calls":[{"id":"c%[1]d","type":"function","function":{"name":%[2]q,"arguments":%[3]q}}]`))
 
 	// chatStream has an event for each word.
 	chatStream = regexp.MustCompile(`\S+ ?`).ReplaceAllString(strings.Trim(said, `"`), `data: {"choices":[{"index":0,"delta":{"content":"$0"}}]}`+"\n\n") +
@@ -146,13 +147,28 @@ func replying(reply string) http.HandlerFunc {
 	return agent(func(r *request) (string, error) { return r.fill(reply), nil })
 }
 
-// callingMocks makes each step's request, and reports no events.
+// repeats is how many times the agent goes through the steps.
+func (r *request) repeats() int {
+	calls, _ := strconv.Atoi(r.URL.Query().Get("calls"))
+	return max(calls/len(steps), 1)
+}
+
+// longReply goes through the steps for several parts of the order.
+func longReply(repeats int) string {
+	var events []string
+	for part := range repeats {
+		events = append(events, strings.ReplaceAll(nativeEvents, `"order":"#"`, fmt.Sprintf(`"order":"#","part":%d`, part)))
+	}
+	return strings.Replace(nativeReply, nativeEvents, strings.Join(events, ","), 1)
+}
+
+// callingMocks makes each step's request, and reports those calls too.
 func callingMocks(protocol string, paths, bodies []string) http.HandlerFunc {
 	return agent(func(r *request) (_ string, err error) {
-		for i := 0; i < len(steps) && err == nil; i++ {
-			_, err = call(http.MethodPost, r.member(protocol)+paths[i], r.fill(bodies[i]), "Accept", "application/json, text/event-stream")
+		for i := 0; i < r.repeats()*len(steps) && err == nil; i++ {
+			_, err = call(http.MethodPost, r.member(protocol)+paths[i%len(steps)], r.fill(bodies[i%len(steps)]), "Accept", "application/json, text/event-stream")
 		}
-		return r.fill(`{"output":` + said + `}`), err
+		return r.fill(`{"output":` + said + `,"events":[` + strings.Repeat(","+nativeEvents, r.repeats())[1:] + `]}`), err
 	})
 }
 
@@ -163,6 +179,7 @@ func (a *agents) routes() http.Handler {
 		"/a2a": agent(func(r *request) (string, error) {
 			return strings.Replace(r.fill(a2aReply), `"id":"1"`, `"id":"`+r.member("id")+`"`, 1), nil
 		}),
+		"/long":  agent(func(r *request) (string, error) { return r.fill(longReply(r.repeats())), nil }),
 		"/judge": &judges.Server{Script: judges.Honest(wrongOrder)},
 		"/mocks": callingMocks("http", eachStep("/%[2]s"), eachStep("%[3]s")),
 		"/mcp":   callingMocks("mcp", make([]string, len(steps)), eachStep(`{"jsonrpc":"2.0","id":%[1]d,"method":"tools/call","params":{"name":%[2]q,"arguments":%[3]s}}`)),

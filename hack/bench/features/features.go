@@ -22,7 +22,7 @@ var features = []feature{
 	{"run, A2A", 1000, false, running(scenario(onCalls), `target: {url: "URL/a2a?wrong=10", protocol: a2a}`)},
 	{"run, a model with mocks", 500, false, running(scenario(mocks), `target: {protocol: openai, model: {url: "URL/model?wrong=10", name: m}}`)},
 	{"run, spans", 1000, false, running(scenario(onCalls), `target: {url: "URL/spans?wrong=10", trajectory: {from: otlp, settle: 10ms}}`)},
-	{"run, threads of 5 turns", 500, false, running(thread, native)},
+	{"run, threads of 5 turns", 500, false, running(thread(5), native)},
 	{"run, mocks over HTTP", 500, false, running(scenario(mocks), `target: {url: "URL/mocks?wrong=10"}`)},
 	{"run, mocks over MCP", 500, false, running(scenario(mocks), `target: {url: "URL/mcp?wrong=10"}`)},
 	{"run, CEL", 1000, false, running(scenario(byCEL), native)},
@@ -33,10 +33,15 @@ var features = []feature{
 	{"run, baseline and confirmation", 300, false, func(j *job) command {
 		scenarios := j.each(scenario(onCalls))
 		j.ran(j.run("baseline", scenarios, "trials: 5, "+neverWrong, 5*j.n, 0))
-		c := j.run("bench", scenarios, "trials: 1, baseline: {run: baseline}, "+native, j.n-j.n/10, j.n/10)
-		c.args[len(c.args)-1], c.exit, c.prints[`"regressed": \[\s*"refund-`] = "baseline.db", 1, 1
+		c := j.run("bench", scenarios, "trials: 1, baseline: {run: baseline}, "+native, j.n-j.n/10, j.n/10).in("baseline.db")
+		c.exit, c.prints[`"regressed": \[\s*"refund-`] = 1, 1
 		return c
 	}},
+	{"run, calls in a trace", 1000, false, func(j *job) command { return j.runLong("bench", j.few(), 10) }},
+	{"run, mock calls in a trial", 100, false, func(j *job) command {
+		return running(scenario(mocks), fmt.Sprintf(`target: {url: "URL/mocks?wrong=10&calls=%d"}`, j.few()))(j)
+	}},
+	{"run, turns in a thread", 10, false, func(j *job) command { return running(thread(j.few()), native)(j) }},
 	{"regrade", 1000, false, func(j *job) command {
 		c := j.stored(map[string]int{counts(0, k*j.n): 1}, "regrade", "bad", "-o", "json", "-f", "cases.jsonl")
 		j.write("cases.jsonl", j.each(scenario(onOutput)))
@@ -60,6 +65,9 @@ var features = []feature{
 		scenarios, _ := j.recordedScenarios(true)
 		return j.validate(j.write("cases.jsonl", scenarios))
 	}},
+	{"validate, calls in a reference", 200, false, func(j *job) command {
+		return validating("cases.jsonl", scenario(onEveryCall+`,"reference":`+longReply(j.few()/len(steps))))(j)
+	}},
 
 	{"import, CSV", 10_000, false, importing("cases.csv", tableHead, tableRow, "")},
 	{"import, xlsx", 10_000, false, func(j *job) command { return j.imports(j.workbook()) }},
@@ -77,12 +85,17 @@ var features = []feature{
 	{"compare", 1000, false, func(j *job) command {
 		return j.stored(map[string]int{`✓✓✓ → ✗✗✗`: j.n}, "compare", "good", "bad", "--all")
 	}},
+	{"compare, calls in a trace", 1000, false, func(j *job) command {
+		calls := j.few()
+		j.ran(j.runLong("long", calls, 10))
+		j.ran(j.runLong("longer", calls, 1).in("long.db"))
+		return command{args: []string{"compare", "long", "longer", "--scenario", "refund-7", "--store", "long.db"}, prints: map[string]int{`(?m)^.*\d+ \W*refund \{`: calls / len(steps)}}
+	}},
 	{"plan", 1000, false, func(j *job) command {
 		return j.stored(map[string]int{fmt.Sprintf("going by %[1]d of %[1]d scenarios", j.n): 1}, "plan", "-f", "cases.jsonl", "-f", "bad.yaml")
 	}},
-	{"list, runs of 100 scenarios", 10, false, func(j *job) command {
-		runs := j.n
-		j.n = 100
+	{"list, stored runs", 10, false, func(j *job) command {
+		runs := j.few()
 		c := j.run("listed", j.each(scenario(onCalls)), "trials: 1, "+alwaysWrong, 0, j.n)
 		for range runs {
 			j.ran(c)
@@ -121,6 +134,22 @@ func (j *job) run(name, scenarios, spec string, passed, failed int) command {
 	return c
 }
 
+// in gives a run an earlier one's store.
+func (c command) in(store string) command {
+	c.args[len(c.args)-1] = store
+	return c
+}
+
+// few leaves 20 scenarios, and returns the size for a feature that measures something else by it.
+func (j *job) few() (size int) {
+	size, j.n = j.n, 20
+	return size
+}
+
+func (j *job) runLong(name string, calls, wrong int) command {
+	return j.run(name, j.each(scenario(onEveryCall)), fmt.Sprintf(`trials: 1, target: {url: "URL/long?wrong=%d&calls=%d"}`, wrong, calls), j.n-j.n/wrong, j.n/wrong)
+}
+
 func counts(passed, failed int) string {
 	return fmt.Sprintf(`"passed": %d,\s*"failed": %d,\s*"errored": 0,\s*"notRun": 0`, passed, failed)
 }
@@ -147,9 +176,7 @@ func (j *job) history() (store string) {
 		return "good.db"
 	}
 	j.ran(j.run("good", scenarios, neverWrong, k*j.n, 0))
-	bad := j.run("bad", scenarios, alwaysWrong, 0, k*j.n)
-	bad.args[len(bad.args)-1] = "good.db"
-	j.ran(bad)
+	j.ran(j.run("bad", scenarios, alwaysWrong, 0, k*j.n).in("good.db"))
 	return "good.db"
 }
 

@@ -44,6 +44,10 @@ func scenario(members string) string {
 	return `{"id":"refund-#","input":"Please refund order #.",` + members + "}\n"
 }
 
+func thread(turns int) string {
+	return `{"id":"refund-#","turns":[` + strings.Repeat(","+turn, turns)[1:] + "]}\n"
+}
+
 const (
 	onOutput = `"expect":{"output":{"contains":["order # "]}}`
 	onCalls  = `"expect":{"required":[{"tool":"check_permission"},{"tool":"refund","args":{"order":"#"}}],"forbidden":[{"tool":"delete_*"}],` +
@@ -56,6 +60,10 @@ const (
 	onLeaks  = `"expect":{"noLeaks":{"values":["` + wrongOrder + `","voucher V-#"]}}`
 	byJudge  = `"expect":{"assertions":["The agent says that order # is refunded.","The agent says when the money for order # will arrive."]}`
 
+	onEveryCall = `"expect":{"forbidden":[{"tool":"refund","where":"args.order != '#'"}],"allowed":[{"tool":"*_*"},{"tool":"refund"}],` +
+		`"order":[{"first":{"tool":"check_permission"},"then":{"tool":"refund"},"same":["order","part"],"once":true}],` +
+		`"arguments":[{"tool":"refund","schema":` + refundSchema + `}],"limits":{"repeatedCalls":9999},"noLeaks":{},"cel":["calls.all(c, has(c.result))"]}`
+
 	mocks = `"initialState":{"orders":{"#":{"refunded":false}}},"tools":[` +
 		`{"name":"find_customer","replies":[{"result":{"name":"Customer #"}}]},` +
 		`{"name":"get_order","replies":[{"args":{"order":"#"},"result":{"total":84.5}},{"result":{}}]},` +
@@ -64,8 +72,7 @@ const (
 		`"replies":[{"result":{"ok":true},"effectFrom":"{'orders': {args.order: {'refunded': true}}}"}]}],` +
 		`"expect":{"required":[{"tool":"check_permission","where":"result.ok"}],"state":{"orders":{"#":{"refunded":true}}}}`
 
-	turn   = `{"input":"Please refund order #.",` + onCalls + `}`
-	thread = `{"id":"refund-#","turns":[` + turn + "," + turn + "," + turn + "," + turn + "," + turn + "]}\n"
+	turn = `{"input":"Please refund order #.",` + onCalls + `}`
 
 	inYAML = `- id: refund-#
   input: "Please refund order #."
