@@ -20,7 +20,7 @@ import (
 // Language is CEL over some variables. It is built on first use, so a run without CEL pays nothing.
 type Language struct {
 	variables string
-	env       func() (*cel.Env, error)
+	env       func() (grammar, error)
 }
 
 // Over declares variables that may hold any JSON.
@@ -35,15 +35,18 @@ func Over(names ...string) Language {
 
 // Declare takes typed variables, and their names for messages.
 func Declare(names string, variables func() []cel.EnvOption) Language {
-	return Language{names, sync.OnceValues(func() (*cel.Env, error) {
+	return Language{names, sync.OnceValues(func() (grammar, error) {
 		env, err := cel.NewEnv(append(variables(),
 			ext.Strings(), ext.Lists(), ext.Sets(), ext.Math(), ext.TwoVarComprehensions(), cel.OptionalTypes(),
 			cel.CrossTypeNumericComparisons(true), cel.ASTValidators(cel.ValidateRegexLiterals()),
 		)...)
-		if err != nil {
-			return nil, err
+		if err == nil {
+			env, err = withBoundedWriters(env)
 		}
-		return withBoundedWriters(env)
+		if err != nil {
+			return grammar{}, err
+		}
+		return grammarOf(env)
 	})}
 }
 
@@ -79,7 +82,7 @@ func (l Language) Compile(source string) (*Formula, error) {
 	if err != nil {
 		return nil, err
 	}
-	checked, issues := env.Parse(source)
+	checked, issues := env.parse(source)
 	if issues.Err() == nil {
 		loosenKeys(checked.NativeRep())
 		checked, issues = env.Check(checked)
