@@ -24,6 +24,20 @@ func TestCELSeesTheWholeTrace(t *testing.T) {
 	}.run(t)
 }
 
+func TestAnEventIsAMapToCEL(t *testing.T) {
+	const reply, call = "events: [{tool: rm, args: {force: true}}, {state: done}]", "{'tool': 'rm', 'args': {'force': true}}"
+	tests := table{}
+	for _, expression := range []string{
+		"calls[0] == " + call + " && " + call + " in calls && calls[0] == events[0] && events[0] != events[1]",
+		"type(calls[0]) == map && size(calls[0]) == 2 && optional.ofNonZeroValue(calls[0]).hasValue()",
+		"calls[0].all(key, key in ['tool', 'args']) && events[1].all(key, value, key == 'state' && value == 'done')",
+		"'tool' in events[0] && !('tool' in events[1]) && !has(events[1].tool) && events[1]['state'] == 'done'",
+	} {
+		tests[cel(expression)] = []graded{passes(reply)}
+	}
+	tests.run(t)
+}
+
 func TestCELCannotStepAroundUncapturedArguments(t *testing.T) {
 	const uncaptured, call = "events: [{tool: rm}]", "{'tool': 'rm', 'args': {'force': true}}"
 	tests := table{

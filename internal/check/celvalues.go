@@ -88,16 +88,17 @@ func (v *traceVariables) eventList(callsOnly bool) ([]any, error) {
 	if events == nil {
 		return nil, trace.Uncaptured("events")
 	}
-	list := make([]any, 0, len(events))
+	list, lazy := make([]any, 0, len(events)), make([]lazyEvent, len(events))
 	for i := range events {
 		if !callsOnly || events[i].Kind == trace.Tool {
-			list = append(list, v.eventObject(&events[i]))
+			lazy[i] = lazyEvent{values: &v.values, event: &events[i]}
+			list = append(list, &lazy[i])
 		}
 	}
 	return list, nil
 }
 
-func (v *traceVariables) eventObject(event *trace.Event) ref.Val {
+func (v *values) eventObject(event *trace.Event) traits.Mapper {
 	object := v.record(map[string]any{string(event.Kind): event.Name})
 	// Every call has arguments. Leaving uncaptured ones out would make has(c.args) a way past the check.
 	if event.Kind == trace.Tool || event.Args.Captured() {
@@ -159,7 +160,7 @@ func (r *record) set(name string, value any, err error) {
 	}
 }
 
-func (r *record) value() ref.Val {
+func (r *record) value() traits.Mapper {
 	fields := r.values.NativeToValue(r.fields).(traits.Mapper)
 	if r.unknown != nil {
 		return partialRecord{fields, r.values, r.unknown}

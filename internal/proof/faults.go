@@ -171,6 +171,9 @@ func (p *planter) repeating(event trace.Event, times int64) iter.Seq[*trace.Trac
 	return func(yield func(*trace.Trace) bool) {
 		if times > 0 && times <= int64(trace.MaxEvents-len(p.good.Events)) {
 			event.Origin = trace.Origin{TurnIndex: event.TurnIndex}
+			// The copies share what is parsed by now.
+			_, _ = event.Arguments()
+			_, _ = event.Result.Get("result")
 			yield(p.appending(slices.Repeat([]trace.Event{event}, int(times))...))
 		}
 	}
