@@ -93,7 +93,8 @@ func (i *datasetImporter) run(cmd *cobra.Command, path string) error {
 	out := bufio.NewWriter(cmd.OutOrStdout()) // its first error is kept for Flush
 	if i.output == "jsonl" {
 		for _, scenario := range result.Scenarios {
-			_, _ = out.Write(append(scenario, '\n'))
+			_, _ = out.Write(scenario)
+			_ = out.WriteByte('\n')
 		}
 	} else {
 		stem, _, _ := strings.Cut(string(manifest.NameOfFile(path)), ".") // as in orders.evalset.json

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"reflect"
@@ -32,7 +33,6 @@ type draft struct {
 // start begins a case's scenario.
 func (j *job) start(c record) (*draft, *object) {
 	d := &draft{job: j, number: len(j.drafts) + 1, line: c.line, unit: c.unit}
-	j.drafts = append(j.drafts, d)
 	o := d.object("", c.value)
 	for _, name := range j.Ignore {
 		o.leaveOut(fold(name))
@@ -45,7 +45,7 @@ func (j *job) each(file *source, read func(*draft, *object)) {
 	for i, c := range file.cases {
 		d, o := j.start(c)
 		read(d, o)
-		d.listLeftovers()
+		d.finish()
 		file.cases[i] = record{} // so that its memory is freed
 	}
 }
@@ -225,25 +225,46 @@ func (d *draft) accepts(expect v1alpha1.Expect) bool {
 	return len(d.job.Validator.Validate(&v1alpha1.Scenario{Input: new(""), Expect: expect})) == 0
 }
 
-func (d *draft) finish(ids *ids) ([]byte, error) {
+// finished is a draft as JSON, which takes a fraction of the memory. Only its id and its todo depend on the rest of the file.
+type finished struct {
+	id, title string
+	todo      []string
+	// rest is what follows those two.
+	rest []byte
+	line int
+	unit string
+}
+
+func (d *draft) finish() {
 	d.listLeftovers()
 	if !checks(&d.Expect) && !slices.ContainsFunc(d.Turns, func(turn v1alpha1.Turn) bool { return turn.Expect != nil }) && len(d.Todo) == 0 {
 		d.todo("add a check under expect; the case had none")
 	}
-	d.Todo = append(d.Todo, d.job.everywhere.Todo...)
-	if d.ID == "" {
-		if d.title == "" && len(d.Turns) > 0 && d.Turns[0].Input != nil {
-			d.title = *d.Turns[0].Input
-		} else if d.title == "" && d.Input != nil {
-			d.title = *d.Input
-		}
-		d.ID = ids.from(d.title)
+	if d.title == "" && len(d.Turns) > 0 && d.Turns[0].Input != nil {
+		d.title = *d.Turns[0].Input
+	} else if d.title == "" && d.Input != nil {
+		d.title = *d.Input
 	}
+	done := finished{id: d.ID, title: d.title, todo: d.Todo, line: d.line, unit: d.unit}
+	d.ID, d.Todo = "", nil
 	// The checks go last, after what they are about.
-	return json.Marshal(struct {
+	encoded, err := json.Marshal(struct {
 		*v1alpha1.Scenario
 		Expect v1alpha1.Expect `json:"expect,omitzero"`
 	}{&d.Scenario, d.Expect})
+	if err != nil {
+		d.refuse("", "%v", err)
+	}
+	done.rest = bytes.TrimPrefix(encoded, []byte(`{"id":""`))
+	d.job.drafts = append(d.job.drafts, done)
+}
+
+func (f *finished) encode() ([]byte, error) {
+	head, err := json.Marshal(struct {
+		ID   string   `json:"id"`
+		Todo []string `json:"todo,omitempty"`
+	}{f.id, f.todo})
+	return slices.Concat(bytes.TrimSuffix(head, []byte("}")), f.rest), err
 }
 
 // ids are made of what a case says, so that they stay the same when cases are added or moved.
@@ -252,10 +273,10 @@ type ids struct {
 	last  map[string]int
 }
 
-func newIDs(drafts []*draft) *ids {
+func newIDs(drafts []finished) *ids {
 	all := &ids{map[string]bool{}, map[string]int{}}
 	for _, d := range drafts {
-		all.taken[d.ID] = true
+		all.taken[d.id] = true
 	}
 	return all
 }

@@ -79,7 +79,7 @@ type job struct {
 	Options
 	// everywhere is about the file as a whole. Its todo goes to every scenario.
 	everywhere *draft
-	drafts     []*draft
+	drafts     []finished
 	leftOut    []string
 	notes      []string
 	problems   strict.Problems
@@ -173,21 +173,24 @@ func (j *job) finish(of format) (*Result, error) {
 	}
 	j.everywhere.listLeftovers()
 	result, ids, itemAt := &Result{Format: of.name()}, newIDs(j.drafts), map[string]int{}
-	for _, d := range j.drafts {
-		encoded, err := d.finish(ids)
-		if err != nil {
-			d.refuse("", "%v", err)
+	for i, d := range j.drafts {
+		if d.todo = append(d.todo, j.everywhere.Todo...); d.id == "" {
+			d.id = ids.from(d.title)
 		}
-		result.Scenarios = append(result.Scenarios, encoded)
-		if len(d.Todo) > 0 {
+		encoded, err := d.encode()
+		if err != nil {
+			j.problems.Add(fmt.Sprintf("case %d", i+1), "%v", err)
+		}
+		result.Scenarios, j.drafts[i].rest = append(result.Scenarios, encoded), nil
+		if len(d.todo) > 0 {
 			result.Drafts++
 		}
-		for _, item := range d.Todo {
+		for _, item := range d.todo {
 			if _, known := itemAt[item]; !known {
 				itemAt[item], result.Todo = len(result.Todo), append(result.Todo, Todo{Item: item})
 			}
 			todo := &result.Todo[itemAt[item]]
-			todo.IDs = append(todo.IDs, d.ID)
+			todo.IDs = append(todo.IDs, d.id)
 		}
 	}
 	if len(j.problems) > 0 {
@@ -197,7 +200,7 @@ func (j *job) finish(of format) (*Result, error) {
 		result.Notes = append(result.Notes, "left out, as they hold no check: "+strings.Join(j.leftOut, ", "))
 	}
 	origin, documents := j.documents(result.Scenarios)
-	j.drafts = nil // they take more memory than all the rest
+	j.drafts = nil // so that their memory is freed
 	content, err := dataset.FromDocuments(origin, documents, j.Validator)
 	if err != nil {
 		return nil, err

@@ -68,7 +68,8 @@ func TestExpectedNamesKeepTheirMeaning(t *testing.T) {
 
 func TestADKsCallsKeepTheirArgumentsAndHandoffs(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		want, got := drawCalls(t, `a {}`, `a {"x":1}`, `a {"x":"1"}`, `a {"x":1,"y":[null,{"z":"\"\n"}]}`, `a {"x":9007199254740993}`, `b {"x":1}`, ">billing", ">sales")
+		want, got := drawCalls(t, `a {}`, `a {"x":1}`, `a {"x":"1"}`, `a {"x":1,"y":[null,{"z":"\"\n"}]}`, `a {"x":9007199254740993}`,
+			`a {"x":1,"y":[null,{"more":1,"z":"\"\n"}]}`, `a {"x":{}}`, `a {"x":{"y":{}}}`, `a {"x":{"y":{"true":null}}}`, `a {"x":[]}`, `b {"x":1}`, ">billing", ">sales")
 		var uses []string
 		for _, call := range want {
 			tool, args, _ := strings.Cut(call, " ")

@@ -29,12 +29,15 @@ type field struct {
 
 // fold makes "Risk Level", risk_level and riskLevel the same.
 func fold(name string) string {
+	if strings.ContainsFunc(name, func(r rune) bool { return r > unicode.MaxASCII }) {
+		name = width.Fold.String(name)
+	}
 	return strings.Map(func(r rune) rune {
-		if r == '_' || r == '-' || unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) {
+		if r == '_' || r == '-' || unicode.IsSpace(r) || (r > unicode.MaxASCII && unicode.Is(unicode.Cf, r)) {
 			return -1
 		}
 		return unicode.ToLower(r)
-	}, width.Fold.String(name))
+	}, name)
 }
 
 func (d *draft) object(path string, value any) *object {

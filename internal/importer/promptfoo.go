@@ -218,7 +218,7 @@ func (s *suite) readTest(test record) error {
 		for _, prompt := range s.prompts {
 			d, o := s.start(test)
 			(&promptfooTest{draft: d, vars: combination, used: map[string]bool{}}).read(o, prompt, count == 1)
-			d.listLeftovers()
+			d.finish()
 		}
 	}
 	return nil

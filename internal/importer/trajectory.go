@@ -174,17 +174,45 @@ func required(calls []call) (all []v1alpha1.Required) {
 	return all
 }
 
-// equalArgs gives the args and where of a match. With no mapping inside, a subset of the same size is equal, and says better what differs.
+// equalArgs gives the args and where of a match. A subset whose mappings have the same sizes is equal.
+// It says better what differs, and its expression is one that many scenarios share.
 func equalArgs(args any) (subset, where string) {
 	fields, isMapping := args.(map[string]any)
-	subset = jsonvalue.String(args)
-	switch {
-	case !isMapping || strings.Count(subset, "{") > 1 || fields["true"] != nil || fields["false"] != nil: // a scenario takes no such keys
+	sizes, ok := sizesIn("args", args)
+	if !isMapping || !ok {
 		return "", "args == " + celLiteral(args)
-	case len(fields) == 0:
-		subset = ""
 	}
-	return subset, fmt.Sprintf("size(args) == %d", len(fields))
+	if len(fields) > 0 {
+		subset = jsonvalue.String(args)
+	}
+	return subset, strings.Join(sizes, " && ")
+}
+
+// sizesIn gives a condition on the size of each mapping in a value. It fails on a key that a scenario does not take.
+func sizesIn(path string, value any) (sizes []string, ok bool) {
+	within := map[string]any{}
+	switch value := value.(type) {
+	case []any:
+		for i, item := range value {
+			within[strconv.Itoa(i)] = item
+		}
+	case map[string]any:
+		sizes = append(sizes, fmt.Sprintf("size(%s) == %d", path, len(value)))
+		for name, field := range value {
+			if name == "true" || name == "false" {
+				return nil, false
+			}
+			within[celLiteral(name)] = field
+		}
+	}
+	for _, index := range slices.Sorted(maps.Keys(within)) {
+		more, ok := sizesIn(path+"["+index+"]", within[index])
+		if !ok {
+			return nil, false
+		}
+		sizes = append(sizes, more...)
+	}
+	return sizes, true
 }
 
 func celMatches(text, pattern string) string { return text + ".matches(" + celLiteral(pattern) + ")" }
