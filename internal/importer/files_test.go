@@ -96,6 +96,23 @@ func TestWorkbooks(t *testing.T) {
 	}
 }
 
+func TestADamagedSheetLosesNoRowUnseen(t *testing.T) {
+	const part = "xl/worksheets/sheet1.xml"
+	saved := workbook(t, nil, []string{"id", "input", "contains"}, []string{"a", "a", "a"}, []string{"b", "b", "b"})
+	equal(t, len(imported(t, "a.xlsx", saved, options{}).Scenarios), 2)
+	for sound, damaged := range map[string]string{`<row r="3"`: `&<row r="3"`, `<c r="C3"`: `<c r="C3" s="x"`, `</sheetData>`: ``} {
+		book, err := excelize.OpenReader(strings.NewReader(saved))
+		must(t, err)
+		text, _ := book.Pkg.Load(part)
+		book.Pkg.Store(part, bytes.Replace(text.([]byte), []byte(sound), []byte(damaged), 1))
+		written, err := book.WriteToBuffer()
+		must(t, err)
+		if _, err := try("a.xlsx", written.String(), options{}); err == nil {
+			t.Errorf("%q in place of %q was accepted", damaged, sound)
+		}
+	}
+}
+
 func FuzzWorkbook(f *testing.F) {
 	f.Add(workbook(f, nil, []string{"id", "input"}, []string{"a", "b"}))
 	f.Fuzz(func(t *testing.T, saved string) {

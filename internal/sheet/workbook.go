@@ -3,9 +3,12 @@ package sheet
 import (
 	"bytes"
 	"cmp"
+	"encoding/xml"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/xuri/excelize/v2"
@@ -34,10 +37,11 @@ func ReadWorkbook(data []byte, name string, isHeader Header) (table *Table, othe
 	if name != "" && indexOf(sheets, name) < 0 {
 		return nil, nil, fmt.Errorf("there is no sheet %.60q; it has %s", name, jsonvalue.Excerpt(strings.Join(sheets, ", ")))
 	}
+	plain := isPlain(book)
 	for _, sheet := range sheets {
 		var found *Table
 		if name == "" || strings.EqualFold(name, sheet) {
-			if found, err = readSheet(book, sheet, isHeader); err != nil {
+			if found, err = readSheet(book, sheet, isHeader, plain); err != nil {
 				return nil, nil, fmt.Errorf("sheet %.60q: %w", sheet, err)
 			}
 		}
@@ -57,7 +61,7 @@ func ReadWorkbook(data []byte, name string, isHeader Header) (table *Table, othe
 }
 
 // readSheet gives no table for a sheet without a header.
-func readSheet(book *excelize.File, sheet string, isHeader Header) (*Table, error) {
+func readSheet(book *excelize.File, sheet string, isHeader Header, plain bool) (*Table, error) {
 	rows, err := shownCells(book, sheet)
 	if err != nil {
 		return nil, err
@@ -69,8 +73,10 @@ func readSheet(book *excelize.File, sheet string, isHeader Header) (*Table, erro
 	if header < 0 {
 		return nil, nil
 	}
-	if err := errors.Join(refuseUncalculated(book, sheet, rows, header), spreadMerged(book, sheet, rows, header)); err != nil {
-		return nil, err
+	if !plain {
+		if err := errors.Join(refuseUncalculated(book, sheet, rows, header), spreadMerged(book, sheet, rows, header)); err != nil {
+			return nil, err
+		}
 	}
 	table := &Table{}
 	for i := header; i < len(rows); i++ {
@@ -79,6 +85,52 @@ func readSheet(book *excelize.File, sheet string, isHeader Header) (*Table, erro
 		}
 	}
 	return table, nil
+}
+
+// isPlain says that no sheet has a formula, a merged cell, or damage that reading row by row would pass over.
+// To be asked about those, excelize holds the whole sheet, which takes ten times its XML.
+func isPlain(book *excelize.File) (plain bool) {
+	sheets := 0
+	book.Pkg.Range(func(_, part any) bool {
+		data, _ := part.([]byte)
+		decoder := xml.NewDecoder(bytes.NewReader(data))
+		if root, err := nextElement(decoder); err == nil && root.Name.Local == "worksheet" {
+			plain, sheets = isPlainSheet(decoder), sheets+1
+			return plain
+		}
+		return true
+	})
+	return plain && sheets == len(book.GetSheetList())
+}
+
+func isPlainSheet(decoder *xml.Decoder) bool {
+	for {
+		element, err := nextElement(decoder)
+		if err != nil {
+			return errors.Is(err, io.EOF)
+		}
+		switch element.Name.Local {
+		case "f", "mergeCell", "r", "rPh": // the last two are rich text
+			return false
+		case "row", "c":
+			for _, attr := range element.Attr {
+				if attr.Name.Local == "s" || (attr.Name.Local == "r" && element.Name.Local == "row") {
+					if _, err := strconv.Atoi(attr.Value); err != nil {
+						return false
+					}
+				}
+			}
+		}
+	}
+}
+
+func nextElement(decoder *xml.Decoder) (xml.StartElement, error) {
+	for {
+		token, err := decoder.Token()
+		if element, starts := token.(xml.StartElement); starts || err != nil {
+			return element, err
+		}
+	}
 }
 
 var errTooManyCells = fmt.Errorf("it is over the limit of %d cells or %d MiB of text; split it", maxCells, maxBytes>>20)
