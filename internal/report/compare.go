@@ -49,15 +49,18 @@ func Comparison(w io.Writer, c *inspect.Comparison, style Style) error {
 
 // column cuts or pads text to columnWidth cells of a terminal.
 func column(text string) string {
-	kept, width := "", 0
-	for letters := uniseg.NewGraphemes(v1alpha1.Printable(v1alpha1.Truncate(text, shortSpeech))); letters.Next(); {
-		if width+letters.Width() >= columnWidth {
-			kept, width = kept+"…", width+1
-			break
+	var kept strings.Builder
+	width := 0
+	for rest, state := v1alpha1.Printable(v1alpha1.Truncate(text, shortSpeech)), -1; rest != ""; {
+		var letter string
+		var cells int
+		if letter, rest, cells, state = uniseg.FirstGraphemeClusterInString(rest, state); width+cells >= columnWidth {
+			letter, rest, cells = "…", "", 1
 		}
-		kept, width = kept+letters.Str(), width+letters.Width()
+		kept.WriteString(letter)
+		width += cells
 	}
-	return kept + strings.Repeat(" ", columnWidth-width)
+	return kept.String() + strings.Repeat(" ", columnWidth-width)
 }
 
 var sideLabels = [...]string{"run", "started", "verdict", "dataset", "agent", "model", "prompt", "tool schema", "trials", "rate", "band", "pass^k", "latency", "cost"}

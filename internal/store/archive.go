@@ -163,7 +163,8 @@ func (a archive) Subjects(ctx context.Context, run *RunRecord, filter SubjectFil
 				return err
 			}
 			if filter.Brief {
-				row.Scores = slices.DeleteFunc(row.Scores, func(score trace.Score) bool { return score.Outcome == trace.Pass })
+				// The copy frees the room of those that held, since a whole run's are kept.
+				row.Scores = slices.Clone(slices.DeleteFunc(row.Scores, func(score trace.Score) bool { return score.Outcome == trace.Pass }))
 			}
 			return page.add(row.Subject, len(row.Native)+len(scores))
 		}))

@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"encoding/json"
+	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/dataset"
@@ -44,7 +47,7 @@ func (a *attemptRow) setScores(scores []byte) error {
 	if len(scores) == 0 {
 		return nil
 	}
-	return damaged(a.Trace, json.Unmarshal(scores, &a.Scores))
+	return damaged(a.Trace, json.Unmarshal(scores, &a.Scores, jsontext.AllowInvalidUTF8(true)))
 }
 
 // findAttempts returns the copies of each trace in a namespace, oldest first. An index by trace would slow
@@ -131,7 +134,7 @@ func (s *Store) labelledSubject(ctx context.Context, namespace, traceID string) 
 	if err != nil {
 		return nil, 0, notFound(err)
 	}
-	if err = json.Unmarshal(encoded, &subject); err == nil {
+	if err = stdjson.Unmarshal(encoded, &subject); err == nil {
 		subject.Scenario, err = decompress(scenario)
 	}
 	return subject, runStarted, damaged(traceID, err)
