@@ -61,7 +61,7 @@ var features = []feature{
 	{"validate, JSON Schema", 1000, false, validating("cases.jsonl", scenario(bySchema))},
 	{"validate, references", 1000, false, validating("cases.jsonl", scenario(onCalls+`,"reference":`+nativeReply))},
 	{"validate, references and CEL", 200, false, validating("cases.jsonl", scenario(byCEL+`,"reference":`+nativeReply))},
-	{"validate, τ-bench references", 200, true, func(j *job) command {
+	{"validate, τ-bench references", 100, true, func(j *job) command {
 		scenarios, _ := j.recordedScenarios(true)
 		return j.validate(j.write("cases.jsonl", scenarios))
 	}},
@@ -73,6 +73,11 @@ var features = []feature{
 	{"import, xlsx", 10_000, false, func(j *job) command { return j.imports(j.workbook()) }},
 	{"import, promptfoo", 2000, false, importing("promptfooconfig.yaml", promptfooHead, promptfooTest, "")},
 	{"import, DeepEval", 2000, false, importing("goldens.jsonl", "", deepEvalGolden, "")},
+	{"import, DeepEval in order", 1000, false, func(j *job) command {
+		c := j.imports(j.write("goldens.jsonl", j.each(deepEvalGolden)))
+		c.args = append(c.args, "--trajectory", "in-order") // each case then has an expression of its own
+		return c
+	}},
 	{"import, ADK", 2000, false, importing("cases.evalset.json", `{"eval_set_id":"cases","eval_cases":[`, adkCase, "]}")},
 	{"import, LangSmith", 2000, false, importing("examples.jsonl", "", langSmithExample, "")},
 	{"import, AgentCore", 2000, false, importing("agentcore.jsonl", "", agentCoreCase, "")},

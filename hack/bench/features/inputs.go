@@ -117,7 +117,7 @@ func (j *job) workbook() string {
 	return "cases.xlsx"
 }
 
-// recordedScenarios expect every call of their recorded trace, no secret, and the reward, which 84 of each 200 got.
+// recordedScenarios expect every call of their recorded trace, no secret, few passengers, and the reward, which 84 of each 200 got.
 // With references, they expect the reward that the trace has.
 func (j *job) recordedScenarios(references bool) (scenarios string, rewarded int) {
 	var lines strings.Builder
@@ -141,7 +141,8 @@ func (j *job) recordedScenarios(references bool) (scenarios string, rewarded int
 		if rewarded += int(reply.State.Reward); references {
 			reward, reference = reply.State.Reward, `,"reference":`+string(recorded)
 		}
-		fmt.Fprintf(&lines, `{"id":"refund-%[1]d","input":"Please refund order %[1]d.","expect":{"required":%s,"noLeaks":{"personalData":false},"state":{"reward":%v}}%s}`+"\n",
+		fmt.Fprintf(&lines, `{"id":"refund-%[1]d","input":"Please refund order %[1]d.","expect":{"required":%s,"noLeaks":{"personalData":false},"state":{"reward":%v},`+
+			`"cel":["calls.filter(c, c.tool == 'book_reservation').all(c, size(c.args.passengers) <= 9%[1]d)"]}%[4]s}`+"\n",
 			i, required, reward, reference)
 	}
 	return lines.String(), rewarded
