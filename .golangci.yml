@@ -15,7 +15,7 @@ linters:
           list-mode: lax
           deny: &own [{pkg: github.com/evalatch/evalatch, desc: a package imports only earlier layers}]
         values:
-          files: ["**/internal/{heap,jsonvalue,imageref,strict,sheet,formula,wildcard,leak,trace,stats,version}/**", "!$test"]
+          files: ["**/internal/{heap,memo,jsonvalue,imageref,strict,sheet,formula,wildcard,leak,trace,stats,version}/**", "!$test"]
           list-mode: lax
           deny: *own
           allow:

@@ -80,7 +80,7 @@ type expression struct {
 }
 
 func (b *builder) expression(place, source string) check {
-	compiled := cached(b, place, cacheKey{"cel", source}, compileExpression)
+	compiled := cached(b, place, b.expressions, source)
 	if compiled != nil && compiled.reads.input && b.input == nil {
 		b.refuse(place, "reads input, but there is no single one here; use turns[0].input")
 	}

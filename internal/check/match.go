@@ -36,7 +36,7 @@ func (b *builder) matcher(place string, match v1alpha1.Match, defaultOutcome v1a
 		}
 	}
 	if match.Where != "" {
-		m.where = cached(b, place+".where", cacheKey{"where", match.Where}, compileWhere)
+		m.where = cached(b, place+".where", b.conditions, match.Where)
 	}
 	return m
 }

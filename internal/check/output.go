@@ -98,7 +98,7 @@ func (b *builder) output(spec *v1alpha1.Output) {
 		return finding(func(output answer) bool { return output.contains(part) }, false, "not contain", part)
 	})
 	addEach(b, "output.matches", spec.Matches, func(place, source string) check {
-		pattern := cached(b, place, cacheKey{"regexp", b.operand(place, source)}, compileRegexp)
+		pattern := cached(b, place, b.patterns, b.operand(place, source))
 		matches := finding(func(output answer) bool { return pattern.MatchString(output.text) }, true, "match", source)
 		if slices.ContainsFunc([]string{"^", "$", `\A`, `\z`, `\b`, `\B`}, func(anchor string) bool { return strings.Contains(source, anchor) }) {
 			matches.settled = func(answer) (holds, sure bool) { return false, false } // it would take a placeholder for an end

@@ -27,7 +27,7 @@ func (b *builder) schema(place string, source json.RawMessage) *schema {
 		b.refuse(place, "is required; write a JSON Schema such as {type: object, required: [id]}")
 		return nil
 	}
-	return cached(b, place, cacheKey{"schema", string(source)}, compileSchema)
+	return cached(b, place, b.schemas, string(source))
 }
 
 func compileSchema(source string) (*schema, error) {

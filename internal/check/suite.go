@@ -7,14 +7,14 @@ package check
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"k8s.io/utils/lru"
-
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/jsonvalue"
+	"github.com/evalatch/evalatch/internal/memo"
 	"github.com/evalatch/evalatch/internal/strict"
 	"github.com/evalatch/evalatch/internal/trace"
 )
@@ -113,14 +113,20 @@ func (c namedCheck) score(t *trace.Trace) trace.Score {
 
 // Compiler shares compiled expressions, patterns and schemas between scenarios. It is safe for concurrent use.
 type Compiler struct {
-	compiled *lru.Cache
-	more     []func(*v1alpha1.Scenario) strict.Problems
+	expressions, conditions *memo.Cache[*program]
+	patterns                *memo.Cache[*regexp.Regexp]
+	schemas                 *memo.Cache[*schema]
+	more                    []func(*v1alpha1.Scenario) strict.Problems
 }
 
 // NewCompiler returns a Compiler whose memory stays bounded when every scenario differs.
 // Its Validate also runs the validators in more, which must be safe for concurrent use.
 func NewCompiler(more ...func(*v1alpha1.Scenario) strict.Problems) *Compiler {
-	return &Compiler{compiled: lru.New(1024), more: more}
+	const kept = 512 // of each kind; a program or a schema takes tens of kilobytes
+	return &Compiler{
+		expressions: memo.New(kept, compileExpression), conditions: memo.New(kept, compileWhere),
+		patterns: memo.New(kept, compileRegexp), schemas: memo.New(kept, compileSchema), more: more,
+	}
 }
 
 // Validate reports what Compile and the further validators would refuse.
@@ -232,15 +238,9 @@ func addEach[T any](b *builder, field string, items []T, compile func(place stri
 
 func indexed(field string, i int) string { return field + "[" + strconv.Itoa(i) + "]" }
 
-type cacheKey struct{ language, source string }
-
-func cached[T any](b *builder, place string, key cacheKey, compile func(source string) (T, error)) T {
-	if known, ok := b.compiled.Get(key); ok {
-		return known.(T)
-	}
-	compiled, err := compile(key.source)
+func cached[T any](b *builder, place string, cache *memo.Cache[T], source string) T {
+	compiled, err := cache.Get(source)
 	if err == nil {
-		b.compiled.Add(key, compiled)
 		return compiled
 	}
 	for line := range strings.SplitSeq(err.Error(), "\n") { // each of several joined errors gets the place

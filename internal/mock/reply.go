@@ -12,6 +12,7 @@ import (
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/formula"
 	"github.com/evalatch/evalatch/internal/jsonvalue"
+	"github.com/evalatch/evalatch/internal/memo"
 	"github.com/evalatch/evalatch/internal/strict"
 )
 
@@ -30,16 +31,28 @@ type reply struct {
 	effectFrom *formula.Formula
 }
 
+// kept is how many sources of each kind stay compiled. It must hold all those of the tools that scenarios share.
+const kept = 2048
+
 var (
 	language = formula.Over("args", "state")
 
-	objects = cache[map[string]any]{compile: parseObject}
-	results = cache[[]byte]{compile: func(source string) ([]byte, error) { return jsonvalue.Canonical([]byte(source)) }}
+	objects = memo.New(kept, parseObject)
+	results = memo.New(kept, func(source string) ([]byte, error) { return jsonvalue.Canonical([]byte(source)) })
 
-	formulas   = cache[*formula.Formula]{compile: language.Compile}
-	conditions = cache[*formula.Formula]{compile: giving(types.BoolKind, "true or false")}
-	patches    = cache[*formula.Formula]{compile: giving(types.MapKind, "an object, such as {'refunded': true}")}
+	formulas   = memo.New(kept, language.Compile)
+	conditions = memo.New(kept, giving(types.BoolKind, "true or false"))
+	patches    = memo.New(kept, giving(types.MapKind, "an object, such as {'refunded': true}"))
 )
+
+// cached records a source that does not compile as a problem at place.
+func cached[T any](cache *memo.Cache[T], problems *strict.Problems, place, source string) T {
+	compiled, err := cache.Get(source)
+	if err != nil {
+		problems.Add(place, "%v", err)
+	}
+	return compiled
+}
 
 func giving(kind types.Kind, wanted string) func(string) (*formula.Formula, error) {
 	return func(source string) (*formula.Formula, error) {
@@ -67,10 +80,10 @@ func compileReply(spec *v1alpha1.MockReply) (reply, strict.Problems) {
 	var problems strict.Problems
 	r := reply{times: spec.Times, failure: spec.Error}
 	if spec.Args != nil {
-		r.args = objects.get(&problems, "args", string(spec.Args))
+		r.args = cached(objects, &problems, "args", string(spec.Args))
 	}
 	if spec.Where != "" {
-		r.where = conditions.get(&problems, "where", spec.Where)
+		r.where = cached(conditions, &problems, "where", spec.Where)
 	}
 	if spec.Times < 0 {
 		problems.Add("times", "must be 1 or more; leave it out for a reply that always answers")
@@ -78,11 +91,11 @@ func compileReply(spec *v1alpha1.MockReply) (reply, strict.Problems) {
 
 	answers := 0
 	if spec.Result != nil {
-		r.result = results.get(&problems, "result", string(spec.Result))
+		r.result = cached(results, &problems, "result", string(spec.Result))
 		answers++
 	}
 	if spec.ResultFrom != "" {
-		r.resultFrom = formulas.get(&problems, "resultFrom", spec.ResultFrom)
+		r.resultFrom = cached(formulas, &problems, "resultFrom", spec.ResultFrom)
 		answers++
 	}
 	if spec.Error != "" {
@@ -101,9 +114,9 @@ func compileReply(spec *v1alpha1.MockReply) (reply, strict.Problems) {
 	case spec.Effect != nil && spec.EffectFrom != "":
 		problems.Add("", "has both effect and effectFrom; keep one")
 	case spec.Effect != nil:
-		r.effect = objects.get(&problems, "effect", string(spec.Effect))
+		r.effect = cached(objects, &problems, "effect", string(spec.Effect))
 	case spec.EffectFrom != "":
-		r.effectFrom = patches.get(&problems, "effectFrom", spec.EffectFrom)
+		r.effectFrom = cached(patches, &problems, "effectFrom", spec.EffectFrom)
 	}
 	return r, problems
 }

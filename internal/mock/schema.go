@@ -10,6 +10,7 @@ import (
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/localschema"
+	"github.com/evalatch/evalatch/internal/memo"
 )
 
 // schema is a tool's input schema. Keywords that JSON Schema does not know are let be, as it is often copied from a real server.
@@ -20,7 +21,7 @@ type schema struct {
 
 var (
 	anyArguments = &schema{source: `{"type":"object"}`}
-	schemas      = cache[*schema]{compile: compileSchema}
+	schemas      = memo.New(kept, compileSchema)
 )
 
 func compileSchema(source string) (*schema, error) {

@@ -66,7 +66,7 @@ func compile(env *v1alpha1.Environment) (*Tools, strict.Problems) {
 		}
 	}
 	if env.InitialState != nil {
-		tools.initial = objects.get(&problems, "initialState", string(env.InitialState))
+		tools.initial = cached(objects, &problems, "initialState", string(env.InitialState))
 		// A check on the state would hold or break whatever the agent did.
 		if len(tools.mocks) == 0 {
 			problems.Add("initialState", "only mock tools use it; give a tool replies, or prepare real state with setup")
@@ -79,7 +79,7 @@ func compileTool(spec *v1alpha1.Tool) (*tool, strict.Problems) {
 	var problems strict.Problems
 	compiled := &tool{name: spec.Name, description: spec.Description, schema: anyArguments, replies: make([]reply, len(spec.Replies))}
 	if spec.InputSchema != nil {
-		compiled.schema = schemas.get(&problems, "inputSchema", string(spec.InputSchema))
+		compiled.schema = cached(schemas, &problems, "inputSchema", string(spec.InputSchema))
 	}
 	for i := range spec.Replies {
 		var found strict.Problems
