@@ -20,8 +20,10 @@ type batch struct {
 	prepared map[string]*sql.Stmt
 }
 
+func newBatch(tx *sql.Tx) *batch { return &batch{tx, map[string]*sql.Stmt{}} }
+
 func (s *Store) transactBatch(ctx context.Context, write func(*batch) error, locks ...lock) error {
-	return s.transact(ctx, func(tx *sql.Tx) error { return write(&batch{tx, map[string]*sql.Stmt{}}) }, locks...)
+	return s.transact(ctx, func(tx *sql.Tx) error { return write(newBatch(tx)) }, locks...)
 }
 
 func (b *batch) exec(ctx context.Context, statement string, args ...any) error {

@@ -82,25 +82,17 @@ func holdEpoch(ctx context.Context, tx *sql.Tx, change *engine.Change) error {
 }
 
 func insertAttempts(ctx context.Context, tx *sql.Tx, change *engine.Change) error {
-	if len(change.Records) == 0 {
-		return nil
-	}
-	insert, err := tx.PrepareContext(ctx, `INSERT INTO attempts (run_uid, `+attemptColumns+`, scores, trace)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17) ON CONFLICT DO NOTHING`)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = insert.Close() }()
+	rows := newBatch(tx).inserter(ctx, `attempts (run_uid, `+attemptColumns+`, scores, trace)`, `ON CONFLICT DO NOTHING`)
 	for i := range change.Records {
 		r := &change.Records[i]
-		_, err := insert.ExecContext(ctx, change.Run.UID, r.Scenario, int64(r.Trial), r.TraceID, string(r.Outcome), r.Final,
+		err := rows.add(change.Run.UID, r.Scenario, int64(r.Trial), r.TraceID, string(r.Outcome), r.Final,
 			string(r.Cause), r.Message, r.Worker, r.Pod, int64(r.Crashes), r.StartedMicros, r.DurationMicros, r.CostUSD, r.Partial,
 			sql.NullString{String: string(r.Scores), Valid: len(r.Scores) > 0}, r.Trace)
 		if err != nil {
 			return err
 		}
 	}
-	return nil
+	return rows.flush()
 }
 
 func insertCriticalFailures(ctx context.Context, tx *sql.Tx, change *engine.Change) error {

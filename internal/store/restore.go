@@ -72,7 +72,7 @@ func load(ctx context.Context, tx *sql.Tx, r *backupReader) error {
 		return r.blame(fmt.Errorf("the backup's tables are not those of schema %d", r.Schema))
 	}
 	for i := range r.Tables {
-		if err := loadTable(ctx, &batch{tx, map[string]*sql.Stmt{}}, r, &r.Tables[i]); err != nil {
+		if err := loadTable(ctx, newBatch(tx), r, &r.Tables[i]); err != nil {
 			return err
 		}
 	}
