@@ -16,7 +16,6 @@ import (
 	"golang.org/x/term"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
-	"github.com/evalatch/evalatch/internal/heap"
 	"github.com/evalatch/evalatch/internal/version"
 )
 
@@ -48,7 +47,6 @@ func Main() int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
-	heap.Pace()
 	root := Root()
 	args := answerTo(root, os.Args)
 	if root.SetArgs(args); len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {

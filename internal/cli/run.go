@@ -13,6 +13,7 @@ import (
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/check"
+	"github.com/evalatch/evalatch/internal/heap"
 	"github.com/evalatch/evalatch/internal/manifest"
 	"github.com/evalatch/evalatch/internal/trial"
 	"github.com/evalatch/evalatch/internal/verdict"
@@ -55,6 +56,7 @@ func (o *runOptions) bindOutput(cmd *cobra.Command) {
 }
 
 func (o *runOptions) run(cmd *cobra.Command, args []string) error {
+	heap.Pace()
 	if err := o.reports.prepare(slices.Concat(o.files, args)); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evalatch/evalatch/internal/engine"
+	"github.com/evalatch/evalatch/internal/heap"
 	"github.com/evalatch/evalatch/internal/server"
 	"github.com/evalatch/evalatch/internal/trial"
 )
@@ -24,6 +25,7 @@ func newShardCommand() *cobra.Command {
 		Hidden: true,
 		Args:   cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			heap.Pace()
 			config.CA = []byte(os.Getenv(server.CAVariable))
 			config.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 			client, err := server.NewClient(config)

@@ -12,8 +12,8 @@ func (s *runState) history() proof.History {
 	if s.run.Spec.Target.Regrade != nil {
 		return proof.History{}
 	}
-	var executed, passed []proof.Key
 	evidence := &s.ledger.evidence
+	executed, passed := make([]proof.Key, 0, len(evidence.Scenarios)), make([]proof.Key, 0, len(evidence.Scenarios))
 	for i := range evidence.Scenarios {
 		tally := &evidence.Scenarios[i]
 		if tally.Explores || tally.Passed+tally.Failed == 0 {

@@ -10,13 +10,13 @@ import (
 
 const (
 	leastHeadroom = 16 << 20
-	leastPercent  = 35
+	leastPercent  = 30
 	// runtimeMinimum is the heap that Go collects at under GOGC=100. It grows with the percentage.
 	runtimeMinimum = 4 << 20
 )
 
-// Pace replaces Go's doubling of the heap, unless GOGC is set. That collects a small heap far too often,
-// and doubles a large dataset, which is live throughout and cheap to mark.
+// Pace replaces Go's doubling of the heap, unless GOGC is set. It is for a process that runs trials, where doubling
+// collects a small heap far too often, and takes twice the memory for a large dataset that is live throughout.
 func Pace() {
 	if os.Getenv("GOGC") == "" {
 		adjust(struct{}{})

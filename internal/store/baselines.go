@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
 	"fmt"
@@ -31,7 +32,10 @@ func saveBaseline(ctx context.Context, tx *sql.Tx, change *engine.Change) error 
 	if change.Baseline == nil {
 		return nil
 	}
-	packed, err := pack(change.Baseline)
+	// A buffer that grows would set a large run's peak of memory. A digest is most of a scenario, and does not compress.
+	const bytesPerScenario = 48
+	packed := bytes.NewBuffer(make([]byte, 0, bytesPerScenario*len(change.Baseline.Scenarios)))
+	err := compressTo(packed, asJSON(change.Baseline))
 	if err != nil {
 		return err
 	}
@@ -44,12 +48,12 @@ func saveBaseline(ctx context.Context, tx *sql.Tx, change *engine.Change) error 
 		}
 	}
 	_, err = tx.ExecContext(ctx, `INSERT INTO baselines (namespace, name, baseline) VALUES ($1, $2, $3)
-		ON CONFLICT (namespace, name) DO UPDATE SET baseline = excluded.baseline`, change.Run.Namespace, change.Run.Name, packed)
+		ON CONFLICT (namespace, name) DO UPDATE SET baseline = excluded.baseline`, change.Run.Namespace, change.Run.Name, packed.Bytes())
 	return err
 }
 
-func pack(value any) ([]byte, error) {
-	return compress(func(w io.Writer) error { return json.MarshalWrite(w, value) })
+func asJSON(value any) func(io.Writer) error {
+	return func(w io.Writer) error { return json.MarshalWrite(w, value) }
 }
 
 func unpack(packed []byte, into any) error {

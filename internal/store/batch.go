@@ -8,22 +8,23 @@ import (
 )
 
 const (
-	// A statement takes several rows, to save round trips. SQLite's driver is slow with many more values than this.
-	valuesPerStatement = 128
-	bytesPerInsert     = 4 << 20
+	// SQLite's driver is slow with many more values than this.
+	valuesPerList  = 128
+	bytesPerInsert = 4 << 20
 )
 
 // batch is a transaction that runs a few statements many times. Parsing each once cuts the time that shards wait for the writer.
 type batch struct {
-	tx *sql.Tx
+	tx       *sql.Tx
+	database database
 	// These are closed with the transaction.
 	prepared map[string]*sql.Stmt
 }
 
-func newBatch(tx *sql.Tx) *batch { return &batch{tx, map[string]*sql.Stmt{}} }
+func newBatch(d database, tx *sql.Tx) *batch { return &batch{tx, d, map[string]*sql.Stmt{}} }
 
 func (s *Store) transactBatch(ctx context.Context, write func(*batch) error, locks ...lock) error {
-	return s.transact(ctx, func(tx *sql.Tx) error { return write(newBatch(tx)) }, locks...)
+	return s.transact(ctx, func(tx *sql.Tx) error { return write(newBatch(s.database, tx)) }, locks...)
 }
 
 func (b *batch) exec(ctx context.Context, statement string, args ...any) error {
@@ -50,13 +51,15 @@ type inserter struct {
 	run         func(rows string, values []any) (int64, error)
 	values      []any
 	width, size int
+	// full is the number of values at which a statement is run.
+	full int
 	// changed counts the rows that were written.
 	changed int64
 }
 
 // inserter takes a table with its columns, and what follows the rows.
 func (b *batch) inserter(ctx context.Context, into, onConflict string) *inserter {
-	return &inserter{run: func(rows string, values []any) (int64, error) {
+	return &inserter{full: b.database.valuesPerInsert(), run: func(rows string, values []any) (int64, error) {
 		return b.count(ctx, `INSERT INTO `+into+` VALUES `+rows+` `+onConflict, values...)
 	}}
 }
@@ -70,7 +73,7 @@ func (in *inserter) add(row ...any) error {
 			in.size += len(value)
 		}
 	}
-	if in.values, in.width = append(in.values, row...), len(row); len(in.values) < valuesPerStatement && in.size < bytesPerInsert {
+	if in.values, in.width = append(in.values, row...), len(row); len(in.values) < in.full && in.size < bytesPerInsert {
 		return nil
 	}
 	return in.flush()
@@ -100,7 +103,7 @@ func appendPlaceholders(to []byte, taken, count int) []byte {
 
 // withLists calls use for a part of the values at a time, with a list for IN and the leading arguments followed by that part.
 func withLists(values []string, leading []any, use func(list string, args []any) error) error {
-	for part := range slices.Chunk(values, valuesPerStatement) {
+	for part := range slices.Chunk(values, valuesPerList) {
 		args := slices.Clone(leading)
 		for _, value := range part {
 			args = append(args, value)

@@ -57,7 +57,7 @@ func (s *Store) Commit(ctx context.Context, change *engine.Change) error {
 	}
 	return s.transact(ctx, func(tx *sql.Tx) error {
 		for _, write := range [...]func(context.Context, *sql.Tx, *engine.Change) error{
-			holdEpoch, insertAttempts, insertCriticalFailures, updateLeases, saveResult, saveBaseline, saveHistory,
+			holdEpoch, s.insertAttempts, insertCriticalFailures, updateLeases, saveResult, saveBaseline, saveHistory,
 		} {
 			if err := write(ctx, tx, change); err != nil {
 				return err
@@ -81,8 +81,8 @@ func holdEpoch(ctx context.Context, tx *sql.Tx, change *engine.Change) error {
 	return err
 }
 
-func insertAttempts(ctx context.Context, tx *sql.Tx, change *engine.Change) error {
-	rows := newBatch(tx).inserter(ctx, `attempts (run_uid, `+attemptColumns+`, scores, trace)`, `ON CONFLICT DO NOTHING`)
+func (s *Store) insertAttempts(ctx context.Context, tx *sql.Tx, change *engine.Change) error {
+	rows := newBatch(s.database, tx).inserter(ctx, `attempts (run_uid, `+attemptColumns+`, scores, trace)`, `ON CONFLICT DO NOTHING`)
 	for i := range change.Records {
 		r := &change.Records[i]
 		err := rows.add(change.Run.UID, r.Scenario, int64(r.Trial), r.TraceID, string(r.Outcome), r.Final,

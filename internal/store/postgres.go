@@ -38,6 +38,8 @@ func (postgresURL) translate(migration string) string {
 	return regexp.MustCompile(`\bINTEGER\b`).ReplaceAllString(migration, `BIGINT`)
 }
 
+func (postgresURL) valuesPerInsert() int { return 256 }
+
 func (postgresURL) acquire(ctx context.Context, tx *sql.Tx, l lock) error {
 	function := "pg_advisory_xact_lock"
 	if l.shared {

@@ -153,7 +153,7 @@ func TestASilentConnectionHangsNobody(t *testing.T) {
 
 	err := cutOff.transact(t.Context(), func(tx *sql.Tx) error {
 		change := &engine.Change{Run: heir.Run, Epoch: heir.epoch, Records: []engine.Record{attempt(0, trace.Pass, "")}}
-		must(t, errors.Join(holdEpoch(t.Context(), tx, change), insertAttempts(t.Context(), tx, change)))
+		must(t, errors.Join(holdEpoch(t.Context(), tx, change), cutOff.insertAttempts(t.Context(), tx, change)))
 		link.cut.Store(true)
 		_, records := heir.recover()
 		equal(t, "what the silent replica had not committed", 0, len(records))

@@ -96,7 +96,7 @@ func unmigratedCopy(t *testing.T, path string) string {
 	_, err = readBackup(bytes.NewReader(backupOf(t, path)), func(r *backupReader) error {
 		return changeSchema(t.Context(), d, func(tx *sql.Tx, _ int) error {
 			must(t, migrate(t.Context(), d, tx, 0, r.Schema))
-			return load(t.Context(), tx, r)
+			return load(t.Context(), d, tx, r)
 		})
 	})
 	must(t, err)

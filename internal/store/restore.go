@@ -27,7 +27,7 @@ func Restore(ctx context.Context, location string, backup io.Reader) (manifest *
 			if err := emptyAt(ctx, d, tx, version, r.Schema); err != nil {
 				return err
 			}
-			if err := load(ctx, tx, r); err != nil {
+			if err := load(ctx, d, tx, r); err != nil {
 				return err
 			}
 			return migrate(ctx, d, tx, r.Schema, latestVersion())
@@ -63,7 +63,7 @@ func emptyAt(ctx context.Context, d database, tx *sql.Tx, version, wanted int) e
 	return migrate(ctx, d, tx, version, wanted)
 }
 
-func load(ctx context.Context, tx *sql.Tx, r *backupReader) error {
+func load(ctx context.Context, d database, tx *sql.Tx, r *backupReader) error {
 	tables, err := tablesAt(ctx, r.Schema)
 	if err != nil {
 		return err
@@ -72,7 +72,7 @@ func load(ctx context.Context, tx *sql.Tx, r *backupReader) error {
 		return r.blame(fmt.Errorf("the backup's tables are not those of schema %d", r.Schema))
 	}
 	for i := range r.Tables {
-		if err := loadTable(ctx, newBatch(tx), r, &r.Tables[i]); err != nil {
+		if err := loadTable(ctx, newBatch(d, tx), r, &r.Tables[i]); err != nil {
 			return err
 		}
 	}

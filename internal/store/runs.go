@@ -30,7 +30,7 @@ func (s *Store) CreateRun(ctx context.Context, run *engine.Run, content *dataset
 	var baselines []byte
 	var baselinesErr error
 	if len(run.Baselines) > 0 {
-		baselines, baselinesErr = pack(run.Baselines)
+		baselines, baselinesErr = compress(asJSON(run.Baselines))
 	}
 	if err := errors.Join(specErr, harnessErr, baselinesErr); err != nil {
 		return err

@@ -90,7 +90,7 @@ func migrate(ctx context.Context, d database, tx *sql.Tx, from, to int) error {
 		}
 	}
 	if from < indexedSince && to == len(files) {
-		return indexTraces(ctx, newBatch(tx))
+		return indexTraces(ctx, newBatch(d, tx))
 	}
 	return nil
 }

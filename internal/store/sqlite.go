@@ -114,6 +114,9 @@ func (sqliteFile) tables(ctx context.Context, from querier) ([]string, error) {
 
 func (sqliteFile) translate(migration string) string { return migration }
 
+// The driver finds each parameter by going through all of them.
+func (sqliteFile) valuesPerInsert() int { return 16 }
+
 // A transaction has the whole file from its start.
 func (sqliteFile) acquire(context.Context, *sql.Tx, lock) error   { return nil }
 func (sqliteFile) exclude(context.Context, *sql.Tx, string) error { return nil }

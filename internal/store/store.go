@@ -25,6 +25,8 @@ type database interface {
 	tables(ctx context.Context, from querier) ([]string, error)
 	// translate fits a migration's column types.
 	translate(migration string) string
+	// valuesPerInsert weighs a statement's round trip against the cost of a long one.
+	valuesPerInsert() int
 	// acquire holds a lock until the transaction ends.
 	acquire(ctx context.Context, tx *sql.Tx, l lock) error
 	// exclude keeps other writers out of a table until the transaction ends.
