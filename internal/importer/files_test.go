@@ -181,3 +181,13 @@ func TestWhatAnEvalDatasetCannotHoldIsSentToJSONLines(t *testing.T) {
 		}
 	}
 }
+
+func TestArgumentsWithKeysThatLookLikeSlipsFitAnEvalDataset(t *testing.T) {
+	const file = `{"eval_set_id":"s","eval_cases":[{"eval_id":"c","conversation":[{"user_content":{"parts":[{"text":"hi"}]},
+		"intermediate_data":{"tool_uses":[{"name":"tag","args":%s}]}}]}]}`
+	for _, args := range []string{`{"dc:title":null}`, `{"fields":[{"dc:title":null}]}`, `{"fields":{"true":null}}`} {
+		if _, err := imported(t, "a.evalset.json", fmt.Sprintf(file, args), options{}).Manifest("a", false, compiler); err != nil {
+			t.Errorf("%s: %v", args, err)
+		}
+	}
+}

@@ -188,7 +188,7 @@ func equalArgs(args any) (subset, where string) {
 	return subset, strings.Join(sizes, " && ")
 }
 
-// sizesIn gives a condition on the size of each mapping in a value. It fails on a key that a scenario does not take.
+// sizesIn gives a condition on the size of each mapping in a value. It fails on a key that an EvalDataset takes for a slip in YAML.
 func sizesIn(path string, value any) (sizes []string, ok bool) {
 	within := map[string]any{}
 	switch value := value.(type) {
@@ -199,7 +199,7 @@ func sizesIn(path string, value any) (sizes []string, ok bool) {
 	case map[string]any:
 		sizes = append(sizes, fmt.Sprintf("size(%s) == %d", path, len(value)))
 		for name, field := range value {
-			if name == "true" || name == "false" {
+			if name == "true" || name == "false" || (field == nil && strings.Contains(name, ":")) {
 				return nil, false
 			}
 			within[celLiteral(name)] = field
