@@ -61,7 +61,7 @@ func (r *Runner) regrade(ctx context.Context, scenario *trial.Scenario, recorded
 			return
 		}
 		stored.Duration = time.Duration(recorded.DurationMicros) * time.Microsecond
-		r.pack(r.trials.Regrade(ctx, scenario, stored, recorded.Partial), attempt)
+		r.pack(r.trials.Regrade(ctx, scenario, stored, trial.Extent{Partial: recorded.Partial, Faulted: !recorded.answered()}), attempt)
 	}
 	if recorded.Outcome == trace.Fail && recorded.Cause != "" && attempt.Outcome != trace.Fail {
 		attempt.Outcome, attempt.Cause, attempt.Message = trace.Fail, recorded.Cause, recorded.Message

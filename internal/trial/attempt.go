@@ -33,6 +33,8 @@ type attempt struct {
 	// fault is the first thing that went wrong, and cutShort says that the agent was not heard to the end.
 	fault    *target.Fault
 	cutShort bool
+	// brokeOff says that the last turn's events are only the beginning of the agent's own report.
+	brokeOff bool
 	duration time.Duration
 }
 

@@ -2,7 +2,9 @@ package trial
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
 	"github.com/evalatch/evalatch/internal/redact"
@@ -33,17 +35,29 @@ func unproven(field, reason string) trace.Score {
 	return trace.Score{Check: field, Source: trace.CodeCheck, Outcome: trace.TestError, Reason: reason, Cause: v1alpha1.CauseEvaluatorGap}
 }
 
+// Extent says how much of a trial its stored trace holds.
+type Extent struct {
+	Partial bool
+	// Faulted says that something went wrong, so that a partial trace may end within its last turn.
+	Faulted bool
+}
+
 // Regrade grades a stored trace. One that is partial can fail and never pass.
-func (r *Runner) Regrade(ctx context.Context, scenario *Scenario, stored *trace.Trace, partial bool) (result Result) {
+func (r *Runner) Regrade(ctx context.Context, scenario *Scenario, stored *trace.Trace, extent Extent) (result Result) {
 	redact.Mark(stored)
 	defer r.redact(scenario, &result, nil) // this run may list more than that one did
-	result = Result{Trace: stored, Duration: stored.Duration, Partial: partial}
+	result = Result{Trace: stored, Duration: stored.Duration, Partial: extent.Partial}
 	if scenario.rejectedReference != "" {
 		result.Scores = []trace.Score{unproven("reference", scenario.rejectedReference)}
 		return result
 	}
-	if result.Scores = scenario.suite.Replay(stored); partial {
+	if result.Scores = scenario.suite.Replay(stored); extent.Partial {
+		last := max(len(stored.Reply.Turns)-1, 0)
+		ofLast := fmt.Sprintf("turns[%d].", last)
 		result.Scores = append(slices.DeleteFunc(result.Scores, func(score trace.Score) bool {
+			if extent.Faulted && strings.HasPrefix(score.Check, ofLast) {
+				return !scenario.lasts(scenario.suite.Turn(last), &score, stored)
+			}
 			return score.Outcome != trace.Fail || (!scenario.lasts(scenario.suite, &score, stored) && !ofTurn(score.Check))
 		}), trace.Score{Check: "trace", Source: trace.CodeCheck, Outcome: trace.TestError, Reason: "the trial was cut short, so only part of it is stored"})
 	}

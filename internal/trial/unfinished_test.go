@@ -16,10 +16,16 @@ import (
 	"github.com/evalatch/evalatch/internal/trial"
 )
 
-// answeredWith words the outcome of a scenario whose every request gets that reply. A regrade must agree on the trial's own checks.
-func answeredWith(t *testing.T, plan trial.Plan, scenario, reply string) string {
+// answeredWith words the outcome of a scenario whose every request gets that reply, after calls of those mocks. A regrade must agree.
+func answeredWith(t *testing.T, plan trial.Plan, scenario, reply string, mocks ...string) string {
 	t.Helper()
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		for _, tool := range mocks {
+			call, _ := http.NewRequestWithContext(r.Context(), http.MethodPost, r.Header.Get("Evalatch-Tools-HTTP")+"/"+tool, strings.NewReader("{}"))
+			if response, err := http.DefaultClient.Do(call); err != nil || response.Body.Close() != nil || response.StatusCode != http.StatusOK {
+				t.Errorf("the mock of %s: %v, %v", tool, response, err)
+			}
+		}
 		if strings.HasPrefix(reply, "data:") {
 			w.Header().Set("Content-Type", "text/event-stream")
 		}
@@ -44,8 +50,8 @@ func answeredWith(t *testing.T, plan trial.Plan, scenario, reply string) string 
 	defer runner.Close()
 	result := runner.Run(t.Context(), compiled, server.URL, target.NewSession(), 0)
 	outcome, deciding := trace.Conclude(result.Scores)
-	if result.Trace != nil && !strings.Contains(scenario, "{input: a, expect") {
-		if again, _ := trace.Conclude(runner.Regrade(t.Context(), compiled, result.Trace, result.Partial).Scores); again != outcome {
+	if result.Trace != nil {
+		if again, _ := trace.Conclude(runner.Regrade(t.Context(), compiled, result.Trace, trial.Extent{Partial: result.Partial, Faulted: result.Fault != nil}).Scores); again != outcome {
 			t.Errorf("%s: it is %s, and regraded %s", scenario, outcome, again)
 		}
 	}
@@ -129,5 +135,27 @@ func TestAModelsTextBeforeADropMayNotBeItsOutput(t *testing.T) {
 	got := answeredWith(t, plan, "input: a, expect: {output: {excludes: [Wait]}}", `data: {"choices":[{"delta":{"content":"Wait."}}]}`+"\n\n")
 	if got != "TestError Dropped" {
 		t.Error(got)
+	}
+}
+
+func TestWhatAMockSawAfterAStreamStoppedFollowsCallsThatNobodySaw(t *testing.T) {
+	const (
+		tools  = "input: a, tools: [{name: look}, {name: check}, {name: refund, replies: [{result: 1}]}], "
+		looked = `data: {"result":{"kind":"status-update","taskId":"t","status":{"state":"working","message":{"messageId":"m","parts":[` +
+			`{"data":{"id":"1","name":"look","args":{}},"metadata":{"adk_type":"function_call"}},` +
+			`{"data":{"id":"1","name":"look","response":{"ok":true}},"metadata":{"adk_type":"function_response"}}]}}}}` + "\n\n"
+	)
+	plan := trial.Plan{Connection: v1alpha1.Connection{Protocol: v1alpha1.ProtocolA2A}}
+	for expect, want := range map[string]string{
+		"{order: [{first: {tool: check}, then: {tool: refund}}]}": "TestError Unreadable",
+		"{forbidden: [{tool: refund}]}":                           "Fail forbidden[0]",
+		"{forbidden: [{tool: look}]}":                             "Fail forbidden[0]",
+	} {
+		if got := answeredWith(t, plan, tools+"expect: "+expect, looked, "refund"); got != want {
+			t.Errorf("%s: %s, want %s", expect, got, want)
+		}
+	}
+	if got := answeredWith(t, plan, tools+"expect: {order: [{first: {tool: check}, then: {tool: look}}]}", looked); got != "Fail order[0]" {
+		t.Errorf("with no call of a mock: %s", got)
 	}
 }

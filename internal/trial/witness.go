@@ -26,7 +26,7 @@ func (a *attempt) witness(ctx context.Context, answer *trace.Trace, fault *targe
 	var reply trace.Reply
 	var probed map[string]jsontext.Value
 	if answer != nil {
-		reply = *answer.Reply
+		reply, a.brokeOff = *answer.Reply, fault != nil && a.converter == nil && a.plan.Model == nil
 	}
 	if a.converter != nil {
 		a.addSpans(ctx, &reply, fault)
@@ -107,13 +107,20 @@ func (a *attempt) addMocks(reply *trace.Reply) {
 	case reply.Events == nil:
 		reply.Events, reply.Sight = append([]trace.ReplyEvent{}, seen...), trace.Sight{Kinds: []trace.Kind{trace.Tool}, Tools: append([]string{}, mocked...)}
 	default:
-		reply.Events = mock.Reconcile(reply.Events, seen, mocked)
-		if reply.Sight.Kinds != nil && !slices.Contains(reply.Sight.Kinds, trace.Tool) {
+		reported := len(reply.Events)
+		if reply.Events = mock.Reconcile(reply.Events, seen, mocked); a.brokeOff && len(reply.Events) > reported {
+			a.seeOnlyMocks(reply)
+		} else if reply.Sight.Kinds != nil && !slices.Contains(reply.Sight.Kinds, trace.Tool) {
 			reply.Sight = trace.Sight{Kinds: append(slices.Clone(reply.Sight.Kinds), trace.Tool), Tools: mocked}
 		} else if reply.Sight.Tools != nil {
 			reply.Sight.Tools = slices.Concat(reply.Sight.Tools, mocked)
 		}
 	}
+}
+
+// seeOnlyMocks is for calls that reached a mock after the agent's report broke off. Nobody saw what it called in between.
+func (a *attempt) seeOnlyMocks(reply *trace.Reply) {
+	reply.Sight.Tools = append([]string{}, a.mocks.Mocked()...)
 }
 
 // addApproval makes the script the only one who can grant or deny, in a thread where it does.
@@ -194,6 +201,9 @@ func (a *attempt) whole(turns []*trace.Trace, late []trace.ReplyEvent) (*trace.T
 		joined.Sight = trace.Sight{Kinds: common(joined.Sight.Kinds, reply.Sight.Kinds), Tools: common(joined.Sight.Tools, reply.Sight.Tools)}
 		joined.Turns = append(joined.Turns, trace.Exchange{Input: a.inputs[i], Output: reply.Output, State: reply.State})
 		usages, captured = append(usages, reply.Usage), captured && reply.Events != nil
+	}
+	if a.brokeOff && len(late) > 0 {
+		a.seeOnlyMocks(&joined)
 	}
 	for i := range late {
 		late[i].TurnIndex = int32(len(turns) - 1)
