@@ -14,8 +14,8 @@ import (
 )
 
 var (
-	overAB   = Over("a", "b")
-	rawBytes = regexp.MustCompile(`(?i)rb["']`)
+	overAB  = Over("a", "b")
+	lenient = regexp.MustCompile(`(?i:rb)["']|0X`)
 )
 
 // parsersAgree holds the quick parser to the one that is generated from CEL's grammar.
@@ -32,8 +32,8 @@ var parsersAgree = seeded.Property{
 		if err != nil {
 			t.Fatal(err)
 		}
-		// They count levels a little differently, and only the quick one takes the prefix rb for br.
-		if rawBytes.MatchString(text) {
+		// They count levels a little differently, and only the quick one takes the prefixes rb for br and 0X for 0x.
+		if lenient.MatchString(text) {
 			return
 		}
 		if got, want := g.outline(g.parse(text)), g.outline(g.Parse(text)); got != want && !strings.Contains(want, "recursion") {
