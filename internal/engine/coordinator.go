@@ -125,7 +125,7 @@ func (c *Coordinator) update(ctx context.Context, step func(*runState, *Change) 
 	if change.empty() {
 		return nil
 	}
-	if change.Result != nil && c.config.Run.RegradeOf == "" {
+	if change.Result != nil && c.config.Run.RegradeOf == "" && !c.state.lostFailures {
 		change.Baseline = c.state.ledger.evidence.Baseline()
 		change.History = c.state.history()
 	}

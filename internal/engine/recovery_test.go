@@ -103,6 +103,8 @@ func TestAJournalThatForgetsAFailureGivesItNoSecondRoll(t *testing.T) {
 				must(t, err)
 				equal(t, "stored verdict", c.want, stored.Result.Verdict)
 				equal(t, "names the loss", c.forgotten == trace.Fail, stored.Result.Findings[0].Reason == v1alpha1.ReasonStoreLost)
+				_, err = r.Baseline(t.Context(), r.run.Namespace, r.run.Name)
+				equal(t, "is a baseline", c.forgotten == trace.Pass, err == nil)
 			})
 		})
 	}
