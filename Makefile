@@ -17,7 +17,7 @@ BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/evalatch/
 TEST_MODULES = test/otelagent test/sdk
 GENERATED = schemas api/v1alpha1/zz_generated.deepcopy.go config/crd/bases internal/manifest/schemas config/rbac/role.yaml charts/evalatch/files docs/reference
 
-.PHONY: build demo demo-cluster demo-cluster-down dist binaries test test-dist fuzz e2e chaos bench lint generate docs verify image demo-image linux help
+.PHONY: build demo demo-cluster demo-cluster-down dist binaries test test-dist fuzz e2e chaos bench bench-cluster lint generate docs verify image demo-image linux help
 
 build: ## Build evalatch and the demo agent into bin/
 	$(BUILD) -o bin/ ./cmd/evalatch ./cmd/demo-agent
@@ -58,6 +58,9 @@ chaos: bin/tools/image ## Inject COUNT faults drawn from SEED, or ONLY the one o
 
 bench: build ## Time evalatch against a bare HTTP loop
 	go run ./hack/bench -evalatch bin/evalatch
+
+bench-cluster: bin/tools/image ## Time the operator on a throwaway cluster, and with 1,000 gates on an API server
+	hack/bench-cluster.sh $(TESTFLAGS)
 
 lint: bin/tools/golangci-lint ## Run go vet and golangci-lint on all code
 	go vet -tags e2e,dist ./...

@@ -57,3 +57,21 @@ image() {
 
 # source_of TOOL_MODULE MODULE[@VERSION]
 source_of() { go mod download -C "hack/$1" "$2" && go list -C "hack/$1" -m -f '{{.Dir}}' "$2"; }
+
+# prepare_local NAME [PACKAGE...] builds the operator, the CLI, test/e2e and the packages into $work, which goes with the cluster at exit.
+prepare_local() {
+  work=$(mktemp -d)
+  trap 'stop_cluster; rm -rf "$work"' EXIT
+  E2E_CLUSTER=local
+  choose_cluster "$1" "$work"
+  export CGO_ENABLED=0 DIST=$work EVALATCH=$work/evalatch
+  make -s binaries OUT="$work" PACKAGES="./cmd/evalatch ./cmd/evalatch-operator ${*:2}"
+  go test -c -trimpath -tags e2e -o "$work/e2e.test" ./test/e2e
+}
+
+# start_local starts that cluster with the operator's image, and packs the chart.
+start_local() {
+  start_cluster
+  image evalatch:e2e "$work/evalatch-operator" "$EVALATCH"
+  inside helm package charts/evalatch --version 0.0.0-e2e --app-version e2e --destination "$DIST" >/dev/null
+}
