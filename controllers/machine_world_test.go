@@ -148,7 +148,7 @@ func (w *world) restart() {
 	leads := func() bool { return true }
 	datasets, workloads := cluster.NewDatasets(w.api, w.store, nil, leads), cluster.NewWorkloads(w.api, w.store, leads)
 	shards := &cluster.Shards{Client: w.api, Live: w.api, Workloads: workloads, Authority: w.authority}
-	w.gate = &ReleaseGateReconciler{API: API{cached, &events.FakeRecorder{}}, Gates: cluster.NewGates(cached, w.api, w.store, datasets, workloads), Shards: shards}
+	w.gate = &ReleaseGateReconciler{API: API{cached, &events.FakeRecorder{}}, Gates: cluster.NewGates(cached, w.api, w.api.Scheme(), w.store, datasets, workloads), Shards: shards}
 	w.runs = &EvalRunReconciler{API: API{w.api, &events.FakeRecorder{}}, Shards: shards, Coordinators: &cluster.Coordinators{
 		Store: w.store, Datasets: datasets, Workloads: workloads, Cached: w.api, Slots: cluster.NewSlots(slots.Caps{}, w.api), Finished: func(client.ObjectKey) {},
 	}}

@@ -48,7 +48,7 @@ func (c *Coordinators) Resume(ctx context.Context, object *v1alpha1.EvalRun) (*e
 	if err != nil {
 		return nil, err
 	}
-	content, err := c.Store.Content(ctx, stored.Dataset.Digest)
+	content, err := c.Datasets.contents.get(ctx, stored.Dataset.Digest)
 	if err != nil {
 		return nil, err
 	}

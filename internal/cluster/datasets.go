@@ -27,6 +27,7 @@ const SettleTime = 2 * time.Second
 type Datasets struct {
 	live     client.Reader
 	store    *store.Store
+	contents *contents
 	fetcher  *artifact.Fetcher
 	leads    func() bool
 	readings memo[string, reading]
@@ -43,7 +44,7 @@ type Datasets struct {
 func NewDatasets(live client.Reader, store *store.Store, fetcher *artifact.Fetcher, leads func() bool) *Datasets {
 	const day = 24 * time.Hour
 	return &Datasets{
-		live: live, store: store, fetcher: fetcher, leads: leads, readings: newMemo[string, reading](day),
+		live: live, store: store, contents: newContents(store), fetcher: fetcher, leads: leads, readings: newMemo[string, reading](day),
 		fetches: newMemo[artifactPath, fetched](day), arrivals: newMemo[string, arrival](day), audits: newMemo[types.UID, audit](day),
 		auditing: NewTurns(1, 10*time.Second), buildingLarge: NewTurns(1, time.Minute),
 	}
@@ -212,7 +213,7 @@ func (d *Datasets) Load(ctx context.Context, namespace string, ref v1alpha1.Data
 // content reads a draft afresh, so its digest may have moved on.
 func (d *Datasets) content(ctx context.Context, object *v1alpha1.EvalDataset, id v1alpha1.DatasetIdentity) (*dataset.Content, error) {
 	if id.Version != "" {
-		return d.store.Content(ctx, id.Digest)
+		return d.contents.get(ctx, id.Digest)
 	}
 	sources, err := d.locate(ctx, d.live, object)
 	if err != nil {

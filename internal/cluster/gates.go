@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
@@ -20,18 +21,25 @@ import (
 // Gates gathers what a gate's verdict rests on, for its reconciler and for the tools that ask.
 type Gates struct {
 	Cached, Live client.Reader
+	Scheme       *runtime.Scheme
 	Store        *store.Store
 	Datasets     *Datasets
 	Workloads    *Workloads
 	// uses are the rubrics of each revision, which take the whole dataset to find.
 	uses memo[v1alpha1.Digest, []calibration.Use]
+	// failedScenarios are those of a dataset that have one of some contents, which takes a digest of each to find.
+	failedScenarios memo[v1alpha1.Digest, []gate.Scenario]
 	// evaluators has the problem, or none, of each generation of a gate.
 	evaluators memo[string, string]
 }
 
 // NewGates takes a reader that caches and one that does not.
-func NewGates(cached, live client.Reader, store *store.Store, datasets *Datasets, workloads *Workloads) *Gates {
-	return &Gates{cached, live, store, datasets, workloads, newMemo[v1alpha1.Digest, []calibration.Use](time.Hour), newMemo[string, string](time.Hour)}
+func NewGates(cached, live client.Reader, scheme *runtime.Scheme, store *store.Store, datasets *Datasets, workloads *Workloads) *Gates {
+	return &Gates{
+		Cached: cached, Live: live, Scheme: scheme, Store: store, Datasets: datasets, Workloads: workloads,
+		uses: newMemo[v1alpha1.Digest, []calibration.Use](time.Hour), evaluators: newMemo[string, string](time.Hour),
+		failedScenarios: newMemo[v1alpha1.Digest, []gate.Scenario](24 * time.Hour),
+	}
 }
 
 // gathering is one look at a gate through one reader.
@@ -39,21 +47,27 @@ type gathering struct {
 	*Gates
 	*gate.Facts
 	from client.Reader
+	// verdictOnly leaves out what serves users and the scheduled run, which no verdict rests on.
+	verdictOnly bool
 }
 
 // Gather reads the facts through a reader, cached or not.
 func (g *Gates) Gather(ctx context.Context, from client.Reader, object *v1alpha1.ReleaseGate) (*gate.Facts, error) {
-	look := gathering{g, &gate.Facts{Gate: object, Now: time.Now(), History: object.Status.History}, from}
+	return gathering{Gates: g, from: from}.gather(ctx, object)
+}
+
+func (g gathering) gather(ctx context.Context, object *v1alpha1.ReleaseGate) (*gate.Facts, error) {
+	g.Facts = &gate.Facts{Gate: object, Now: time.Now(), History: object.Status.History}
 	// The dataset's obstacle comes first: a person can remove it while the pods are on their way.
-	for _, gather := range []func(context.Context) error{look.past, look.production, look.dataset, look.candidate, look.connection, look.size, look.evidence} {
+	for _, gather := range []func(context.Context) error{g.past, g.production, g.dataset, g.candidate, g.connection, g.size, g.evidence} {
 		err := gather(ctx)
 		if blocked, ok := errors.AsType[*Blocked](err); ok {
-			look.hinder(&blocked.State)
+			g.hinder(&blocked.State)
 		} else if err != nil {
 			return nil, err
 		}
 	}
-	return look.Facts, nil
+	return g.Facts, nil
 }
 
 func (g gathering) hinder(obstacle *v1alpha1.State) { g.Obstacle = cmp.Or(g.Obstacle, obstacle) }
@@ -79,7 +93,7 @@ func (g gathering) past(ctx context.Context) (err error) {
 	if g.Decisions, err = DecisionsOf(ctx, g.from, client.ObjectKeyFromObject(g.Gate)); err != nil {
 		return err
 	}
-	if schedule := g.Gate.Status.Schedule; schedule != nil && schedule.Run != "" {
+	if schedule := g.Gate.Status.Schedule; schedule != nil && schedule.Run != "" && !g.verdictOnly {
 		g.Scheduled, err = g.run(ctx, schedule.Run)
 	}
 	return err
@@ -109,8 +123,13 @@ func (g gathering) size(context.Context) error {
 // DecisionsOf lists the decisions that name a gate, newest first.
 func DecisionsOf(ctx context.Context, from client.Reader, key client.ObjectKey) ([]v1alpha1.ReleaseDecision, error) {
 	var list v1alpha1.ReleaseDecisionList
-	err := from.List(ctx, &list, client.InNamespace(key.Namespace))
-	decisions := slices.DeleteFunc(list.Items, func(decision v1alpha1.ReleaseDecision) bool { return string(decision.Spec.Gate) != key.Name })
+	err := from.List(ctx, &list, client.InNamespace(key.Namespace), client.UnsafeDisableDeepCopy)
+	var decisions []v1alpha1.ReleaseDecision
+	for i := range list.Items {
+		if decision := &list.Items[i]; string(decision.Spec.Gate) == key.Name {
+			decisions = append(decisions, *decision.DeepCopy())
+		}
+	}
 	slices.SortFunc(decisions, func(a, b v1alpha1.ReleaseDecision) int {
 		return cmp.Or(b.CreationTimestamp.Compare(a.CreationTimestamp.Time), cmp.Compare(b.Name, a.Name))
 	})
@@ -177,11 +196,18 @@ func (g gathering) sticking(ctx context.Context) ([]gate.Failure, error) {
 	if err != nil || len(failures) == 0 {
 		return nil, err
 	}
-	content, err := g.Store.Content(ctx, g.Dataset.Digest)
-	if err != nil {
-		return nil, err
+	failed := gate.FailedContent(failures)
+	key := v1alpha1.DigestOf(string(g.Dataset.Digest), fmt.Append(nil, failed))
+	scenarios, known := g.failedScenarios.get(key)
+	if !known {
+		content, err := g.Datasets.contents.get(ctx, g.Dataset.Digest)
+		if err != nil {
+			return nil, err
+		}
+		scenarios = gate.ScenariosWith(failed, content)
+		g.failedScenarios.put(key, scenarios)
 	}
-	return gate.Sticking(failures, content), nil
+	return gate.Sticking(failures, scenarios), nil
 }
 
 func (g gathering) calibration(ctx context.Context) ([]calibration.Report, error) {
@@ -191,7 +217,7 @@ func (g gathering) calibration(ctx context.Context) ([]calibration.Report, error
 	}
 	uses, known := g.uses.get(g.Revision)
 	if !known {
-		content, err := g.Store.Content(ctx, g.Dataset.Digest)
+		content, err := g.Datasets.contents.get(ctx, g.Dataset.Digest)
 		if err != nil {
 			return nil, err
 		}

@@ -1,8 +1,10 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -29,36 +31,46 @@ func getGate(ctx context.Context, from client.Reader, namespace, name string) (*
 
 // Verdict implements server.Gates. Before it says Passed, it asks the API server itself.
 func (g *Gates) Verdict(ctx context.Context, namespace, name, hash string) (verdict v1alpha1.Verdict, err error) {
-	for _, from := range []client.Reader{g.Cached, g.Live} {
+	err = g.withCurrent(ctx, func(from client.Reader) (bool, error) {
+		verdict = v1alpha1.VerdictPending
 		object, err := getGate(ctx, from, namespace, name)
 		if err != nil || object.Status.Verdict == v1alpha1.VerdictPending {
-			return v1alpha1.VerdictPending, err
+			return false, err
 		}
-		facts, err := g.Gather(ctx, from, object)
-		if err != nil {
-			return "", err
+		facts, err := gathering{Gates: g, from: from, verdictOnly: true}.gather(ctx, object)
+		if err == nil {
+			verdict = gate.Answer(facts, hash)
 		}
-		if verdict = gate.Answer(facts, hash); verdict != v1alpha1.VerdictPassed {
-			break
-		}
-	}
-	return verdict, nil
+		return verdict == v1alpha1.VerdictPassed, err
+	})
+	return verdict, err
 }
 
-// Standing implements server.Gates. Flagger names no revision, so every answer comes from the API server itself.
+// Standing implements server.Gates. Flagger names no revision, so the API server itself is asked before every answer.
 func (g *Gates) Standing(ctx context.Context, namespace, name, canary string) (standing server.Standing, err error) {
-	var object *v1alpha1.ReleaseGate
-	for _, from := range []client.Reader{g.Cached, g.Live} {
-		if object, err = getGate(ctx, from, namespace, name); err != nil {
-			return standing, err
+	if _, err := getGate(ctx, g.Cached, namespace, name); err != nil {
+		return standing, err
+	}
+	var target v1alpha1.WorkloadReference
+	var reading errgroup.Group
+	reading.Go(func() (err error) {
+		target, err = g.targetOfCanary(ctx, namespace, canary)
+		return err
+	})
+	var facts *gate.Facts
+	err = g.withCurrent(ctx, func(from client.Reader) (bool, error) {
+		object, err := getGate(ctx, from, namespace, name)
+		if err == nil {
+			facts, err = gathering{Gates: g, from: from, verdictOnly: true}.gather(ctx, object)
 		}
-	}
-	if err := g.verifyCanary(ctx, object, canary); err != nil {
+		return true, err
+	})
+	if err := cmp.Or(err, reading.Wait()); err != nil {
 		return standing, err
 	}
-	facts, err := g.Gather(ctx, g.Live, object)
-	if err != nil {
-		return standing, err
+	// A gate that has passed something else must not clear the Canary.
+	if spec := &facts.Gate.Spec; !gate.JudgesWorkload(spec) || *spec.Workload != target {
+		return standing, server.ErrWrongGate
 	}
 	standing.Started, standing.Verdict = facts.Revision != "", v1alpha1.VerdictPending
 	if facts.Candidate != nil {
@@ -67,18 +79,24 @@ func (g *Gates) Standing(ctx context.Context, namespace, name, canary string) (s
 	return standing, nil
 }
 
-// verifyCanary keeps a gate that has passed something else from clearing the Canary.
-func (g *Gates) verifyCanary(ctx context.Context, object *v1alpha1.ReleaseGate, name string) error {
+// withCurrent looks through the cache. If the answer must be current and the API server does not confirm all that was read, it looks again there.
+func (g *Gates) withCurrent(ctx context.Context, look func(client.Reader) (mustBeCurrent bool, err error)) error {
+	seen := newWitness(g.Cached, g.Scheme)
+	mustBeCurrent, err := look(seen)
+	if mustBeCurrent && (err != nil || !seen.confirmedBy(ctx, g.Live)) {
+		_, err = look(g.Live)
+	}
+	return err
+}
+
+// targetOfCanary is empty if there is no such Canary.
+func (g *Gates) targetOfCanary(ctx context.Context, namespace, name string) (v1alpha1.WorkloadReference, error) {
 	canary := &unstructured.Unstructured{}
 	canary.SetGroupVersionKind(canaryKind)
-	err := g.Live.Get(ctx, client.ObjectKey{Namespace: object.Namespace, Name: name}, canary)
-	if client.IgnoreNotFound(err) != nil && !meta.IsNoMatchError(err) {
-		return err
+	err := g.Live.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, canary)
+	if meta.IsNoMatchError(err) {
+		err = nil
 	}
 	target, _, _ := unstructured.NestedStringMap(canary.Object, "spec", "targetRef")
-	named := v1alpha1.WorkloadReference{Kind: v1alpha1.WorkloadKind(target["kind"]), Name: v1alpha1.ObjectName(target["name"])}
-	if !gate.JudgesWorkload(&object.Spec) || *object.Spec.Workload != named {
-		return server.ErrWrongGate
-	}
-	return nil
+	return v1alpha1.WorkloadReference{Kind: v1alpha1.WorkloadKind(target["kind"]), Name: v1alpha1.ObjectName(target["name"])}, client.IgnoreNotFound(err)
 }

@@ -14,7 +14,7 @@ func (g gathering) candidate(ctx context.Context) (err error) {
 		return g.modelCandidate(ctx)
 	}
 	var serving *gate.Sighting
-	if workload := g.Gate.Spec.Workload; workload != nil {
+	if workload := g.Gate.Spec.Workload; workload != nil && !g.verdictOnly {
 		// A first release has nothing that serves yet.
 		serving, err = g.Workloads.Serving(ctx, g.from, g.Gate.Namespace, workload)
 		if _, blocked := errors.AsType[*Blocked](err); err != nil && !blocked {

@@ -35,7 +35,7 @@ func (g *Gates) Keep(ctx context.Context, facts *gate.Facts, plan *gate.Plan) er
 }
 
 func (g *Gates) coverage(ctx context.Context, facts *gate.Facts, result *gate.Result) (coverage gate.Coverage, err error) {
-	if coverage.Content, err = g.Store.Content(ctx, facts.Dataset.Digest); err != nil {
+	if coverage.Content, err = g.Datasets.contents.get(ctx, facts.Dataset.Digest); err != nil {
 		return coverage, err
 	}
 	if coverage.Previous, err = g.previousContent(ctx, facts.Gate.Namespace, facts.Dataset); err != nil || result == nil {
@@ -57,7 +57,7 @@ func (g *Gates) previousContent(ctx context.Context, namespace string, id *v1alp
 	if err != nil || i < 1 {
 		return nil, err
 	}
-	return g.Store.Content(ctx, versions[i-1].Digest)
+	return g.Datasets.contents.get(ctx, versions[i-1].Digest)
 }
 
 // ScheduledSpec is the spec of a run of what is live, or nil if that is not known.

@@ -28,15 +28,41 @@ func FailuresOnRecord(history []v1alpha1.ReleaseRecord, candidate v1alpha1.Diges
 	return failures
 }
 
-// Sticking keeps the failures whose scenario is still in the dataset, whatever its id, its risk and the selection are now.
-func Sticking(failures []Failure, content *dataset.Content) (sticking []Failure) {
-	for _, entry := range content.Scenarios {
+// FailedContent lists the contents that failed, sorted and each once.
+func FailedContent(failures []Failure) (contents []v1alpha1.Digest) {
+	for _, failure := range failures {
+		contents = append(contents, failure.Content)
+	}
+	return asSet(contents)
+}
+
+// Scenario is the id that a content has in a dataset.
+type Scenario struct {
+	ID      string
+	Content v1alpha1.Digest
+}
+
+// ScenariosWith finds those of a dataset that have one of the sorted contents, whatever their id, their risk and the selection are now.
+func ScenariosWith(contents []v1alpha1.Digest, in *dataset.Content) (found []Scenario) {
+	for _, entry := range in.Scenarios {
 		digest := entry.ContentDigest()
-		if i := slices.IndexFunc(failures, func(failure Failure) bool { return failure.Content == digest }); i >= 0 {
-			failure := failures[i]
-			failure.Scenario = entry.ID
-			sticking = append(sticking, failure)
+		if _, wanted := slices.BinarySearch(contents, digest); wanted {
+			found = append(found, Scenario{entry.ID, digest})
 		}
+	}
+	return found
+}
+
+// Sticking gives each of the scenarios the first failure of its content.
+func Sticking(failures []Failure, scenarios []Scenario) (sticking []Failure) {
+	first := map[v1alpha1.Digest]Failure{}
+	for _, failure := range slices.Backward(failures) {
+		first[failure.Content] = failure
+	}
+	for _, scenario := range scenarios {
+		failure := first[scenario.Content]
+		failure.Scenario = scenario.ID
+		sticking = append(sticking, failure)
 	}
 	return sticking
 }

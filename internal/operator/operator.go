@@ -148,7 +148,7 @@ func wire(ctx context.Context, mgr ctrl.Manager, records *store.Store, election 
 	workloads := cluster.NewWorkloads(live, records, role.leads)
 	coordinators := &cluster.Coordinators{Store: records, Datasets: datasets, Workloads: workloads, Cached: cached, Evaluated: counters.Evaluated}
 	coordinators.Slots = cluster.NewSlots(options.Runs, cached)
-	gates := cluster.NewGates(options.Scope.Reader(cached), options.Scope.Reader(live), records, datasets, workloads)
+	gates := cluster.NewGates(options.Scope.Reader(cached), options.Scope.Reader(live), mgr.GetScheme(), records, datasets, workloads)
 	shards := &cluster.Shards{Client: cached, Live: live, Workloads: workloads, Template: template, Authority: authority}
 	pace := server.NewPace()
 	tokens, receiver := pace.Shards(cluster.NewTokens(cached, options.Scope.Reader(live))), otlp.NewReceiver()

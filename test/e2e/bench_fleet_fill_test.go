@@ -167,6 +167,7 @@ func (t *team) addGate(ctx context.Context, number int) error {
 	if err != nil {
 		return err
 	}
+	gates := cluster.NewGates(api, api, api.Scheme(), t.records, cluster.NewDatasets(api, t.records, nil, nil), nil)
 	for release := range releasesOfEach {
 		replicaSet.Spec.Template.Spec.Containers[0].Image = imageOf(name, release)
 		facts := &gate.Facts{
@@ -178,7 +179,7 @@ func (t *team) addGate(ctx context.Context, number int) error {
 			return err
 		}
 		plan := gate.Decide(facts)
-		if err := cluster.NewGates(nil, nil, t.records, nil, nil).Keep(ctx, facts, &plan); err != nil {
+		if err := gates.Keep(ctx, facts, &plan); err != nil {
 			return err
 		}
 		object.Status = plan.Status
