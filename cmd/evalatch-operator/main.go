@@ -22,6 +22,7 @@ import (
 
 	"github.com/evalatch/evalatch/internal/artifact"
 	"github.com/evalatch/evalatch/internal/cluster"
+	"github.com/evalatch/evalatch/internal/heap"
 	"github.com/evalatch/evalatch/internal/operator"
 	"github.com/evalatch/evalatch/internal/version"
 )
@@ -79,7 +80,8 @@ func run(log *slog.Logger) error {
 	}
 	options.ShardURL = cmp.Or(options.ShardURL, fmt.Sprintf("https://evalatch.%s.svc:8443", options.Namespace))
 
-	// Left to itself, Go lets the heap double, and a large dataset's garbage would get the pod killed. SQLite needs the rest.
+	heap.Pace()
+	// Near the limit, even that much of a large dataset's garbage would get the pod killed. SQLite needs the rest.
 	if limit, err := strconv.ParseInt(os.Getenv("MEMORY_LIMIT"), 10, 64); err == nil {
 		debug.SetMemoryLimit(limit / 4 * 3)
 	}

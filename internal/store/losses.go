@@ -9,6 +9,12 @@ import (
 	"github.com/evalatch/evalatch/internal/engine"
 )
 
+// HasRun says whether the run with that UID is stored.
+func (s *Store) HasRun(ctx context.Context, uid string) (stored bool, err error) {
+	err = s.reader.QueryRowContext(ctx, `SELECT count(*) > 0 FROM runs WHERE uid = $1`, uid).Scan(&stored)
+	return stored, err
+}
+
 // NoteLosses records that those items are missing, and says whether any of them is news.
 func (s *Store) NoteLosses(ctx context.Context, items []string) (news bool, err error) {
 	err = s.transact(ctx, func(tx *sql.Tx) error {
