@@ -18,6 +18,8 @@ const (
 	// Against a slow agent that rounds to none, so no trial queues behind a slow one while another shard idles.
 	prefetchSpan = 60 * time.Millisecond
 	maxPrefetch  = 1000
+	// maxSpans bounds how many times that a worker gets because it has others beside it.
+	maxSpans = 4
 	// maxAssignmentBytes bounds one reply.
 	maxAssignmentBytes = 8 << 20
 )
@@ -50,7 +52,12 @@ func (s *runState) prefetch(slots int32) int {
 	if s.pace.interval > 0 || s.pace.meanDuration == 0 || len(s.queue.waiting) > 0 {
 		return 0
 	}
-	return min(int(time.Duration(slots)*prefetchSpan/s.pace.meanDuration), maxPrefetch, s.queue.unstarted()/len(s.leases))
+	span := prefetchSpan
+	// Calls are committed one after another. Against a fast agent that sets the pace, so more workers must each call less often.
+	if s.pace.meanDuration < prefetchSpan {
+		span *= time.Duration(min(len(s.leases), maxSpans))
+	}
+	return min(int(time.Duration(slots)*span/s.pace.meanDuration), maxPrefetch, s.queue.unstarted()/len(s.leases))
 }
 
 func (s *runState) assign(held *lease, upTo int, now time.Time) (assignments []Assignment) {

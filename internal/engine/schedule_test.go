@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
+	"github.com/evalatch/evalatch/internal/engine"
 	"github.com/evalatch/evalatch/internal/target"
 	"github.com/evalatch/evalatch/internal/trace"
 )
@@ -51,6 +52,32 @@ func TestALateWorkerGetsItsShareOnceItIsFree(t *testing.T) {
 		first.call()
 		equal(t, "after", trials(4, 5), second.call())
 	})
+}
+
+func TestMoreWorkersGetLongerQueuesOnlyForAFastAgent(t *testing.T) {
+	for _, c := range []struct {
+		workers int
+		took    time.Duration
+		queued  int
+	}{{1, 30 * time.Millisecond, 8}, {2, 30 * time.Millisecond, 16}, {8, 30 * time.Millisecond, 32}, {8, 200 * time.Millisecond, 1}, {8, time.Second, 0}} {
+		const slots = 4
+		t.Run(fmt.Sprint(c.workers, " workers and ", c.took), func(t *testing.T) {
+			withRig(t, numbered("s", 50), func(s *spec) { s.Trials, s.Concurrency = 10, int32(slots*c.workers) }, func(t *testing.T, r *rig) {
+				first := r.shard("first")
+				first.call()
+				for i := 1; i < c.workers; i++ {
+					r.shard(fmt.Sprint(i)).call()
+				}
+				var attempts []engine.Attempt
+				for _, index := range first.holding {
+					attempt := pass(index)
+					attempt.DurationMicros = c.took.Microseconds()
+					attempts = append(attempts, attempt)
+				}
+				equal(t, "trials beyond the slots", c.queued, len(first.call(attempts...))-slots)
+			})
+		})
+	}
 }
 
 func wantSpacing(t *testing.T, agent *agent, least time.Duration) {
