@@ -29,7 +29,9 @@ func NewScheme() (*runtime.Scheme, error) {
 
 // CacheOptions keep the operator small: it caches only its own Jobs, of ConfigMaps only the metadata, and what trim leaves of the rest.
 func CacheOptions() cache.Options {
-	return cache.Options{DefaultTransform: trim, ByObject: map[client.Object]cache.ByObject{&batchv1.Job{}: {Label: having(RunUIDLabel)}}}
+	return cache.Options{
+		NewInformer: newInformer, DefaultTransform: trim, ByObject: map[client.Object]cache.ByObject{&batchv1.Job{}: {Label: having(RunUIDLabel)}},
+	}
 }
 
 func having(label string) labels.Selector {

@@ -6,8 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
+	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
@@ -19,34 +18,29 @@ import (
 // Recall holds the store to the statuses. They are written after it, so whatever they cite and it lacks was lost: its volume
 // was, or an old backup took its place. Recall puts back the decisions and critical failures that they remember,
 // and returns the objects that are newly found to have lost something. It must end before any reconciler starts.
-func Recall(ctx context.Context, live client.Reader, scope Scope, records *store.Store) ([]client.Object, error) {
-	r := &recall{records: records}
-	err := eachOf(ctx, live, scope, &v1alpha1.EvalDatasetList{}, r.dataset)
-	// Runs come before gates, since they know more of a failure.
-	if err == nil {
-		err = eachOf(ctx, live, scope, &v1alpha1.EvalRunList{}, r.run)
+// The cache must have started from the latest state, as that of CacheOptions does.
+func Recall(ctx context.Context, cached client.Reader, records *store.Store) ([]client.Object, error) {
+	gates, datasets, runs := &v1alpha1.ReleaseGateList{}, &v1alpha1.EvalDatasetList{}, &v1alpha1.EvalRunList{}
+	var listing errgroup.Group
+	for _, list := range []client.ObjectList{gates, datasets, runs} {
+		listing.Go(func() error { return cached.List(ctx, list, client.UnsafeDisableDeepCopy) })
 	}
-	if err == nil {
-		err = eachOf(ctx, live, scope, &v1alpha1.ReleaseGateList{}, r.gate)
+	if err := listing.Wait(); err != nil {
+		return nil, err
+	}
+	r := &recall{records: records}
+	var err error
+	for i := 0; err == nil && i < len(datasets.Items); i++ {
+		err = r.dataset(ctx, &datasets.Items[i])
+	}
+	// Runs come before gates, since they know more of a failure.
+	for i := 0; err == nil && i < len(runs.Items); i++ {
+		err = r.run(ctx, &runs.Items[i])
+	}
+	for i := 0; err == nil && i < len(gates.Items); i++ {
+		err = r.gate(ctx, &gates.Items[i])
 	}
 	return r.bereft, err
-}
-
-// recallPage keeps the start from setting the operator's peak of memory.
-const recallPage = 200
-
-// eachOf visits the objects of an empty list's kind, a page at a time.
-func eachOf[T client.Object](ctx context.Context, live client.Reader, scope Scope, kind client.ObjectList, visit func(context.Context, T) error) error {
-	for next := ""; ; {
-		page := kind.DeepCopyObject().(client.ObjectList)
-		if err := live.List(ctx, page, client.InNamespace(scope), client.Limit(recallPage), client.Continue(next)); err != nil {
-			return err
-		}
-		err := meta.EachListItem(page, func(item runtime.Object) error { return visit(ctx, item.(T)) })
-		if next = page.GetContinue(); err != nil || next == "" {
-			return err
-		}
-	}
 }
 
 type recall struct {

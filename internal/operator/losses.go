@@ -15,8 +15,8 @@ import (
 )
 
 // reportLosses tells of what the store no longer holds, and returns when a loss was last noticed.
-func reportLosses(ctx context.Context, live client.Reader, records *store.Store, recorder events.EventRecorder, options *Options) (time.Time, error) {
-	bereft, err := cluster.Recall(ctx, live, options.Scope, records)
+func reportLosses(ctx context.Context, cached client.Reader, records *store.Store, recorder events.EventRecorder, options *Options) (time.Time, error) {
+	bereft, err := cluster.Recall(ctx, cached, records)
 	if len(bereft) > 0 {
 		options.Log.Error("the store has lost records; check its volume, and restore a backup if there is one", "objects", len(bereft))
 	}

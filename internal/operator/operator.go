@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -70,7 +71,8 @@ type Options struct {
 // Run runs the operator until ctx ends. That is no error, even while it is starting.
 func Run(ctx context.Context, api *rest.Config, options Options) error {
 	options.CAClock = cmp.Or[clock.Clock](options.CAClock, clock.RealClock{})
-	if err := run(ctx, api, &options); ctx.Err() == nil || !errors.Is(err, ctx.Err()) {
+	// A cache calls it a timeout when the wait for it is cut off.
+	if err := run(ctx, api, &options); ctx.Err() == nil || (!errors.Is(err, ctx.Err()) && !apierrors.IsTimeout(err)) {
 		return err
 	}
 	return nil
@@ -92,8 +94,10 @@ func run(ctx context.Context, api *rest.Config, options *Options) (err error) {
 	if err != nil {
 		return err
 	}
+	objects := &earlyCache{}
 	settings := ctrl.Options{
-		Scheme: scheme, Cache: options.Scope.Cache(cluster.CacheOptions()), Logger: logr.FromSlogHandler(options.Log.Handler()),
+		NewCache: objects.build,
+		Scheme:   scheme, Cache: options.Scope.Cache(cluster.CacheOptions()), Logger: logr.FromSlogHandler(options.Log.Handler()),
 		Client:  client.Options{Cache: &client.CacheOptions{Unstructured: true}},
 		Metrics: metricsserver.Options{BindAddress: "0"}, HealthProbeBindAddress: options.HealthAddress,
 		// The names are unique in one manager, and tests start several in one process.
@@ -109,6 +113,7 @@ func run(ctx context.Context, api *rest.Config, options *Options) (err error) {
 	if err != nil {
 		return err
 	}
+	defer objects.start(ctx)()
 	if err := wire(ctx, mgr, records, election, options); err != nil {
 		return err
 	}
@@ -139,7 +144,7 @@ func wire(ctx context.Context, mgr ctrl.Manager, records *store.Store, election 
 
 	role := newRole(mgr, election, authority, options.Log)
 	api := controllers.API{Client: cached, Events: mgr.GetEventRecorder("evalatch")}
-	lastLoss, err := reportLosses(ctx, live, records, api.Events, options)
+	lastLoss, err := reportLosses(ctx, cached, records, api.Events, options)
 	if err != nil {
 		return err
 	}
