@@ -29,7 +29,7 @@ var (
 
 var gateVerdicts = append([]v1alpha1.Verdict{v1alpha1.VerdictPending, v1alpha1.VerdictNeedsApproval}, runVerdicts...)
 
-func collectGate(out chan<- prometheus.Metric, gate *v1alpha1.ReleaseGate, runs *runIndex) {
+func collectGate(out sink, gate *v1alpha1.ReleaseGate, runs *runIndex) {
 	s := series{out, []string{gate.Namespace, gate.Name}}
 	s.gate(gate)
 
@@ -67,7 +67,7 @@ func (s series) gate(gate *v1alpha1.ReleaseGate) {
 	for _, condition := range v1alpha1.GateWarnings {
 		s.flag(gateWarning, meta.IsStatusConditionTrue(status.Conditions, condition), condition)
 	}
-	s.out <- prometheus.MustNewConstMetric(gateBypasses, prometheus.CounterValue, float64(status.Bypasses), s.labels...)
+	s.out.send(gateBypasses, prometheus.CounterValue, float64(status.Bypasses), s.labels...)
 
 	var overrides float64
 	for i := range status.History {

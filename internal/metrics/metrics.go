@@ -11,6 +11,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
@@ -60,11 +61,12 @@ type collector struct{ *Objects }
 func (collector) Describe(chan<- *prometheus.Desc) {}
 
 // Collect implements prometheus.Collector.
-func (c collector) Collect(out chan<- prometheus.Metric) {
+func (c collector) Collect(to chan<- prometheus.Metric) {
+	out := sink{to, map[[2]string]*dto.LabelPair{}}
 	series{out: out}.set(buildInfo, 1, version.String())
 	series{out: out}.flag(leader, c.Leads)
 	series{out: out}.set(storeLoss, float64(max(0, c.lastLoss().Unix())))
-	c.Production.collect(out, c.Gates)
+	c.Production.collect(to, c.Gates)
 	runs := indexRuns(c.Runs)
 	for namespace, count := range runs.inProgress {
 		series{out: out}.set(runsInProgress, count, namespace)
@@ -95,12 +97,12 @@ func (c collector) lastLoss() time.Time {
 
 // series sends samples whose first labels are the same.
 type series struct {
-	out    chan<- prometheus.Metric
+	out    sink
 	labels []string
 }
 
 func (s series) set(metric *prometheus.Desc, value float64, labels ...string) {
-	s.out <- prometheus.MustNewConstMetric(metric, prometheus.GaugeValue, value, append(s.labels, labels...)...)
+	s.out.send(metric, prometheus.GaugeValue, value, append(s.labels, labels...)...)
 }
 
 func (s series) flag(metric *prometheus.Desc, holds bool, labels ...string) {

@@ -19,7 +19,7 @@ func runMetric(name, help string, labels ...string) *prometheus.Desc {
 	return prometheus.NewDesc("evalatch_run_"+name, help, append([]string{"namespace", "gate", "dataset", "origin"}, labels...), nil)
 }
 
-func runSeries(out chan<- prometheus.Metric, namespace, gate, dataset, origin string) series {
+func runSeries(out sink, namespace, gate, dataset, origin string) series {
 	return series{out, []string{namespace, gate, dataset, origin}}
 }
 
