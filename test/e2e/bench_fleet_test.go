@@ -18,6 +18,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
@@ -46,23 +47,25 @@ func BenchmarkFleet(b *testing.B) {
 	connect(b)
 	if _, err := os.Stat(store); err != nil {
 		fillFleet(n, store)
-		// The first start writes the statuses of the datasets.
-		first := startBinary(n, store)
-		awaitRest(first.Process.Pid)
-		first.stop()
 	}
+	// The first start writes the statuses of the datasets, and has the API server fill its own caches.
+	first := startBinary(n, store)
+	awaitRest(first.Process.Pid)
+	first.stop()
 	members := listFleet(n)
+	control := controlPlaneCPU()
 
 	var operator binary
 	ready := timed(func() {
 		operator = startBinary(n, store)
 		kube.Eventually(n, "a gate answers", func() (string, bool) { return operator.ask(members[1]) })
 	})
-	pid := operator.Process.Pid
+	pid, readyCPU := operator.Process.Pid, usageOf(operator.Process.Pid).cpuSeconds
+	figure("1,000 gates and 5,000 runs: ready and answering", "goal: 10 s", "%.1f s", ready.Seconds())
+	figure("  CPU until then: the operator + the control plane", "", "%.1f s + %.1f s", readyCPU, controlPlaneCPU()-control)
 	awaitRest(pid)
 	started := usageOf(pid)
-	figure("1,000 gates and 5,000 runs: ready and answering", "goal: 10 s", "%.1f s", ready.Seconds())
-	figure("  CPU until all of them are reconciled", "", "%.1f s", started.cpuSeconds)
+	control = controlPlaneCPU()
 
 	times := map[string][]time.Duration{}
 	for _, m := range members {
@@ -80,7 +83,8 @@ func BenchmarkFleet(b *testing.B) {
 		}
 	}
 	answered := usageOf(pid)
-	figure("  CPU for one answer", "", "%.1f ms", (answered.cpuSeconds-started.cpuSeconds)*1e3/fleetGates)
+	figure("  CPU for one answer: the operator + the control plane", "", "%.1f ms + %.1f ms",
+		(answered.cpuSeconds-started.cpuSeconds)*1e3/fleetGates, (controlPlaneCPU()-control)*1e3/fleetGates)
 
 	var scrapes []time.Duration
 	var page string
@@ -101,6 +105,17 @@ func BenchmarkFleet(b *testing.B) {
 	}
 	figure("  API writes since the restart, with "+idleFor.String()+" idle", "goal: 0", "%d", sumOf(page, `rest_client_requests_total\{`)-reads)
 	figure("  peak of the operator", "goal: 200 MB", "%d MB; %d MB before any call", usageOf(pid).peakMB, started.peakMB)
+}
+
+// controlPlaneCPU is what this process's API server and etcd have used.
+func controlPlaneCPU() (seconds float64) {
+	for _, pid := range processes(os.Getenv("KUBEBUILDER_ASSETS")) {
+		process, _ := procfs.NewProc(pid)
+		if stat, err := process.Stat(); err == nil && stat.PPID == os.Getpid() {
+			seconds += stat.CPUTime()
+		}
+	}
+	return seconds
 }
 
 // sumOf adds up the samples whose line starts with the pattern.
