@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"reflect"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -46,6 +47,8 @@ func trim(cached any) (any, error) {
 		delete(object.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
 	}
 	switch object := cached.(type) {
+	case *v1alpha1.EvalRun, *v1alpha1.ReleaseGate:
+		compact(reflect.ValueOf(object))
 	case *corev1.Pod:
 		trimPod(object)
 	case *appsv1.ReplicaSet:
