@@ -18,7 +18,7 @@ import (
 
 // figure prints a measurement beside its goal. It is not logged, since a benchmark's log is cut at ten lines.
 func figure(what, goal, format string, args ...any) {
-	fmt.Printf("%-58s %-40s %s\n", what, fmt.Sprintf(format, args...), goal)
+	fmt.Printf("%-62s %-36s %s\n", what, fmt.Sprintf(format, args...), goal)
 }
 
 func timed(work func()) time.Duration {
