@@ -110,27 +110,16 @@ func TestRetentionSparesWhatIsPointedToAndTakesFromTheLargest(t *testing.T) {
 	}
 }
 
-func BenchmarkTraces(b *testing.B) {
-	const stored = 100_000
-	s := newStore(b)
-	addTraces(b, s, "shop", 0, stored)
-	b.Run("by id", func(b *testing.B) {
-		for b.Loop() {
-			_, err := s.Trace(b.Context(), "shop", "0054321")
-			must(b, err)
-		}
-	})
-	for name, filter := range map[string]production.Filter{
-		"a page":             {Facets: map[string]string{"tool": "refund", "outcome": "Fail"}},
-		"a page of no match": {Facets: map[string]string{"tool": "refund", "version": "v3"}},
-	} {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				_, err := s.Traces(b.Context(), "shop", TraceQuery{Filter: filter, Paging: Paging{Limit: 50}})
-				must(b, err)
-			}
-		})
-	}
+func TestRetentionComesBackForATraceThatLostItsLabel(t *testing.T) {
+	s, ctx := newStore(t), t.Context()
+	addTraces(t, s, "shop", 0, 4)
+	must(t, s.AddLabels(ctx, "shop", []label.Label{{Trace: "0000000", User: "ann", Verdict: label.Wrong}}))
+	_, total, err := s.traceUsage(ctx)
+	must(t, errors.Join(err, s.TrimTraces(ctx, TraceRetention{Bytes: total - 1}, time.Now())))
+	equal(t, "what is left", "3 2 0", foundTraces(t, s, "shop", production.Filter{}))
+	must(t, s.RemoveLabels(ctx, "shop", []label.Removal{{Trace: "0000000", User: "ann"}}))
+	must(t, s.TrimTraces(ctx, TraceRetention{Bytes: 1}, time.Now()))
+	equal(t, "what is left", "", foundTraces(t, s, "shop", production.Filter{}))
 }
 
 func TestANamespaceCanPinOnlySoMuch(t *testing.T) {
