@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"reflect"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -29,7 +30,9 @@ func NewScheme() (*runtime.Scheme, error) {
 
 // CacheOptions keep the operator small: it caches only its own Jobs, of ConfigMaps only the metadata, and what trim leaves of the rest.
 func CacheOptions() cache.Options {
-	return cache.Options{DefaultTransform: trim, ByObject: map[client.Object]cache.ByObject{&batchv1.Job{}: {Label: having(RunUIDLabel)}}}
+	return cache.Options{
+		NewInformer: newInformer, DefaultTransform: trim, ByObject: map[client.Object]cache.ByObject{&batchv1.Job{}: {Label: having(RunUIDLabel)}},
+	}
 }
 
 func having(label string) labels.Selector {
@@ -44,6 +47,8 @@ func trim(cached any) (any, error) {
 		delete(object.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
 	}
 	switch object := cached.(type) {
+	case *v1alpha1.EvalRun, *v1alpha1.ReleaseGate:
+		compact(reflect.ValueOf(object))
 	case *corev1.Pod:
 		trimPod(object)
 	case *appsv1.ReplicaSet:

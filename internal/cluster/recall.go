@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/evalatch/evalatch/api/v1alpha1"
@@ -17,10 +18,14 @@ import (
 // Recall holds the store to the statuses. They are written after it, so whatever they cite and it lacks was lost: its volume
 // was, or an old backup took its place. Recall puts back the decisions and critical failures that they remember,
 // and returns the objects that are newly found to have lost something. It must end before any reconciler starts.
-func Recall(ctx context.Context, live client.Reader, scope Scope, records *store.Store) ([]client.Object, error) {
+// The cache must have started from the latest state, as that of CacheOptions does.
+func Recall(ctx context.Context, cached client.Reader, records *store.Store) ([]client.Object, error) {
 	gates, datasets, runs := &v1alpha1.ReleaseGateList{}, &v1alpha1.EvalDatasetList{}, &v1alpha1.EvalRunList{}
-	served := client.InNamespace(scope)
-	if err := errors.Join(live.List(ctx, gates, served), live.List(ctx, datasets, served), live.List(ctx, runs, served)); err != nil {
+	var listing errgroup.Group
+	for _, list := range []client.ObjectList{gates, datasets, runs} {
+		listing.Go(func() error { return cached.List(ctx, list, client.UnsafeDisableDeepCopy) })
+	}
+	if err := listing.Wait(); err != nil {
 		return nil, err
 	}
 	r := &recall{records: records}
@@ -74,8 +79,8 @@ func (r *recall) run(ctx context.Context, object *v1alpha1.EvalRun) error {
 	if object.Status.StartTime == nil {
 		return nil
 	}
-	_, err := r.records.Run(ctx, string(object.UID))
-	if errors.Is(err, store.ErrNotFound) {
+	stored, err := r.records.HasRun(ctx, string(object.UID))
+	if err == nil && !stored {
 		err = r.note(ctx, object, "trials")
 	}
 	candidate := object.Spec.Target.Candidate
