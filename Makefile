@@ -6,6 +6,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 DOWNLOAD_URL ?= https://downloads.example/evalatch/$(VERSION)
 DIST ?= dist
 TESTFLAGS ?=
+PROMPTFOO ?=
 FUZZTIME ?= 10s
 SEED ?= 1
 COUNT ?= 120
@@ -17,7 +18,7 @@ BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/evalatch/
 TEST_MODULES = test/otelagent test/sdk
 GENERATED = schemas api/v1alpha1/zz_generated.deepcopy.go config/crd/bases internal/manifest/schemas config/rbac/role.yaml charts/evalatch/files docs/reference
 
-.PHONY: build demo demo-cluster demo-cluster-down dist binaries test test-dist fuzz e2e chaos bench bench-cluster bench-features lint generate docs verify image demo-image linux help
+.PHONY: build demo demo-cluster demo-cluster-down dist binaries test test-dist fuzz e2e chaos bench bench-traces bench-cluster bench-features lint generate docs verify image demo-image linux help
 
 build: ## Build evalatch and the demo agent into bin/
 	$(BUILD) -o bin/ ./cmd/evalatch ./cmd/demo-agent
@@ -56,8 +57,12 @@ e2e: bin/tools/image bin/linux/rollouts-controller bin/linux/flagger bin/linux/k
 chaos: bin/tools/image ## Inject COUNT faults drawn from SEED, or ONLY the one of that number, into runs on a throwaway cluster
 	hack/chaos.sh -chaos.seed=$(SEED) -chaos.count=$(COUNT) -chaos.only=$(ONLY) $(TESTFLAGS)
 
-bench: build ## Time evalatch against a bare HTTP loop
-	go run ./hack/bench -evalatch bin/evalatch
+bench: build ## Time evalatch against a bare HTTP loop, and against promptfoo if PROMPTFOO names its program
+	go run ./hack/bench -evalatch bin/evalatch -promptfoo '$(PROMPTFOO)'
+
+bench-traces: ## Time the intake against a receiver that only decodes, and searches in a million traces
+	go test ./internal/intake -run NONE -bench Intake -benchtime 10x
+	go test ./internal/store -run NONE -bench 'Traces$$' -benchtime 1x -timeout 30m
 
 bench-cluster: bin/tools/image ## Time the operator on a throwaway cluster, and with 1,000 gates on an API server
 	hack/bench-cluster.sh $(TESTFLAGS)

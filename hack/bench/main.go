@@ -23,13 +23,15 @@ type workload struct {
 	latency time.Duration
 	sigma   float64
 	goal    string
+	// peer says that promptfoo is timed too, which on 100,000 scenarios would take half an hour.
+	peer bool
 }
 
 var workloads = []workload{
-	{name: "5", scenarios: 5, concurrency: 64, shards: 1, goal: "70 MB"},
-	{name: "10k", scenarios: 10_000, concurrency: 64, shards: 1, goal: "2.5 × floor, 100 MB"},
+	{name: "5", scenarios: 5, concurrency: 64, shards: 1, goal: "70 MB", peer: true},
+	{name: "10k", scenarios: 10_000, concurrency: 64, shards: 1, goal: "2.5 × floor, 100 MB", peer: true},
 	{name: "100k", scenarios: 100_000, concurrency: 64, shards: 1, goal: "11 × 10k, 200 MB"},
-	{name: "slow", scenarios: 5_000, concurrency: 500, shards: 1, latency: time.Second, goal: "1.05 × floor"},
+	{name: "slow", scenarios: 5_000, concurrency: 500, shards: 1, latency: time.Second, goal: "1.05 × floor", peer: true},
 	{name: "mixed", scenarios: 2_000, concurrency: 32, shards: 8, latency: 200 * time.Millisecond, sigma: 1, goal: "1.1 × floor"},
 }
 
@@ -91,7 +93,7 @@ func report(evalatch, promptfoo string, chosen []workload, rounds int) error {
 		ours[w.name] = own
 		fmt.Printf(row, w.name, seconds(bare.wall), seconds(bare.cpu), seconds(own.wall), seconds(own.cpu),
 			ratio(own.wall, bare.wall), fmt.Sprintf("%d MB", own.peakBytes/1e6), w.goal)
-		if peer := costs.peer; promptfoo != "" {
+		if peer := costs.peer; peer.wall > 0 {
 			fmt.Printf("      promptfoo takes %s and %d MB, %s × as long\n", seconds(peer.wall), peer.peakBytes/1e6, ratio(peer.wall, own.wall))
 		}
 	}

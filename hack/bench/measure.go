@@ -63,7 +63,7 @@ func compare(evalatch, promptfoo string, w workload, rounds int) (costs comparis
 			return costs, fmt.Errorf("not every trial passed: %s", printed)
 		}
 	}
-	if costs.bare, costs.own = median(floors), median(runs); promptfoo != "" {
+	if costs.bare, costs.own = median(floors), median(runs); promptfoo != "" && w.peer {
 		costs.peer, err = timePeer(promptfoo, folder, url, w)
 	}
 	return costs, err
