@@ -58,8 +58,12 @@ type Digest string
 
 // DigestOf digests data in a canonical form, which form names and versions.
 func DigestOf(form string, data []byte) Digest {
-	sum := sha256.Sum256(append([]byte(form), data...))
-	return Digest("sha256:" + hex.EncodeToString(sum[:]))
+	return DigestFrom(sha256.Sum256(append([]byte(form), data...)))
+}
+
+// DigestFrom spells a SHA-256 sum.
+func DigestFrom(sum [sha256.Size]byte) Digest {
+	return Digest(hex.AppendEncode(append(make([]byte, 0, len("sha256:")+2*sha256.Size), "sha256:"...), sum[:]))
 }
 
 // Short is the first twelve digits, enough to tell digests apart in a name or a message.

@@ -38,7 +38,10 @@ type Suite struct {
 	turns  [][]namedCheck
 }
 
-const maxReason = 600
+const (
+	maxReason   = 600
+	usualChecks = 8
+)
 
 // Grade gives one score for each check on the whole trial. A thread may have none.
 // One whose answer depends on where a call that the agent kept quiet about is put cannot be made.
@@ -219,6 +222,9 @@ func (b *builder) expect(expect *v1alpha1.Expect) []namedCheck {
 }
 
 func (b *builder) add(name string, c check) {
+	if b.checks == nil {
+		b.checks = make([]namedCheck, 0, usualChecks)
+	}
 	b.checks = append(b.checks, namedCheck{b.prefix + name, c})
 }
 

@@ -147,9 +147,11 @@ func (b *builder) readAll(validator Validator) []Entry {
 					found[part].Add("", "evalatch failed on this dataset, which is a bug to report: %v", cause)
 				}
 			}()
+			var kept slab
 			for i := part * len(entries) / len(found); i < (part+1)*len(entries)/len(found); i++ {
 				var problems strict.Problems
 				if entries[i], problems = readScenario(b.written[i], b.shared, validator); problems == nil {
+					entries[i].ID, entries[i].Body = kept.id(entries[i].ID), kept.body(entries[i].Body)
 					continue
 				}
 				place := b.written[i].place()

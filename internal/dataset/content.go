@@ -4,7 +4,6 @@ package dataset
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"io"
 	"slices"
@@ -64,7 +63,7 @@ func newContent(scenarios []Entry) *Content {
 	hash := sha256.New()
 	hash.Write([]byte(datasetForm))
 	_ = content.Encode(hash) // a hash takes every write
-	content.Digest = v1alpha1.Digest("sha256:" + hex.EncodeToString(hash.Sum(nil)))
+	content.Digest = v1alpha1.DigestFrom([sha256.Size]byte(hash.Sum(nil)))
 	return content
 }
 
@@ -85,6 +84,7 @@ var newline = []byte("\n")
 // Decode reads what Encode wrote, and makes sure that it is the content that was asked for.
 func Decode(data []byte, want v1alpha1.Digest) (*Content, error) {
 	scenarios := make([]Entry, 0, bytes.Count(data, newline))
+	var kept slab
 	for line := range bytes.Lines(data) {
 		stored := struct {
 			Entry
@@ -103,6 +103,7 @@ func Decode(data []byte, want v1alpha1.Digest) (*Content, error) {
 		}
 		stored.Explores, stored.Unasked = bool(stored.Simulate), bool(stored.Todo) || !bool(stored.Input || stored.Turns || stored.Simulate)
 		stored.Judged = bool(stored.Expect.Rubrics || stored.Expect.Assertions || stored.Expect.Answer)
+		stored.ID = kept.id(stored.ID)
 		scenarios = append(scenarios, stored.Entry)
 	}
 	content := newContent(scenarios)
@@ -113,13 +114,16 @@ func Decode(data []byte, want v1alpha1.Digest) (*Content, error) {
 }
 
 // ContentDigest covers what the scenario asks and checks. Renaming or relabelling it, or giving it examples, changes nothing.
-func (e Entry) ContentDigest() v1alpha1.Digest {
+func (e Entry) ContentDigest() v1alpha1.Digest { return v1alpha1.DigestFrom(e.ContentSum()) }
+
+// ContentSum is ContentDigest in less memory.
+func (e Entry) ContentSum() [sha256.Size]byte {
 	labels := [...]string{"id", "risk", "tier", "provenance", "source", "tags", "cause", "causes", "reference", "counterexamples"}
 	// Body is canonical JSON that this package wrote, so reading it cannot fail, and the members that stay are copied as they stand.
 	body := decoders.Get().(*jsontext.Decoder)
 	defer decoders.Put(body)
 	body.Reset(bytes.NewBuffer(e.Body), jsontext.AllowDuplicateNames(true))
-	kept := append(make([]byte, 0, len(e.Body)), '{')
+	kept := append(make([]byte, 0, 1<<10), scenarioForm+"{"...)
 	for _, _ = body.ReadToken(); body.PeekKind() == '"'; {
 		name, _ := body.ReadValue()
 		start, isLabel := body.InputOffset()-int64(len(name)), slices.Contains(labels[:], string(name[1:len(name)-1]))
@@ -127,7 +131,7 @@ func (e Entry) ContentDigest() v1alpha1.Digest {
 			kept = append(append(kept, e.Body[start:body.InputOffset()]...), ',')
 		}
 	}
-	return v1alpha1.DigestOf(scenarioForm, append(bytes.TrimSuffix(kept, []byte(",")), '}'))
+	return sha256.Sum256(append(bytes.TrimSuffix(kept, []byte(",")), '}'))
 }
 
 var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}

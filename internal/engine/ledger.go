@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +17,8 @@ import (
 // ledger folds attempts into evidence, in the same way while running and while recovering.
 type ledger struct {
 	scenarios []dataset.Entry
+	// sums are those of the scenarios' content.
+	sums [][sha256.Size]byte
 	// size is how many trials are planned.
 	size            int
 	metError        map[TrialIndex]bool
@@ -43,17 +46,18 @@ type ledger struct {
 func newLedger(run *Run, selected dataset.Selected) *ledger {
 	spec := &run.Spec
 	l := &ledger{
-		scenarios: selected.Scenarios,
-		size:      len(selected.Scenarios) * int(spec.Trials),
-		metError:  map[TrialIndex]bool{}, transportErrors: map[TrialIndex]int{}, awaiting: map[TrialIndex]Record{},
+		scenarios: selected.Scenarios, sums: make([][sha256.Size]byte, len(selected.Scenarios)),
+		size:     len(selected.Scenarios) * int(spec.Trials),
+		metError: map[TrialIndex]bool{}, transportErrors: map[TrialIndex]int{}, awaiting: map[TrialIndex]Record{},
 		evidence: verdict.Evidence{
-			Origin:  verdict.Origin{Name: run.Name, UID: run.UID, Revision: run.Revision, Harness: run.Harness},
-			Content: contentDigests(selected.Scenarios), Baselines: run.comparedWith(),
-			K: spec.Trials, Reducer: spec.Reducer, Policy: spec.Policy,
+			Origin:    verdict.Origin{Name: run.Name, UID: run.UID, Revision: run.Revision, Harness: run.Harness},
+			Baselines: run.comparedWith(),
+			K:         spec.Trials, Reducer: spec.Reducer, Policy: spec.Policy,
 			Scenarios:  make([]verdict.Tally, len(selected.Scenarios)),
 			UnknownIDs: selected.UnknownIDs, UnknownTags: selected.UnknownTags, MatchedNothing: selected.MatchedNothing,
 		},
 	}
+	l.evidence.Content = func(scenario int) v1alpha1.Digest { return v1alpha1.DigestFrom(l.sum(scenario)) }
 	standings, k := make(verdict.Standings, l.size), int(spec.Trials)
 	for i, entry := range selected.Scenarios {
 		tally := verdict.Tally{ID: entry.ID, Risk: entry.Risk, Tier: entry.Tier, Trials: standings[i*k : (i+1)*k]}
@@ -73,15 +77,12 @@ func newLedger(run *Run, selected dataset.Selected) *ledger {
 	return l
 }
 
-// contentDigests works each digest out once, and only when it is asked for.
-func contentDigests(scenarios []dataset.Entry) func(int) v1alpha1.Digest {
-	known := make([]v1alpha1.Digest, len(scenarios))
-	return func(scenario int) v1alpha1.Digest {
-		if known[scenario] == "" {
-			known[scenario] = scenarios[scenario].ContentDigest()
-		}
-		return known[scenario]
+// sum works each out once, and only when it is asked for.
+func (l *ledger) sum(scenario int) [sha256.Size]byte {
+	if l.sums[scenario] == [sha256.Size]byte{} {
+		l.sums[scenario] = l.scenarios[scenario].ContentSum()
 	}
+	return l.sums[scenario]
 }
 
 func (l *ledger) planned(index TrialIndex) bool { return int(index) < l.size }

@@ -258,13 +258,13 @@ func (s *runState) record(record Record, change *Change) {
 	record.Scenario, record.Trial, record.Message = entry.ID, trial, v1alpha1.Truncate(record.Message, maxMessage)
 	s.ledger.apply(&record)
 	change.Records = append(change.Records, record)
-	content := s.ledger.evidence.Content(scenario) // the verdict would otherwise wait for the digests of all
+	sum := s.ledger.sum(scenario) // the verdict would otherwise wait for those of all scenarios
 	if !s.ledger.planned(record.Index) {
 		s.follow(scenario)
 	}
 	if record.Outcome == trace.Fail && s.run.Spec.Target.Candidate != nil && s.ledger.critical(scenario) {
 		change.CriticalFailures = append(change.CriticalFailures, CriticalFailure{
-			Content: content, Scenario: entry.ID, Run: s.run.Name, Message: record.Message,
+			Content: v1alpha1.DigestFrom(sum), Scenario: entry.ID, Run: s.run.Name, Message: record.Message,
 		})
 	}
 }

@@ -11,8 +11,8 @@ import (
 const (
 	leastHeadroom = 16 << 20
 	leastPercent  = 30
-	// runtimeMinimum is the heap that Go collects at under GOGC=100. It grows with the percentage.
-	runtimeMinimum = 4 << 20
+	// mostPercent bounds how far a heap that grows at once can get before the next adjustment.
+	mostPercent = 200
 )
 
 // Pace replaces Go's doubling of the heap, unless GOGC is set. It is for a process that runs trials, where doubling
@@ -32,5 +32,5 @@ func adjust(struct{}) {
 }
 
 func percentFor(live uint64) int {
-	return int(max(leastPercent, 100*leastHeadroom/max(live, runtimeMinimum)))
+	return int(min(max(100*leastHeadroom/max(live, 1), leastPercent), mostPercent))
 }

@@ -10,7 +10,7 @@ import (
 func TestTheHeadroomFollowsTheLiveHeap(t *testing.T) {
 	t.Setenv("GOGC", "")
 	Pace()
-	for _, c := range []struct{ live, least, most uint64 }{{0, 14, 20}, {16, 30, 36}, {200, 258, 268}, {0, 14, 20}} {
+	for _, c := range []struct{ live, least, most uint64 }{{0, 7, 10}, {16, 30, 36}, {200, 258, 268}, {0, 7, 10}} {
 		held := make([]byte, c.live<<20)
 		goal := []metrics.Sample{{Name: "/gc/heap/goal:bytes"}}
 		for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(time.Millisecond) {

@@ -48,20 +48,23 @@ func (b *batch) count(ctx context.Context, statement string, args ...any) (rows 
 
 // inserter writes rows of one width, several to a statement. flush writes the last of them.
 type inserter struct {
-	run         func(rows string, values []any) (int64, error)
+	run           func(statement string, values []any) (int64, error)
+	before, after string
+	// statements are by their number of values, and full is the number at which one is run.
+	statements  map[int]string
+	full        int
 	values      []any
 	width, size int
-	// full is the number of values at which a statement is run.
-	full int
 	// changed counts the rows that were written.
 	changed int64
 }
 
 // inserter takes a table with its columns, and what follows the rows.
 func (b *batch) inserter(ctx context.Context, into, onConflict string) *inserter {
-	return &inserter{full: b.database.valuesPerInsert(), run: func(rows string, values []any) (int64, error) {
-		return b.count(ctx, `INSERT INTO `+into+` VALUES `+rows+` `+onConflict, values...)
-	}}
+	return &inserter{
+		run:    func(statement string, values []any) (int64, error) { return b.count(ctx, statement, values...) },
+		before: `INSERT INTO ` + into + ` VALUES `, after: ` ` + onConflict, statements: map[int]string{}, full: b.database.valuesPerInsert(),
+	}
 }
 
 func (in *inserter) add(row ...any) error {
@@ -83,11 +86,14 @@ func (in *inserter) flush() error {
 	if len(in.values) == 0 {
 		return nil
 	}
-	rows := make([]byte, 0, 8*len(in.values))
-	for i := 0; i < len(in.values); i += in.width {
-		rows = append(appendPlaceholders(rows, i, in.width), ',')
+	if in.statements[len(in.values)] == "" {
+		var rows []byte
+		for i := 0; i < len(in.values); i += in.width {
+			rows = append(appendPlaceholders(rows, i, in.width), ',')
+		}
+		in.statements[len(in.values)] = in.before + string(rows[:len(rows)-1]) + in.after
 	}
-	changed, err := in.run(string(rows[:len(rows)-1]), in.values)
+	changed, err := in.run(in.statements[len(in.values)], in.values)
 	in.values, in.size, in.changed = in.values[:0], 0, in.changed+changed
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -72,15 +73,36 @@ func ParseNative(data []byte) (*Trace, error) {
 	if err := bounded(data); err != nil {
 		return nil, err
 	}
-	var reply Reply
+	var decoded struct {
+		Reply
+		Events eventList `json:"events"`
+	}
 	// Agents cut text in the middle of a character; that alone should not void a trial.
-	if err := json.Unmarshal(data, &reply, jsontext.AllowInvalidUTF8(true)); err != nil {
+	if err := json.Unmarshal(data, &decoded, jsontext.AllowInvalidUTF8(true)); err != nil {
 		if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
 			return nil, fmt.Errorf("%s has the wrong type", semantic.JSONPointer)
 		}
 		return nil, err
 	}
-	return reply.trace(data)
+	decoded.Reply.Events = decoded.Events
+	return decoded.trace(data)
+}
+
+// eventList is read into a list that is used again, and then copied. Events are large, and a growing list would be a tenth of a run's garbage.
+type eventList []ReplyEvent
+
+var eventBuffers = sync.Pool{New: func() any { return new([]ReplyEvent) }}
+
+func (l *eventList) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	if dec.PeekKind() == 'n' {
+		return dec.SkipValue()
+	}
+	buffer := eventBuffers.Get().(*[]ReplyEvent)
+	defer eventBuffers.Put(buffer)
+	err := json.UnmarshalDecode(dec, buffer)
+	*l = append(make(eventList, 0, len(*buffer)), *buffer...)
+	clear(*buffer)
+	return err
 }
 
 // bounded counts the events of a long reply before they are decoded, when each would take a hundred times the bytes of {}.
