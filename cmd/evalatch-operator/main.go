@@ -80,7 +80,7 @@ func run(log *slog.Logger) error {
 	}
 	options.ShardURL = cmp.Or(options.ShardURL, fmt.Sprintf("https://evalatch.%s.svc:8443", options.Namespace))
 
-	heap.Pace()
+	heap.Pace(heap.ForOperator)
 	// Near the limit, even that much of a large dataset's garbage would get the pod killed. SQLite needs the rest.
 	if limit, err := strconv.ParseInt(os.Getenv("MEMORY_LIMIT"), 10, 64); err == nil {
 		debug.SetMemoryLimit(limit / 4 * 3)

@@ -56,7 +56,7 @@ func (o *runOptions) bindOutput(cmd *cobra.Command) {
 }
 
 func (o *runOptions) run(cmd *cobra.Command, args []string) error {
-	heap.Pace()
+	heap.Pace(heap.ForRun)
 	if err := o.reports.prepare(slices.Concat(o.files, args)); err != nil {
 		return err
 	}

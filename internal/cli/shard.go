@@ -25,7 +25,7 @@ func newShardCommand() *cobra.Command {
 		Hidden: true,
 		Args:   cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			heap.Pace()
+			heap.Pace(heap.ForShard)
 			config.CA = []byte(os.Getenv(server.CAVariable))
 			config.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 			client, err := server.NewClient(config)

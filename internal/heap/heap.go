@@ -1,4 +1,5 @@
-// Package heap sets how much garbage may gather between two collections.
+// Package heap sets how much garbage may gather between two collections. Go lets the heap double,
+// which collects a small heap far too often, and takes twice the memory for a large dataset that is live throughout.
 package heap
 
 import (
@@ -8,29 +9,29 @@ import (
 	"runtime/metrics"
 )
 
-const (
-	leastHeadroom = 16 << 20
-	leastPercent  = 30
-	// mostPercent bounds how far a heap that grows at once can get before the next adjustment.
-	mostPercent = 200
+// Room is the garbage that a process may hold: some bytes, kept between two percentages of its live heap.
+// The upper one bounds how far a heap that grows at once gets before the next adjustment.
+type Room struct{ bytes, leastPercent, mostPercent uint64 }
+
+// These fit each process into the memory that docs/performance.md gives for it.
+var (
+	ForRun      = Room{22 << 20, 40, 200}
+	ForShard    = Room{16 << 20, 40, 400}
+	ForOperator = Room{16 << 20, 30, 200}
 )
 
-// Pace replaces Go's doubling of the heap, unless GOGC is set. It is for a process that runs trials, where doubling
-// collects a small heap far too often, and takes twice the memory for a large dataset that is live throughout.
-func Pace() {
+// Pace keeps the process to that room from now on, unless GOGC is set.
+func Pace(room Room) {
 	if os.Getenv("GOGC") == "" {
-		adjust(struct{}{})
+		adjust(room)
 	}
 }
 
 // adjust runs again after each collection.
-func adjust(struct{}) {
+func adjust(room Room) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetGCPercent(percentFor(live[0].Value.Uint64()))
-	runtime.AddCleanup(new(*byte), adjust, struct{}{})
-}
-
-func percentFor(live uint64) int {
-	return int(min(max(100*leastHeadroom/max(live, 1), leastPercent), mostPercent))
+	percent := 100 * room.bytes / max(live[0].Value.Uint64(), 1)
+	debug.SetGCPercent(int(min(max(percent, room.leastPercent), room.mostPercent)))
+	runtime.AddCleanup(new(*byte), adjust, room)
 }

@@ -9,7 +9,7 @@ import (
 
 func TestTheHeadroomFollowsTheLiveHeap(t *testing.T) {
 	t.Setenv("GOGC", "")
-	Pace()
+	Pace(ForOperator)
 	for _, c := range []struct{ live, least, most uint64 }{{0, 7, 10}, {16, 30, 36}, {200, 258, 268}, {0, 7, 10}} {
 		held := make([]byte, c.live<<20)
 		goal := []metrics.Sample{{Name: "/gc/heap/goal:bytes"}}
