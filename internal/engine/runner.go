@@ -26,7 +26,7 @@ type Runner struct {
 	compiler *check.Compiler
 	host     *trial.Host
 	// quick leaves out the entropy coding, whose tables are half the work on a short trace and save a few hundred bytes.
-	compressor, quick *zstd.Encoder
+	compressors, quick *sync.Pool
 	// decompressor is made when a regrade first needs it.
 	decompressor func() *zstd.Decoder
 	turn         atomic.Uint32
@@ -40,14 +40,20 @@ type Runner struct {
 
 // NewRunner returns a Runner that must be closed, which also closes the host.
 func NewRunner(compiler *check.Compiler, host *trial.Host) *Runner {
-	// The options are constants, so there is no error.
-	options := []zstd.EOption{zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1 << 18), zstd.WithLowerEncoderMem(true)}
-	compressor, _ := zstd.NewWriter(nil, options...)
-	quick, _ := zstd.NewWriter(nil, append(options, zstd.WithNoEntropyCompression(true))...)
-	return &Runner{compiler: compiler, host: host, compressor: compressor, quick: quick, decompressor: sync.OnceValue(func() *zstd.Decoder {
+	return &Runner{compiler: compiler, host: host, compressors: compressors(true), quick: compressors(false), decompressor: sync.OnceValue(func() *zstd.Decoder {
 		decompressor, _ := zstd.NewReader(nil)
 		return decompressor
 	})}
+}
+
+// compressors keeps each with one processor, whose cache then holds its table. An encoder's own pool passes them around.
+func compressors(entropyCoding bool) *sync.Pool {
+	return &sync.Pool{New: func() any {
+		// The options are constants, so there is no error.
+		compressor, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<18), zstd.WithLowerEncoderMem(true),
+			zstd.WithEncoderConcurrency(1), zstd.WithNoEntropyCompression(!entropyCoding))
+		return compressor
+	}}
 }
 
 // Prepare takes the run's plan, once. The first assignment brings it too.
@@ -152,10 +158,13 @@ func (r *Runner) pack(result trial.Result, attempt *Attempt) {
 
 func (r *Runner) compress(native []byte) []byte {
 	const short = 4 << 10
+	pool, room := r.compressors, len(native)/3
 	if len(native) < short {
-		return r.quick.EncodeAll(native, make([]byte, 0, len(native)))
+		pool, room = r.quick, len(native)
 	}
-	return r.compressor.EncodeAll(native, make([]byte, 0, len(native)/3))
+	compressor := pool.Get().(*zstd.Encoder)
+	defer pool.Put(compressor)
+	return compressor.EncodeAll(native, make([]byte, 0, room))
 }
 
 func describe(deciding []trace.Score) string {
