@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"maps"
+	"strconv"
 	"strings"
 	"time"
 
@@ -94,6 +95,10 @@ func (t *ShardTemplate) pod(run *v1alpha1.EvalRun) corev1.PodSpec {
 				ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Audience: TokenAudience, Path: "token"},
 			}},
 		}}}},
+	}
+	// Shards that each spread over all cores of a node spend a third of their time waking threads. Under a limit, Go follows that.
+	if shard := &pod.Containers[0]; run.Spec.Shards > 1 && shard.Resources.Limits.Cpu().IsZero() {
+		shard.Env = append(shard.Env, corev1.EnvVar{Name: "GOMAXPROCS", Value: strconv.FormatInt(max(shard.Resources.Requests.Cpu().Value(), 1), 10)})
 	}
 	connect(&pod, &run.Spec)
 	restrict(&pod)
