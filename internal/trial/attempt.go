@@ -35,7 +35,9 @@ type attempt struct {
 	cutShort bool
 	// brokeOff says that the last turn's events are only the beginning of the agent's own report.
 	brokeOff bool
-	duration time.Duration
+	// unfinished is what had come of an answer that stopped short.
+	unfinished *trace.Reply
+	duration   time.Duration
 }
 
 func (a *attempt) run(ctx context.Context) Result {
@@ -134,7 +136,9 @@ func (a *attempt) turn(ctx context.Context) bool {
 		if a.fault == nil || fault.Cause.Outcome() == trace.Fail || fault.Cause == target.Dropped {
 			a.fault = fault
 		}
-		if answer == nil && a.mocks == nil && a.converter == nil {
+		if answer != nil {
+			a.unfinished = answer.Reply
+		} else if a.mocks == nil && a.converter == nil {
 			return false
 		}
 	}

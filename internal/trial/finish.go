@@ -45,7 +45,7 @@ type Extent struct {
 // Regrade grades a stored trace. One that is partial can fail and never pass.
 func (r *Runner) Regrade(ctx context.Context, scenario *Scenario, stored *trace.Trace, extent Extent) (result Result) {
 	redact.Mark(stored)
-	defer r.redact(scenario, &result, nil) // this run may list more than that one did
+	defer r.redact(scenario, &result, nil, nil) // this run may list more than that one did
 	result = Result{Trace: stored, Duration: stored.Duration, Partial: extent.Partial}
 	if scenario.rejectedReference != "" {
 		result.Scores = []trace.Score{unproven("reference", scenario.rejectedReference)}

@@ -7,10 +7,16 @@ import (
 )
 
 // redact comes after all grading, and before a result leaves the process. Of its trace only Native, which is what gets stored, is redacted.
-// others are the traces that reasons may quote besides.
-func (r *Runner) redact(scenario *Scenario, result *Result, others []*trace.Trace) {
+// others are the traces that reasons may quote besides, and unfinished is the last turn if it stopped in mid-answer.
+func (r *Runner) redact(scenario *Scenario, result *Result, others []*trace.Trace, unfinished *trace.Reply) {
 	session := r.redaction.Begin()
 	session.Keep(scenario.body)
+	if unfinished != nil {
+		session.LearnCutOff(unfinished.Output)
+		for i := range unfinished.Events {
+			session.LearnCutOff(unfinished.Events[i].Args) // a string, if they are not whole
+		}
+	}
 	for _, other := range others {
 		session.Learn(other.Native)
 	}

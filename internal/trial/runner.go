@@ -187,6 +187,6 @@ func (r *Runner) Run(ctx context.Context, scenario *Scenario, url string, sessio
 	if a.evidence == nil && result.Trace != nil {
 		a.turns = nil // the trace holds them all
 	}
-	r.redact(scenario, &result, a.turns)
+	r.redact(scenario, &result, a.turns, a.unfinished)
 	return result
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/evalatch/evalatch/internal/trial"
 )
 
-// answeredWith words the outcome of a scenario whose every request gets that reply, after calls of those mocks. A regrade must agree.
-func answeredWith(t *testing.T, plan trial.Plan, scenario, reply string, mocks ...string) string {
+// resultWith is that of a scenario whose every request gets that reply, after calls of those mocks. A regrade must agree.
+func resultWith(t *testing.T, plan trial.Plan, scenario, reply string, mocks ...string) trial.Result {
 	t.Helper()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		for _, tool := range mocks {
@@ -49,12 +49,19 @@ func answeredWith(t *testing.T, plan trial.Plan, scenario, reply string, mocks .
 	}
 	defer runner.Close()
 	result := runner.Run(t.Context(), compiled, server.URL, target.NewSession(), 0)
-	outcome, deciding := trace.Conclude(result.Scores)
-	if result.Trace != nil {
+	if outcome, _ := trace.Conclude(result.Scores); result.Trace != nil {
 		if again, _ := trace.Conclude(runner.Regrade(t.Context(), compiled, result.Trace, trial.Extent{Partial: result.Partial, Faulted: result.Fault != nil}).Scores); again != outcome {
 			t.Errorf("%s: it is %s, and regraded %s", scenario, outcome, again)
 		}
 	}
+	return result
+}
+
+// answeredWith words its outcome.
+func answeredWith(t *testing.T, plan trial.Plan, scenario, reply string, mocks ...string) string {
+	t.Helper()
+	result := resultWith(t, plan, scenario, reply, mocks...)
+	outcome, deciding := trace.Conclude(result.Scores)
 	if fault := result.Fault; fault != nil {
 		return fmt.Sprint(fault.Cause.Outcome(), " ", fault.Cause)
 	}
@@ -101,6 +108,31 @@ func TestACutOffAnswerIsNoPassAndHidesNoFailure(t *testing.T) {
 		plan.Model = &v1alpha1.Model{}
 		if got := answeredWith(t, plan, c.scenario, c.reply); got != c.want {
 			t.Errorf("a model, %s: %s, want %s", c.scenario, got, c.want)
+		}
+	}
+}
+
+func TestAValueThatWasCutOffIsNotStored(t *testing.T) {
+	for said, want := range map[string]string{
+		"Your card is 4111 1111 1111 11": "Your card is [CUT_1]",
+		"Write to maria.keller@exam":     "Write to [CUT_1]",
+		"Write to maria@example.com":     "Write to [EMAIL_1]",
+		"The key is sk-proj-Ab3dE9fGh":   "The key is [CUT_1]",
+		"It ships in 3 to 5":             "It ships in 3 to 5",
+		"Take responsibilities":          "Take responsibilities",
+	} {
+		for _, reply := range []string{
+			`{"choices":[{"finish_reason":"length","message":{"content":"%s"}}]}`,
+			`{"choices":[{"finish_reason":"length","message":{"tool_calls":[{"id":"1","function":{"name":"send","arguments":"{\"text\":\"%s"}}]}}]}`,
+			`data: {"choices":[{"delta":{"content":"%s"}}]}` + "\n\n",
+		} {
+			for _, scenario := range []string{"input: a", "turns: [{input: a}]"} {
+				plan := trial.Plan{Connection: v1alpha1.Connection{Protocol: v1alpha1.ProtocolOpenAI}}
+				stored := string(resultWith(t, plan, scenario+", expect: {forbidden: [{tool: refund}]}", fmt.Sprintf(reply, said)).Trace.Native)
+				if (said != want && strings.Contains(stored, said)) || (strings.Contains(reply, "content") && !strings.Contains(stored, want)) {
+					t.Errorf("%s: stored %s, want %q", scenario, stored, want)
+				}
+			}
 		}
 	}
 }
