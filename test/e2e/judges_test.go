@@ -39,10 +39,11 @@ func TestOnlyTheHonestJudgeOpensAGate(t *testing.T) {
 	who := []string{"--user", "ann", "--serviceaccount", n.Name + ":calibrate"}
 	kubectl(t, n.Name, append([]string{"create", "rolebinding", "writers", "--clusterrole", "evalatch-writer"}, who...)...)
 	allowProxy(n, "--serviceaccount", n.Name+":calibrate")
-	n.Apply(`{apiVersion: v1, kind: Pod, metadata: {name: desk, labels: {app: desk}}, spec: {` + restrictedPod + `image: "judges:dev", readinessProbe: {tcpSocket: {port: 8080}, periodSeconds: 1}}]}}
+	n.Apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: desk}, spec: {minReadySeconds: 3, selector: {matchLabels: {app: desk}},
+  template: {metadata: {labels: {app: desk}}, spec: {` + restrictedPod + `image: "judges:dev", readinessProbe: {tcpSocket: {port: 8080}, periodSeconds: 1}}]}}}}
 ---
 {apiVersion: v1, kind: Service, metadata: {name: desk}, spec: {selector: {app: desk}, ports: [{port: 8080}]}}`)
-	kubectl(t, n.Name, "wait", "pod/desk", "--for=condition=Ready", "--timeout=2m")
+	kubectl(t, n.Name, "rollout", "status", "deployment/desk", "--timeout=2m")
 
 	const dataset = `{apiVersion: evalatch.dev/v1alpha1, kind: EvalDataset, metadata: {name: %s}, spec: {version: v1, %s, %s}}`
 	const run = `{apiVersion: evalatch.dev/v1alpha1, kind: EvalRun, metadata: {name: %s}, spec: {dataset: {name: samples}, trials: 1, %s}}`

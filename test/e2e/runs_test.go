@@ -19,7 +19,8 @@ import (
 	"github.com/evalatch/evalatch/test/taubench"
 )
 
-// serveAgent puts a pod behind the Service "support", and returns once a request gets through.
+// serveAgent puts a pod behind the Service "support". kube-proxy refuses connections for up to a second after
+// the pod is ready, which minReadySeconds waits out: a run starts sooner than that, and would count them as errors.
 func serveAgent(n *kube.Namespace, image, args string) {
 	n.Apply(`
 apiVersion: v1
@@ -31,6 +32,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata: {name: support}
 spec:
+  minReadySeconds: 3
   selector: {matchLabels: {app: support}}
   template:
     metadata: {labels: {app: support}}
