@@ -119,7 +119,7 @@ type Attempt struct {
 }
 
 func (a *Attempt) scores() (scores []trace.Score) {
-	_ = json.Unmarshal(a.Scores, &scores) // they only inform the counts, and an attempt may have none
+	_ = json.Unmarshal(a.Scores, &scores) // an attempt may have none
 	return scores
 }
 

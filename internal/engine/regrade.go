@@ -15,7 +15,7 @@ import (
 type Recordings struct {
 	// Content is that run's.
 	Content *dataset.Content
-	// Of gives, by trial, the attempt that decided it, with its trace.
+	// Of gives, by trial, the attempt that decided it, with its trace, and its scores if that is partial.
 	Of func(ctx context.Context, scenario string) (map[int32]*Attempt, error)
 }
 
@@ -39,7 +39,7 @@ func (r *Recordings) attach(ctx context.Context, reply *SyncReply, scenarioOf fu
 			case leased.Recorded == nil:
 				leased.Recorded = &Attempt{Outcome: trace.TestError, Message: "the store has no such trial of that run"}
 			}
-			if size += len(leased.Recorded.Trace); size > maxAssignmentBytes {
+			if size += len(leased.Recorded.Trace) + len(leased.Recorded.Scores); size > maxAssignmentBytes {
 				assignment.Trials, reply.Assignments = assignment.Trials[:j+1], slices.Clip(reply.Assignments[:i+1])
 				return nil
 			}
@@ -61,7 +61,7 @@ func (r *Runner) regrade(ctx context.Context, scenario *trial.Scenario, recorded
 			return
 		}
 		stored.Duration = time.Duration(recorded.DurationMicros) * time.Microsecond
-		r.pack(r.trials.Regrade(ctx, scenario, stored, trial.Extent{Partial: recorded.Partial, Faulted: !recorded.answered()}), attempt)
+		r.pack(r.trials.Regrade(ctx, scenario, stored, trial.ExtentOf(recorded.Partial, !recorded.answered(), recorded.scores())), attempt)
 	}
 	if recorded.Outcome == trace.Fail && recorded.Cause != "" && attempt.Outcome != trace.Fail {
 		attempt.Outcome, attempt.Cause, attempt.Message = trace.Fail, recorded.Cause, recorded.Message

@@ -65,9 +65,11 @@ func (s *Store) decidingAttempts(ctx context.Context, runUID, scenario string) (
 	rank := []trace.Outcome{trace.TestError, trace.Pass, trace.Fail}
 	deciding, traces := map[int32]*engine.Attempt{}, map[string][]byte{}
 	var record engine.Record
-	var packed []byte
-	err := s.eachRow(ctx, `SELECT `+attemptColumns+`, trace FROM attempts WHERE run_uid = $1 AND scenario = $2 AND outcome <> 'NotRun' ORDER BY started_at, trial, trace_id, outcome`,
-		[]any{runUID, scenario}, append(attemptFields(&record), &packed), func() error {
+	var scores, packed []byte
+	err := s.eachRow(ctx, `SELECT `+attemptColumns+`, CASE WHEN partial THEN scores END, trace FROM attempts
+		WHERE run_uid = $1 AND scenario = $2 AND outcome <> 'NotRun' ORDER BY started_at, trial, trace_id, outcome`,
+		[]any{runUID, scenario}, append(attemptFields(&record), &scores, &packed), func() error {
+			record.Scores = scores
 			if len(packed) > 0 {
 				traces[record.TraceID] = packed
 			}

@@ -33,6 +33,8 @@ type attempt struct {
 	// fault is the first thing that went wrong, and cutShort says that the agent was not heard to the end.
 	fault    *target.Fault
 	cutShort bool
+	// unanswered says that the last of the turns got no whole answer.
+	unanswered bool
 	// brokeOff says that the last turn's events are only the beginning of the agent's own report.
 	brokeOff bool
 	// unfinished is what had come of an answer that stopped short.
@@ -148,6 +150,7 @@ func (a *attempt) turn(ctx context.Context) bool {
 		return false
 	}
 	a.turns, a.inputs = append(a.turns, seen), append(a.inputs, a.call.Input)
+	a.unanswered = fault != nil
 	if a.scenario.Turns != nil {
 		a.grade(a.scenario.suite.Turn(int(a.call.Turn)), seen, fault == nil, a.glimpses[earlierGlimpses:])
 	}
@@ -210,7 +213,9 @@ func (a *attempt) conclude() Result {
 	result.Partial = a.fault != nil || a.evidence != nil || len(a.turns) < len(a.scenario.Turns)
 	a.withholdCredentials(&result)
 	if broken(a.scores) {
-		result.Fault = nil
+		if result.Fault = nil; a.unanswered {
+			result.Scores = append(result.Scores, shortAnswer)
+		}
 	}
 	return result
 }

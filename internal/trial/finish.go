@@ -42,13 +42,33 @@ type Extent struct {
 	Faulted bool
 }
 
+// These stand for the checks that a partial trace does not allow. A failure or a regrade records no fault, so only shortAnswer tells that its last turn is not whole.
+var (
+	shortTrial  = trace.Score{Check: "trace", Source: trace.CodeCheck, Outcome: trace.TestError, Reason: "the trial was cut short, so only part of it is stored"}
+	shortAnswer = trace.Score{Check: "answer", Source: trace.CodeCheck, Outcome: trace.TestError, Reason: "the trial was cut short, so its last answer may not be whole"}
+)
+
+// ExtentOf is that of a trace which was stored with those scores, and with or without a fault.
+func ExtentOf(partial, faulted bool, scores []trace.Score) Extent {
+	return Extent{Partial: partial, Faulted: faulted || slices.ContainsFunc(scores, func(score trace.Score) bool { return score.Check == shortAnswer.Check })}
+}
+
+func (e Extent) score() trace.Score {
+	if e.Faulted {
+		return shortAnswer
+	}
+	return shortTrial
+}
+
 // Regrade grades a stored trace. One that is partial can fail and never pass.
 func (r *Runner) Regrade(ctx context.Context, scenario *Scenario, stored *trace.Trace, extent Extent) (result Result) {
 	redact.Mark(stored)
 	defer r.redact(scenario, &result, nil, nil) // this run may list more than that one did
 	result = Result{Trace: stored, Duration: stored.Duration, Partial: extent.Partial}
 	if scenario.rejectedReference != "" {
-		result.Scores = []trace.Score{unproven("reference", scenario.rejectedReference)}
+		if result.Scores = []trace.Score{unproven("reference", scenario.rejectedReference)}; extent.Partial {
+			result.Scores = append(result.Scores, extent.score())
+		}
 		return result
 	}
 	if result.Scores = scenario.suite.Replay(stored); extent.Partial {
@@ -59,7 +79,7 @@ func (r *Runner) Regrade(ctx context.Context, scenario *Scenario, stored *trace.
 				return !scenario.lasts(scenario.suite.Turn(last), &score, stored)
 			}
 			return score.Outcome != trace.Fail || (!scenario.lasts(scenario.suite, &score, stored) && !ofTurn(score.Check))
-		}), trace.Score{Check: "trace", Source: trace.CodeCheck, Outcome: trace.TestError, Reason: "the trial was cut short, so only part of it is stored"})
+		}), extent.score())
 	}
 	r.finish(ctx, scenario, &result)
 	return result

@@ -50,7 +50,7 @@ func resultWith(t *testing.T, plan trial.Plan, scenario, reply string, mocks ...
 	defer runner.Close()
 	result := runner.Run(t.Context(), compiled, server.URL, target.NewSession(), 0)
 	if outcome, _ := trace.Conclude(result.Scores); result.Trace != nil {
-		if again, _ := trace.Conclude(runner.Regrade(t.Context(), compiled, result.Trace, trial.Extent{Partial: result.Partial, Faulted: result.Fault != nil}).Scores); again != outcome {
+		if again, _ := trace.Conclude(runner.Regrade(t.Context(), compiled, result.Trace, trial.ExtentOf(result.Partial, result.Fault != nil, result.Scores)).Scores); again != outcome {
 			t.Errorf("%s: it is %s, and regraded %s", scenario, outcome, again)
 		}
 	}

@@ -76,6 +76,27 @@ func TestARegradePassesNothingThatItCannotSee(t *testing.T) {
 	}
 }
 
+func TestARegradeAsksNothingOfTheRestOfAnAnswerThatWasCutOff(t *testing.T) {
+	t.Parallel()
+	url := agentSaying(t, `{"choices":[{"finish_reason":"length","message":{"content":"Your card is"}}]}`)
+	for then, code := range map[string]int{"card": exitFailed, "secret": exitInconclusive} {
+		p := newProject(t)
+		expect := func(output string) {
+			p.write("cases.yaml", "[{id: a, turns: [{input: a, expect: {output: "+output+"}}]}]")
+		}
+		expect("{excludes: [" + then + "]}")
+		p.write("run.yaml", manifest("EvalRun", "nightly", "dataset: {name: cases}", "trials: 1", "target: {protocol: openai, url: '"+url+"'}"))
+		p.run().exits(code)
+		p.regrade().exits(code)
+
+		expect("{contains: [refund]}")
+		p.regrade("-f", "cases.yaml").exits(exitInconclusive)
+		p.evalatch("regrade", "nightly-regrade", "-f", "cases.yaml").exits(exitInconclusive)
+		expect("{excludes: [Your]}")
+		p.regrade("-f", "cases.yaml").exits(exitFailed)
+	}
+}
+
 func TestARegradeOfNothingIsRefused(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
