@@ -45,7 +45,7 @@ type Extent struct {
 // These stand for the checks that a partial trace does not allow. A failure or a regrade records no fault, so only shortAnswer tells that its last turn is not whole.
 var (
 	shortTrial  = trace.Score{Check: "trace", Source: trace.CodeCheck, Outcome: trace.TestError, Reason: "the trial was cut short, so only part of it is stored"}
-	shortAnswer = trace.Score{Check: "answer", Source: trace.CodeCheck, Outcome: trace.TestError, Reason: "the trial was cut short, so its last answer may not be whole"}
+	shortAnswer = trace.Score{Check: "lastAnswer", Source: trace.CodeCheck, Outcome: trace.TestError, Reason: "the trial was cut short, so its last answer may not be whole"}
 )
 
 // ExtentOf is that of a trace which was stored with those scores, and with or without a fault.
