@@ -52,6 +52,22 @@ func TestOrder(t *testing.T) {
 	}.run(t)
 }
 
+func TestACallThatIsReportedLateMayHaveComeEarlier(t *testing.T) {
+	const depends = "long-running call"
+	table{
+		"order: [{first: {tool: check}, then: {tool: refund}}]": {
+			isUnknown("events: [{tool: check}, {tool: refund, reportedLate: true}]", depends),
+			isUnknown("events: [{tool: refund}, {tool: check, reportedLate: true}]", depends),
+			isUnknown("events: [{tool: refund, startMicros: 1, endMicros: 2}, {tool: check, reportedLate: true, startMicros: 3, endMicros: 4}]", depends),
+			fails("events: [{tool: other}, {tool: refund, reportedLate: true}]", "no earlier"),
+			passes("events: [{tool: other}, {tool: check, reportedLate: true}, {tool: refund, reportedLate: true}]"),
+			passes("events: [{tool: check}, {tool: refund, reportedLate: true, turnIndex: 1}]"),
+			passes("events: [{tool: check, seenBy: mock}, {tool: refund, reportedLate: true, seenBy: mock}]"),
+		},
+		"required: [{tool: refund}]": {passes("events: [{tool: check}, {tool: refund, reportedLate: true}]")},
+	}.run(t)
+}
+
 // call is a tool call with one argument, which the agent may fail to report.
 type call struct {
 	Tool            string

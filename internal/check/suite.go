@@ -44,16 +44,14 @@ const (
 )
 
 // Grade gives one score for each check on the whole trial. A thread may have none.
-// One whose answer depends on where a call that the agent kept quiet about is put cannot be made.
+// One whose answer depends on when a call of unknown place was made cannot be made.
 func (s *Suite) Grade(t *trace.Trace) []trace.Score {
 	scores := gradeAll(s.checks, t)
-	if !slices.ContainsFunc(t.Events, func(event trace.Event) bool { return event.Unplaced }) {
-		return scores
-	}
-	otherwise := gradeAll(s.checks, placedLate(t))
-	for i := range scores {
-		if score := &scores[i]; score.Outcome != otherwise[i].Outcome {
-			score.Outcome, score.Reason = trace.TestError, "it depends on when the agent made a call that only the mock saw; have the agent report its calls"
+	for _, other := range otherOrders(t) {
+		for i, otherwise := range gradeAll(s.checks, other.trace) {
+			if score := &scores[i]; score.Outcome != otherwise.Outcome {
+				score.Outcome, score.Reason = trace.TestError, other.doubt
+			}
 		}
 	}
 	return scores

@@ -108,7 +108,8 @@ func (a *asking) sample(ctx context.Context) sample {
 	system, schema := instructions(a.Rubric), schemaOf(a.Rubric)
 	for retries := 0; ; retries++ {
 		answer, failed := a.limits.send(ctx, func() (target.Answer, *target.Fault) { return a.model.Ask(ctx, system, string(a.Data), schema) })
-		if failed == nil {
+		answered := failed == nil
+		if answered {
 			a.charge(answer.Usage)
 			taken, err := read(a.Rubric, answer)
 			if err == nil {
@@ -118,21 +119,18 @@ func (a *asking) sample(ctx context.Context) sample {
 		}
 		a.judgment.Errors++
 		a.judgment.Denied = failed.Denied
-		if retries == target.MaxRetries || !retryAfter(ctx, failed, retries) {
+		// Waiting does nothing for a model that answered in the wrong form.
+		if retries == target.MaxRetries || ctx.Err() != nil || (!answered && !retryAfter(ctx, failed, retries)) {
 			return sample{outcome: trace.TestError, reasoning: failed.Message}
 		}
 	}
 }
 
 func retryAfter(ctx context.Context, failed *target.Fault, earlier int) bool {
-	switch {
-	case failed.Rejected, failed.Cause == target.Throttled, failed.RetryAfter > target.MaxRetryAfter:
+	if failed.Rejected || failed.Cause == target.Throttled || failed.RetryAfter > target.MaxRetryAfter {
 		return false
-	case failed.Cause == target.Unreadable:
-		return ctx.Err() == nil
-	default:
-		return sleep(ctx, max(failed.RetryAfter, target.Backoff(earlier)))
 	}
+	return sleep(ctx, max(failed.RetryAfter, target.Backoff(earlier)))
 }
 
 func (a *asking) charge(usage trace.Usage) {

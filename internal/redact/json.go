@@ -43,7 +43,7 @@ func (f form) member(key string) (inner form, own bool) {
 		case "args", "result", "error":
 			return asJSON, true
 		case "tool", "state", "approval", "handoff", "guardrail", "callId", "spanId", "parentSpanId", "agentName",
-			"startMicros", "endMicros", "seenBy", "unplaced", "turnIndex":
+			"startMicros", "endMicros", "seenBy", "unplaced", "reportedLate", "turnIndex":
 			return asIs, true
 		}
 	case asIs:

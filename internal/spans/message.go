@@ -2,6 +2,7 @@ package spans
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -82,20 +83,23 @@ func readMessages(value any) (messages []message) {
 func readMessage(fields Attributes) message {
 	m := message{role: fields.text("role")}
 	id := fields.text("tool_call_id", "tool_use_id", "toolCallId", "call_id", "callId", "id")
-	switch kind := fields.text("type"); kind {
-	case "tool_call", "tool-call", "tool_use", "function_call", "custom_tool_call":
+	switch kind := fields.text("type"); {
+	case slices.Contains([]string{"tool_call", "tool-call", "tool_use", "function_call", "custom_tool_call"}, kind):
 		return message{calls: []request{readCall(fields)}}
-	case "server_tool_call", "server_tool_use", "mcp_tool_use", "mcp_call", "web_search_call", "file_search_call", "code_interpreter_call":
+	// Providers keep adding tools of their own, each with a type of its own.
+	case strings.HasSuffix(kind, "_call"), strings.HasSuffix(kind, "_tool_use"):
 		call := readCall(fields)
-		call.name, call.hosted = cmp.Or(call.name, strings.TrimSuffix(kind, "_call")), true
-		if result := fields.first("error", "output"); result != nil {
-			m.answers = []answer{{id: call.id, result: result, failed: fields.first("error") != nil}}
+		call.name = cmp.Or(call.name, strings.TrimSuffix(kind, "_call"))
+		call.hosted = !slices.Contains([]string{"shell_call", "local_shell_call", "apply_patch_call", "computer_call"}, kind)
+		if result, failed := fields.first("error", "output"), reportsFailure(fields); result != nil || failed {
+			m.answers = []answer{{id: call.id, result: result, failed: failed}}
 		}
 		m.calls = []request{call}
 		return m
-	case "tool_call_response", "server_tool_call_response", "tool-result", "tool_result", "function_call_output", "function_call_result", "custom_tool_call_output":
-		return message{answers: []answer{{id: id, result: fields.first("response", "result", "output", "content"), failed: fields["is_error"] == true}}}
-	case "reasoning", "thinking", "blob":
+	case strings.HasSuffix(kind, "tool_result"), strings.HasSuffix(kind, "_call_output"), strings.HasSuffix(kind, "tool_call_response"),
+		kind == "tool-result", kind == "function_call_result":
+		return message{answers: []answer{{id: id, result: fields.first("response", "result", "output", "content"), failed: reportsFailure(fields)}}}
+	case kind == "reasoning", kind == "thinking", kind == "blob":
 		return message{}
 	}
 	if call := fields.object("function_call", "functionCall", "toolUse"); call != nil {
@@ -125,12 +129,17 @@ func readMessage(fields Attributes) message {
 	return m
 }
 
+func reportsFailure(result Attributes) bool {
+	return result["is_error"] == true || result.first("error") != nil || result["status"] == "failed" ||
+		strings.HasSuffix(result.object("content").text("type"), "_error")
+}
+
 func readCall(fields Attributes) request {
 	call := request{id: fields.text("call_id", "callId", "toolCallId", "toolUseId", "id"), hosted: fields["providerExecuted"] == true}
 	if function := fields.object("function", "custom"); function != nil {
 		fields = function
 	}
-	call.name, call.args = fields.text("name", "toolName"), parsed(fields.first("arguments", "args", "input", "action", "server_tool_call"))
+	call.name, call.args = fields.text("name", "toolName"), parsed(fields.first("arguments", "args", "input", "action", "operation", "server_tool_call"))
 	return call
 }
 

@@ -32,6 +32,9 @@ type a2aMetadata struct {
 	KagentThought bool `json:"kagent_thought"`
 	Thought       bool `json:"kagent.dev/a2a/thought"`
 
+	ADKLongRunning    bool `json:"adk_is_long_running"`
+	KagentLongRunning bool `json:"kagent_is_long_running"`
+
 	ADKUsage    *a2aUsage `json:"adk_usage_metadata"`
 	KagentUsage *a2aUsage `json:"kagent_usage_metadata"`
 	Usage       *a2aUsage `json:"kagent.dev/a2a/usage"`
@@ -61,6 +64,9 @@ func (m *a2aMetadata) partType() string { return cmp.Or(m.ADKType, m.KagentType,
 func (m *a2aMetadata) partial() bool    { return m.ADKPartial || m.KagentPartial || m.KagentADKPartial }
 func (m *a2aMetadata) thought() bool    { return m.ADKThought || m.KagentThought || m.Thought }
 func (m *a2aMetadata) usage() *a2aUsage { return cmp.Or(m.ADKUsage, m.KagentUsage, m.Usage) }
+
+// longRunning marks a call that ADK takes out of its place and puts in the status of the waiting task.
+func (m *a2aMetadata) longRunning() bool { return m.ADKLongRunning || m.KagentLongRunning }
 
 // fromADK leaves out the keys of kagent's gateway, which it adds to any agent's reply.
 func (m *a2aMetadata) fromADK() bool { return m.ADKApp != "" || m.KagentApp != "" }

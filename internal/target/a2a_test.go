@@ -92,6 +92,17 @@ func TestA2ACallsMadeTogetherOverlap(t *testing.T) {
 	}
 }
 
+func TestALongRunningCallHasAPlaceOnlyIfItWasShownThere(t *testing.T) {
+	long := strings.Replace(called("1", "refund", "{}"), `"adk_type"`, `"adk_is_long_running":true,"adk_type"`, 1)
+	check, waiting := called("2", "check", "{}"), update("input-required", "q", long, "")
+	if made := play(t, viaA2A, nil, streamOf(update("working", "m", check, ""), waiting)).turn(`? | check{} | refund{}`).Events; made[0].ReportedLate || !made[1].ReportedLate {
+		t.Errorf("only the refund was reported late: %+v", made)
+	}
+	if made := play(t, viaA2A, nil, streamOf(update("working", "m", long+","+check, ""), waiting)).turn(`? | refund{} | check{}`).Events; made[0].ReportedLate {
+		t.Errorf("the refund was shown in its place: %+v", made)
+	}
+}
+
 func TestA2AFaults(t *testing.T) {
 	for says, c := range map[string]struct {
 		reply http.HandlerFunc

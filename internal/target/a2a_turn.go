@@ -19,13 +19,16 @@ type a2aCall struct {
 	// called and answered are places among the turn's parts, from 1.
 	called, answered int
 	// held means announced, and waiting for approval.
-	held bool
+	held         bool
+	reportedLate bool
 }
 
 // a2aTurn is what a task has gained in one turn.
 type a2aTurn struct {
 	thread *a2aThread
 	denied bool
+	// status is the task's last message, if it has one.
+	status *a2aPiece
 	place  int
 	calls  []*a2aCall
 	// usages has one entry for each answer of the model, and nil if that of any call is unknown.
@@ -45,7 +48,7 @@ func (t *a2aThread) advance(task *a2aReader, call *Call, start time.Time) (*trac
 	t.taskID, t.contextID, t.waiting = task.taskID, cmp.Or(task.contextID, t.contextID), nil
 	t.showsCalls = t.showsCalls || (task.fromADK && task.sawHistory)
 
-	turn := a2aTurn{thread: t, denied: call.Approval != nil && !call.granted(), usages: map[*a2aUsage]bool{}}
+	turn := a2aTurn{thread: t, status: task.status, denied: call.Approval != nil && !call.granted(), usages: map[*a2aUsage]bool{}}
 	pieces := task.inOrder()
 	for _, piece := range pieces {
 		if failed := turn.add(piece); failed != nil {
@@ -82,7 +85,7 @@ func (t *a2aTurn) add(piece *a2aPiece) *Fault {
 		}
 		if kind == "" {
 			t.say(piece, part)
-		} else if failed := t.addToolPart(kind, part); failed != nil {
+		} else if failed := t.addToolPart(kind, part, piece == t.status && part.Metadata.longRunning()); failed != nil {
 			return failed
 		}
 	}
@@ -101,7 +104,7 @@ func (t *a2aTurn) say(piece *a2aPiece, part a2aPart) {
 	last.Parts = append(last.Parts, part)
 }
 
-func (t *a2aTurn) addToolPart(kind string, part a2aPart) *Fault {
+func (t *a2aTurn) addToolPart(kind string, part a2aPart, reportedLate bool) *Fault {
 	var function adkFunction
 	switch kind {
 	case partCode:
@@ -122,17 +125,17 @@ func (t *a2aTurn) addToolPart(kind string, part a2aPart) *Fault {
 	case kind == partResponse:
 		t.addResponse(function)
 	default:
-		t.addCall(function)
+		t.addCall(function, reportedLate)
 	}
 	return nil
 }
 
 // addCall merges by id, but only equal calls: some models use one id for all.
-func (t *a2aTurn) addCall(function adkFunction) {
+func (t *a2aTurn) addCall(function adkFunction, reportedLate bool) {
 	if !present(function.Args) {
 		function.Args = jsontext.Value("{}") // ADK leaves empty arguments out
 	}
-	call := &a2aCall{adkFunction: function, canonicalArgs: canonical(function.Args)}
+	call := &a2aCall{adkFunction: function, canonicalArgs: canonical(function.Args), reportedLate: reportedLate}
 	if call.ID == "" || !slices.ContainsFunc(t.thread.calls, func(earlier *a2aCall) bool {
 		return earlier.ID == call.ID && earlier.Name == call.Name && earlier.canonicalArgs == call.canonicalArgs
 	}) {
@@ -190,7 +193,10 @@ func (t *a2aTurn) events(start time.Time) []trace.ReplyEvent {
 	}
 	all, overlap := make([]trace.ReplyEvent, len(t.calls)), false
 	for i, call := range t.calls {
-		all[i] = trace.ReplyEvent{Names: trace.Names{Tool: call.Name}, Args: call.Args, Result: call.Response, Error: call.failure(), Origin: trace.Origin{CallID: call.ID}}
+		all[i] = trace.ReplyEvent{
+			Names: trace.Names{Tool: call.Name}, Args: call.Args, Result: call.Response, Error: call.failure(),
+			Origin: trace.Origin{CallID: call.ID, ReportedLate: call.reportedLate},
+		}
 		overlap = overlap || (i > 0 && t.calls[i-1].answered > call.called)
 	}
 	// A call made before another's result came is not after it. A2A has no times, so the parts' places say that.

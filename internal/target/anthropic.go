@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -209,7 +208,7 @@ func (r *anthropicReader) markCutOff(answer *completion) {
 	if answer.refused && orZero(answer.text) == "" && len(answer.calls) == 0 {
 		return
 	}
-	if !slices.Contains([]string{"max_tokens", "model_context_window_exceeded", "pause_turn", "refusal"}, r.answer.StopReason) {
+	if !stoppedShort(r.answer.StopReason) {
 		return
 	}
 	answer.cutOff = r.answer.StopReason
@@ -236,9 +235,17 @@ func (b *anthropicBlock) addTo(answer *completion, streamed string) {
 			}
 		}
 		answer.calls = append(answer.calls, call)
-	case strings.HasSuffix(b.Type, "tool_result") && b.IsError:
+	case strings.HasSuffix(b.Type, "tool_result") && b.failed():
 		answer.serve(b.ToolUseID, nil, cmp.Or(plain(b.Content), "error"))
 	case strings.HasSuffix(b.Type, "tool_result"):
 		answer.serve(b.ToolUseID, b.Content, "")
 	}
+}
+
+// failed also knows the results of Anthropic's own tools, which have no is_error.
+func (b *anthropicBlock) failed() bool {
+	var content struct {
+		Type string `json:"type"`
+	}
+	return b.IsError || (b.Content.Kind() == '{' && decodeValue(b.Content, &content) == nil && strings.HasSuffix(content.Type, "_error"))
 }

@@ -68,6 +68,12 @@ func (c *completion) trim() {
 	}
 }
 
+// properEnds are the reasons to stop that leave an answer whole, as the APIs and the servers that imitate them spell them.
+// Servers keep adding others, and none of those may pass for an end.
+var properEnds = []string{"", "stop", "tool_calls", "function_call", "end_turn", "stop_sequence", "tool_use", "eos", "eos_token", "complete"}
+
+func stoppedShort(reason string) bool { return !slices.Contains(properEnds, strings.ToLower(reason)) }
+
 // whole is nil unless the answer was cut off.
 func (c *completion) whole() *Fault {
 	if c.refused && len(c.calls) > 0 {
@@ -77,6 +83,10 @@ func (c *completion) whole() *Fault {
 		return nil
 	}
 	c.trim()
+	// vLLM and DeepSeek say so when the server gave up for a reason of its own.
+	if slices.Contains([]string{"abort", "aborted", "insufficient_system_resource"}, c.cutOff) {
+		return fault(Unavailable, "the server broke the answer off (%s)", c.cutOff)
+	}
 	failed := fault(CutOff, "the answer was cut off (%s), so it cannot pass", excerpt(c.cutOff))
 	if slices.Contains([]string{"length", "max_tokens", "max_output_tokens"}, c.cutOff) {
 		failed.Message += "; raise the model's maxTokens"
@@ -86,6 +96,11 @@ func (c *completion) whole() *Fault {
 
 // begun says whether there is anything to grade.
 func (c *completion) begun() bool { return c.text != nil || len(c.calls) > 0 }
+
+// waits says whether a call is yet to be carried out.
+func (c *completion) waits() bool {
+	return slices.ContainsFunc(c.calls, func(call toolCall) bool { return !call.served })
+}
 
 func orZero[T any](pointer *T) (value T) {
 	if pointer != nil {
@@ -209,8 +224,10 @@ func errorFault(value jsontext.Value) *Fault {
 	}
 	status, err := strconv.Atoi(plain(reported.Code))
 	switch {
-	case outOfQuota(kind):
+	case outOfQuota(string(value)):
 		cause = Unreadable
+	case mentions("policy", "content_filter"):
+		cause = CutOff
 	case mentions("rate_limit", "overloaded", "slow_down"):
 		cause = Throttled
 	case mentions("timeout", "unavailable"):
@@ -237,10 +254,10 @@ func (e endpoint) ask(ctx context.Context, out request, asked *prompt) (completi
 	body := e.dialect.body(asked, &out)
 	answer, failed := e.client.sendJSON(ctx, out, body)
 	completed, unread := reader.completion()
-	if failed != nil {
+	if failed = cmp.Or(failed, unread); failed != nil {
 		completed.trim()
 	}
-	return completed, answer.took, cmp.Or(failed, unread)
+	return completed, answer.took, failed
 }
 
 // chatAgent is an agent behind a model API.

@@ -94,6 +94,16 @@ func TestOddButReadableAnswers(t *testing.T) {
 		}, `"a" | ?`},
 		"calls that the agent served": {viaResponses, ok(`{"output":[{"type":"mcp_call","name":"a","arguments":"{}","error":"no"},
 			{"type":"function_call","call_id":"1","name":"b","arguments":"{}"},{"type":"function_call_output","call_id":"1","output":"{\"n\":1}"}]}`), `? | a{}"no" | b{}{"n":1}`},
+		"another server's word for the end": {viaChat, ok(`{"choices":[{"finish_reason":"EOS","message":{"content":"a"}}]}`), `"a" | ?`},
+		"commentary": {viaResponses, ok(`{"output":[{"type":"message","phase":"commentary","content":[{"text":"Hm."}]},
+			{"type":"message","phase":"final_answer","content":[{"text":"42"}]}]}`), `"42" | ?`},
+		"commentary alone": {viaResponses, ok(`{"output":[{"type":"message","phase":"commentary","content":[{"text":"Hm."}]}]}`), `"Hm." | ?`},
+		"tools that are no functions": {viaResponses, ok(`{"output":[{"type":"custom_tool_call","call_id":"1","name":"a","input":"7"},
+			{"type":"shell_call","call_id":"2","action":{"commands":["ls"]}},{"type":"shell_call_output","call_id":"2","output":[1]},
+			{"type":"web_search_call","id":"3","status":"completed"}]}`), `? | a"7" | shell{"commands":["ls"]}[1] | web_search`},
+		"a failure with no error": {viaResponses, ok(`{"output":[{"type":"mcp_call","name":"a","arguments":"{}","status":"failed","error":null}]}`), `? | a{}"itsstatusisfailed"`},
+		"a failed tool of Anthropic's": {viaAnthropic, ok(`{"content":[{"type":"server_tool_use","id":"1","name":"a","input":{}},
+			{"type":"web_search_tool_result","tool_use_id":"1","content":{"type":"x_error"}}]}`), `? | a{}"{\"type\":\"x_error\"}"`},
 		"an MCP call at Anthropic": {viaAnthropic, ok(`{"content":[{"type":"mcp_tool_use","id":"1","name":"a","input":{}},
 			{"type":"mcp_tool_result","tool_use_id":"1","is_error":true,"content":"no"}]}`), `? | a{}"no"`},
 	} {
@@ -112,6 +122,8 @@ func TestChatFaults(t *testing.T) {
 		"529":                    {viaAnthropic, answer(529, ""), Throttled, Throttled, "529"},
 		"rate limit":             {viaChat, answer(429, `{"error":{"code":"rate_limit_exceeded"}}`), Throttled, Throttled, "429"},
 		"no quota":               {viaChat, answer(429, `{"error":{"code":"insufficient_quota"}}`), Unreadable, Unreadable, "quota is used up"},
+		"a limit on spending":    {viaAnthropic, answer(429, `{"error":{"details":{"error_code":"enforced_spend_limit_reached"}}}`), Unreadable, Unreadable, "quota is used up"},
+		"no credit":              {viaAnthropic, answer(400, `{"error":{"message":"Your credit balance is too low"}}`), Unreadable, Unreadable, "quota is used up"},
 		"503, not to be retried": {viaChat, answer(503, "", "X-Should-Retry", "false"), Unreadable, Unreadable, "x-should-retry"},
 		"429, not to be retried": {viaAnthropic, answer(429, "", "X-Should-Retry", "false"), Unreadable, Unreadable, "429"},
 		"500, not to be retried": {viaChat, answer(500, "", "X-Should-Retry", "false"), AgentError, Unreadable, "500"},
@@ -138,6 +150,13 @@ func TestChatFaults(t *testing.T) {
 
 func newModel() *v1alpha1.Model {
 	return &v1alpha1.Model{ModelEndpoint: v1alpha1.ModelEndpoint{Name: "m", Temperature: new(0.0)}, System: "Be brief."}
+}
+
+func TestACallThatTheProviderServedNeedsNoFurtherRequest(t *testing.T) {
+	s := play(t, viaResponses, newModel(), ok(`{"output":[{"type":"web_search_call","id":"1"},{"type":"message","content":[{"text":"Found."}]}]}`))
+	if s.turn(`"Found." | web_search`); len(s.bodies) != 1 {
+		t.Errorf("the model was asked %d times", len(s.bodies))
+	}
 }
 
 func TestModelLoop(t *testing.T) {

@@ -249,9 +249,10 @@ func statusCause(status int) Cause {
 	}
 }
 
-// outOfQuota recognises the throttling that no wait will end.
+// outOfQuota recognises the refusals that no wait will end.
 func outOfQuota(text string) bool {
-	return strings.Contains(text, "insufficient_quota") || strings.Contains(text, "credit_balance_exhausted")
+	return slices.ContainsFunc([]string{"insufficient_quota", "credit_balance_exhausted", "spend_limit_", "credit balance is too low"},
+		func(mark string) bool { return strings.Contains(text, mark) })
 }
 
 func excerpt(text string) string { return strconv.Quote(v1alpha1.Truncate(text, 200)) }
@@ -263,7 +264,7 @@ func (r *request) statusFault(response *http.Response, body []byte) *Fault {
 	failed.Rejected = failed.Cause == Unreadable && response.StatusCode < http.StatusInternalServerError && response.StatusCode != http.StatusConflict
 	failed.Denied = slices.Contains([]int{http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden, http.StatusNotFound}, response.StatusCode)
 	text := string(bytes.TrimSpace(body))
-	if failed.Cause == Throttled && outOfQuota(text) {
+	if (failed.Cause == Throttled || response.StatusCode == http.StatusBadRequest) && outOfQuota(text) {
 		failed = fault(Unreadable, "%s, and the quota is used up: %s", failed.Message, excerpt(text))
 		failed.Rejected, failed.Denied = true, true
 		return failed

@@ -26,6 +26,9 @@ func TestACutOffAnswerIsAFaultWithItsBeginning(t *testing.T) {
 		"calls beside a refusal": {viaChat, ok(`{"choices":[{"message":{"refusal":"No.",` + chatCalls + `}}]}`), "refusal", calls},
 		"a filter":               {viaChat, streamOf(`{"choices":[{"delta":{"content":"Half"}}]}`, `{"choices":[{"finish_reason":"content_filter"}]}`), "content_filter", `"Half"`},
 		"a filter over all":      {viaChat, ok(`{"choices":[{"finish_reason":"content_filter","message":{"content":""}}]}`), "content_filter", `""`},
+		"a reason of the server": {viaChat, ok(`{"choices":[{"finish_reason":"repetition","message":{"content":"Half"}}]}`), "repetition", `"Half"`},
+		"a policy":               {viaResponses, ok(`{"status":"failed","error":{"code":"bio_policy"},` + items + `}`), "bio_policy", calls},
+		"a compaction":           {viaAnthropic, ok(`{"stop_reason":"compaction","content":[` + half + `]}`), "compaction", `"Half"`},
 		"incomplete":             {viaResponses, ok(`{"status":"incomplete","output":[{"type":"message","content":[` + half + `]}]}`), "incomplete", `"Half"`},
 		"incomplete, a call":     {viaResponses, streamOf(`{"type":"response.incomplete","response":{"incomplete_details":{"reason":"max_output_tokens"},` + items + `}}`), "max_output_tokens", calls},
 		"max_tokens":             {viaAnthropic, ok(`{"stop_reason":"max_tokens","content":[` + uses + `]}`), "max_tokens", calls},
@@ -47,6 +50,36 @@ func TestACutOffAnswerIsAFaultWithItsBeginning(t *testing.T) {
 				t.Errorf("it saw %s in %d requests, and carried out %q", got, len(s.bodies), tools.invoked)
 			}
 			wantFault(t, play(t, c.connection, nil, c.reply).fault(), trace.TestError, CutOff, c.says)
+		})
+	}
+}
+
+func TestAnAnswerThatFailsKeepsItsCalls(t *testing.T) {
+	const (
+		chatCall = `"message":{"tool_calls":[{"id":"1","function":{"name":"a","arguments":"{\"n\":1}"}}]}`
+		item     = `{"type":"mcp_call","name":"a","arguments":"{\"n\":1}"}`
+		limited  = `"error":{"code":"rate_limit_exceeded"}`
+	)
+	for name, c := range map[string]struct {
+		connection v1alpha1.Connection
+		reply      http.HandlerFunc
+		cause      Cause
+	}{
+		"aborted":                 {viaChat, ok(`{"choices":[{"finish_reason":"abort",` + chatCall + `}]}`), Unavailable},
+		"an error beside a call":  {viaChat, ok(`{` + limited + `,"choices":[{"finish_reason":"error",` + chatCall + `}]}`), Throttled},
+		"a failed response":       {viaResponses, ok(`{"status":"failed",` + limited + `,"output":[` + item + `]}`), Throttled},
+		"a failure in a stream":   {viaResponses, streamOf(`{"type":"response.output_item.done","item":`+item+`}`, `{"type":"response.failed","response":{`+limited+`}}`), Throttled},
+		"a cancelled response":    {viaResponses, ok(`{"status":"cancelled","output":[` + item + `]}`), Unreadable},
+		"an item of another form": {viaResponses, ok(`{"output":[7,` + item + `]}`), Unreadable},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for _, model := range []*v1alpha1.Model{nil, newModel()} {
+				s := play(t, c.connection, model, c.reply)
+				seen, failed := s.protocol.Call(t.Context(), s.Call)
+				if wantFault(t, failed, trace.TestError, c.cause, ""); seen == nil || summary(seen.Reply) != `? | a{"n":1}` {
+					t.Errorf("it saw %+v", seen)
+				}
+			}
 		})
 	}
 }

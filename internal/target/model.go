@@ -33,7 +33,7 @@ func (p modelLoop) Call(ctx context.Context, call Call) (*trace.Trace, *Fault) {
 		answer, failed := p.step(ctx, &call, asked, deadline)
 		usages = append(usages, answer.usage)
 		seen.Events = append(seen.Events, events(answer.calls, stepStart, time.Now())...)
-		goesOn := len(answer.calls) > 0 && call.Step == nil
+		goesOn := answer.waits() && call.Step == nil
 		if failed != nil {
 			if !answer.begun() && len(seen.Events) == 0 {
 				return nil, failed
@@ -95,10 +95,11 @@ func (p modelLoop) step(ctx context.Context, call *Call, asked *prompt, deadline
 		return answer, failed
 	}
 	for _, requested := range answer.calls {
-		if requested.name == "" || requested.args == nil {
+		switch {
+		case requested.served:
+		case requested.name == "" || requested.args == nil:
 			return completion{}, fault(Unreadable, "the provider sent a call without a name or without arguments")
-		}
-		if !requested.wellFormed() {
+		case !requested.wellFormed():
 			return answer, fault(AgentError, "the model called %s with arguments that are not a JSON object: %s", excerpt(requested.name), excerpt(*requested.args))
 		}
 	}

@@ -168,9 +168,19 @@ func (r *chatReader) add(data []byte, streamed bool) *Fault {
 	if failed := decode(data, &chunk); failed != nil {
 		return failed
 	}
-	if present(chunk.Error) {
+	// The calls that come with an error count too.
+	failed := r.addChunk(&chunk, streamed)
+	switch {
+	case present(chunk.Error):
 		return errorFault(chunk.Error)
+	case r.cutOff == "error":
+		return fault(AgentError, "the answer ended in an error")
+	default:
+		return failed
 	}
+}
+
+func (r *chatReader) addChunk(chunk *chatChunk, streamed bool) *Fault {
 	if u := chunk.Usage; u != nil {
 		r.usage = trace.Usage{InputTokens: u.Input, OutputTokens: u.Output, CacheReadTokens: u.InputDetails.Cached, ReasoningTokens: u.OutputDetails.Reasoning}
 	}
@@ -178,12 +188,8 @@ func (r *chatReader) add(data []byte, streamed bool) *Fault {
 		return nil
 	}
 	choice := chunk.Choices[0]
-	if choice.FinishReason == "error" {
-		return fault(AgentError, "the answer ended in an error")
-	}
 	r.finished = r.finished || choice.FinishReason != ""
-	// Mistral says model_length for a full context window.
-	if slices.Contains([]string{"length", "model_length", "content_filter"}, choice.FinishReason) {
+	if stoppedShort(choice.FinishReason) {
 		r.answered, r.cutOff = true, choice.FinishReason
 	}
 	message := choice.Message

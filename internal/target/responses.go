@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -51,6 +52,12 @@ type responsesItem struct {
 	Output    jsontext.Value `json:"output,omitzero"`
 	Error     jsontext.Value `json:"error,omitzero"`
 	Content   []contentPart  `json:"content,omitzero"`
+	Phase     string         `json:"phase,omitzero"`
+	Status    string         `json:"status,omitzero"`
+	// Input, Action and Operation are what other tools than functions have for arguments.
+	Input     jsontext.Value `json:"input,omitzero"`
+	Action    jsontext.Value `json:"action,omitzero"`
+	Operation jsontext.Value `json:"operation,omitzero"`
 }
 
 func (openAIResponses) body(asked *prompt, out *request) any {
@@ -135,52 +142,83 @@ func (r *responsesReader) event(data []byte) (bool, *Fault) {
 	return false, nil
 }
 
+// completion gives the items of a response that failed too, so that another try erases none of its calls.
 func (r *responsesReader) completion() (completion, *Fault) {
 	response := &r.response
 	if len(response.Output) == 0 && r.done != nil {
 		response.Output = r.done
-	}
-	switch status := response.Status; {
-	case present(response.Error):
-		return completion{}, errorFault(response.Error)
-	case status == "failed":
-		return completion{}, fault(AgentError, "the response failed")
-	case status != "" && status != "completed" && status != "incomplete":
-		return completion{}, unreadable(fmt.Errorf("its status is %s", excerpt(status)))
-	case response.Output == nil:
-		return completion{}, unreadable(errors.New("it has no list of output items; check the URL and api"))
 	}
 	u := response.Usage
 	answer := completion{usage: trace.Usage{InputTokens: u.Input, OutputTokens: u.Output, CacheReadTokens: u.InputDetails.Cached, ReasoningTokens: u.OutputDetails.Reasoning}}
 	if answer.cutOff = response.Incomplete.Reason; response.Status == "incomplete" {
 		answer.cutOff = cmp.Or(answer.cutOff, response.Status)
 	}
+	failed := r.failure()
+	var commentary completion
 	for _, raw := range response.Output {
 		var item responsesItem
-		if failed := decode(raw, &item); failed != nil {
-			return completion{}, failed
+		if unread := decode(raw, &item); unread != nil {
+			failed = cmp.Or(failed, unread)
+			continue
 		}
 		answer.items = append(answer.items, raw)
-		item.addTo(&answer)
+		if item.Type == "message" && item.Phase == "commentary" {
+			item.addTo(&commentary)
+		} else {
+			item.addTo(&answer)
+		}
 	}
-	return answer, nil
+	// What is said on the way is the output only if nothing else is.
+	if answer.text == nil {
+		answer.text, answer.refused = commentary.text, commentary.refused
+	}
+	return answer, failed
+}
+
+func (r *responsesReader) failure() *Fault {
+	switch status := r.response.Status; {
+	case present(r.response.Error):
+		return errorFault(r.response.Error)
+	case status == "failed":
+		return fault(AgentError, "the response failed")
+	case status != "" && status != "completed" && status != "incomplete":
+		return unreadable(fmt.Errorf("its status is %s", excerpt(status)))
+	case r.response.Output == nil:
+		return unreadable(errors.New("it has no list of output items; check the URL and api"))
+	default:
+		return nil
+	}
 }
 
 func (item *responsesItem) addTo(answer *completion) {
-	switch item.Type {
-	case "message":
+	tool, isCall := strings.CutSuffix(item.Type, "_call")
+	switch {
+	case item.Type == "message":
 		for _, part := range item.Content {
 			answer.say(part.Text + part.Refusal)
 			answer.refused = answer.refused || part.Refusal != ""
 		}
-	case "function_call":
+	case item.Type == "function_call":
 		answer.calls = append(answer.calls, toolCall{id: item.CallID, name: item.Name, args: argumentText(item.Arguments)})
-	case "function_call_output":
-		answer.serve(item.CallID, item.Output, "")
-	case "mcp_call":
-		answer.calls = append(answer.calls, toolCall{
-			id: cmp.Or(item.ID, item.CallID), name: item.Name, args: argumentText(item.Arguments),
-			result: unwrap(item.Output), failure: plain(item.Error), served: true,
-		})
+	case isCall:
+		call := toolCall{id: cmp.Or(item.CallID, item.ID), name: cmp.Or(item.Name, tool), args: item.arguments()}
+		// A call_id is there for the output of a call that is yet to be carried out.
+		if call.served = item.Type == "mcp_call" || item.CallID == ""; call.served {
+			call.result, call.failure = unwrap(item.Output), item.failure()
+		}
+		answer.calls = append(answer.calls, call)
+	case strings.HasSuffix(item.Type, "_call_output"):
+		answer.serve(cmp.Or(item.CallID, item.ID), item.Output, item.failure())
 	}
+}
+
+func (item *responsesItem) arguments() *string {
+	return cmp.Or(argumentText(item.Arguments), argumentText(item.Input), argumentText(item.Action), argumentText(item.Operation))
+}
+
+func (item *responsesItem) failure() string {
+	if item.Status == "" || item.Status == "completed" {
+		return plain(item.Error)
+	}
+	return cmp.Or(plain(item.Error), "its status is "+item.Status)
 }

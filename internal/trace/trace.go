@@ -98,6 +98,8 @@ type Origin struct {
 	SeenBy string `json:"seenBy,omitzero"`
 	// Unplaced marks a call that only the mock saw, among reported events that have no times.
 	Unplaced bool `json:"unplaced,omitzero"`
+	// ReportedLate marks a call that the agent lists at the end of its turn, whenever it made it.
+	ReportedLate bool `json:"reportedLate,omitzero"`
 	// TurnIndex counts from 0.
 	TurnIndex int32 `json:"turnIndex,omitzero"`
 }
