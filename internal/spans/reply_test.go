@@ -71,7 +71,38 @@ var runs = map[string]struct {
 		spans: []spans.Span{root, model("m", "support", 1, 9, outputKey, asks("refund", "c", `{"n":1}`)), tool("a", "support", 10, 11, "refund", callIDKey, "c", argsKey, `{"n":2}`)},
 		want:  `[tool]; refund{"n":2}`,
 	},
-	"arguments that were cut stay text": {spans: []spans.Span{tool("a", request, 0, 1, "refund", argsKey, `{"n":`)}, want: `[tool]; refund"{\"n\":"`},
+	"arguments that are no JSON stay text": {spans: []spans.Span{tool("a", request, 0, 1, "refund", argsKey, `{n: 1}`)}, want: `[tool]; refund"{n: 1}"`},
+	"arguments that a limit cut": {
+		spans: []spans.Span{tool("a", request, 0, 1, "refund", argsKey, `{"reason":"it came br`)},
+		want:  `[tool]; refund"{\"reason\":\"it came br"`, incomplete: "breaks off after 21 characters",
+	},
+	"a result that a limit cut": {
+		spans: []spans.Span{tool("a", request, 0, 1, "refund", resultKey, `[1,2,3,4,5,6,7,8,`)},
+		want:  `[tool]; refund = "[1,2,3,4,5,6,7,8,"`, incomplete: "VALUE_LENGTH_LIMIT",
+	},
+	"an answer that a limit cut": {
+		spans: []spans.Span{model("m", request, 0, 9, outputKey, `[{"role":"assis`)},
+		want:  `[tool]; says "[{\"role\":\"assis"`, incomplete: "VALUE_LENGTH_LIMIT",
+	},
+	"a result that its tool shortened": {
+		spans: []spans.Span{tool("a", request, 0, 1, "look", argsKey, `{"for":"a longer text"}`, resultKey, `[1,2,`)},
+		want:  `[tool]; look{"for":"a longer text"} = "[1,2,"`,
+	},
+	"a span that lost attributes may have been a tool's": {
+		spans: []spans.Span{root, with(span("a", "support", 1, 2), func(s *spans.Span) { s.DroppedAttributes = 2 })},
+		want:  "[tool]", incomplete: "lost 2 attributes",
+	},
+	"an agent's span does not make up for what its model's lost": {
+		spans: []spans.Span{root, with(model("m", "support", 1, 9), func(s *spans.Span) { s.DroppedAttributes = 1 })}, want: "uncaptured",
+	},
+	"a provider's tools of any type, and their failures": {
+		spans: []spans.Span{model("m", request, 0, 9, outputKey, `[{"type":"image_generation_call","id":"1","status":"failed"},`+
+			`{"type":"server_tool_use","id":"2","name":"search"},{"type":"web_search_tool_result","tool_use_id":"2","content":{"type":"x_error"}}]`)},
+		want: `[tool]; image_generation !error; search !error`,
+	},
+	"a request for a shell is one for a tool": {
+		spans: []spans.Span{root, model("m", "support", 1, 9, outputKey, `[{"type":"shell_call","call_id":"1","action":{}}]`)}, want: "uncaptured",
+	},
 	"a tool span that lost attributes": {
 		spans: []spans.Span{with(tool("a", request, 0, 1, "refund"), func(s *spans.Span) { s.DroppedAttributes = 2 })},
 		want:  "[tool]; refund", incomplete: "lost 2 attributes",

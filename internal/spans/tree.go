@@ -138,10 +138,8 @@ func (s *step) descend() {
 
 // incomplete finds what is missing from a tree whose spans all have their parents.
 func (t *tree) incomplete() error {
-	for _, s := range t.steps {
-		if s.isTool() && s.DroppedAttributes > 0 {
-			return fmt.Errorf("the span of tool %.60q (%s) lost %d attributes; raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT", s.name, s.ID, s.DroppedAttributes)
-		}
+	if err := t.cutByLimits(); err != nil {
+		return err
 	}
 	t.mergeCalls()
 	if !t.tracesTools() {
