@@ -33,7 +33,10 @@ data:
         tls: {ca_file: /evalatch/ca.crt}
         auth: {authenticator: bearertokenauth/evalatch}
         headers: {Evalatch-Namespace: "${env:NAMESPACE}"}
-        sending_queue: {num_consumers: 1}
+        sending_queue:
+          num_consumers: 1
+          # An account may make 100 calls a second, and each agent's export would be one.
+          batch: {flush_timeout: 200ms, sizer: bytes, min_size: 1048576, max_size: 8388608}
     service:
       extensions: [bearertokenauth/evalatch]
       pipelines:

@@ -29,7 +29,7 @@ func (r *Receiver) serveGRPC(w http.ResponseWriter, request *http.Request) {
 		refused = &refusal{status: http.StatusNotFound, message: "spans go to the method " + tracesMethod}
 	}
 	w.Header().Set("Content-Type", grpcType)
-	w.Header().Set("Grpc-Accept-Encoding", "gzip")
+	w.Header().Set("Grpc-Accept-Encoding", "gzip,deflate")
 	if refused != nil {
 		r.remember(request, refused)
 		refuseGRPC(w, refused)
@@ -85,7 +85,7 @@ func grpcCode(status int) int {
 		return unauthenticated
 	case http.StatusForbidden:
 		return permissionDenied
-	case http.StatusServiceUnavailable, http.StatusTooManyRequests: // exporters retry this code, and not resourceExhausted
+	case http.StatusServiceUnavailable: // exporters retry this code, and not resourceExhausted
 		return unavailable
 	default:
 		return unimplemented

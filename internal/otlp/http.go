@@ -7,12 +7,14 @@ import (
 	"mime"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zlib"
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/evalatch/evalatch/internal/spans"
@@ -56,13 +58,13 @@ func (r *Receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	case path == "/v1/logs" || path == "/v1/metrics":
 		discard(request.Body)
 	case path != "/v1/traces":
-		refused = &refusal{status: http.StatusNotFound, message: "spans go to the path /v1/traces"}
+		refused = r.turnAway(request, http.StatusNotFound, "spans go to the path /v1/traces")
 	case format == protobufType:
 		refused = r.inflate(request, request.Body, request.Header.Get("Content-Encoding"), decodeProto)
 	case format == jsonType:
 		refused = r.inflate(request, request.Body, request.Header.Get("Content-Encoding"), decodeJSON)
 	default:
-		refused = &refusal{status: http.StatusUnsupportedMediaType, message: "the content type must be " + protobufType + " or " + jsonType}
+		refused = r.turnAway(request, http.StatusUnsupportedMediaType, "the content type must be "+protobufType+" or "+jsonType)
 	}
 	if refused != nil {
 		r.remember(request, refused)
@@ -70,6 +72,14 @@ func (r *Receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		discard(request.Body)
 	}
 	answer(w, format, refused)
+}
+
+// turnAway still reads the export, to spoil the trials in it: another of their exporters may be set up right.
+func (r *Receiver) turnAway(request *http.Request, status int, why string) *refusal {
+	if !isProduction(request) {
+		r.inflate(request, request.Body, request.Header.Get("Content-Encoding"), func([]byte) ([]spans.Span, error) { return nil, errors.New(why) })
+	}
+	return &refusal{status: status, message: why}
 }
 
 // Postpone answers an export, in its own protocol, so that the exporter sends it again.
@@ -87,23 +97,27 @@ func Postpone(w http.ResponseWriter, request *http.Request, why string) {
 func discard(body io.Reader) { _, _ = io.CopyN(io.Discard, body, maxBatchBytes) }
 
 func (r *Receiver) inflate(request *http.Request, body io.Reader, encoding string, decode func([]byte) ([]spans.Span, error)) *refusal {
+	var err error
 	switch strings.ToLower(encoding) {
 	case "", "identity":
-		return r.take(request, body, decode)
 	case "gzip":
-		inflated, err := gzip.NewReader(body)
-		if err != nil {
-			return unreadable(err)
-		}
-		return r.take(request, inflated, decode)
+		body, err = gzip.NewReader(body)
+	case "deflate":
+		body, err = zlib.NewReader(body)
 	default:
-		return &refusal{status: http.StatusUnsupportedMediaType, message: "the compression must be gzip or none"}
+		return &refusal{status: http.StatusUnsupportedMediaType, message: "the compression must be gzip, deflate or none"}
 	}
+	if err != nil {
+		return unreadable(err)
+	}
+	return r.take(request, body, decode)
 }
 
 // unreadable tells a body that is wrong from one that broke off, because an exporter sends only the second again.
 func unreadable(err error) *refusal {
-	if _, corrupt := errors.AsType[flate.CorruptInputError](err); corrupt || errors.Is(err, gzip.ErrHeader) || errors.Is(err, gzip.ErrChecksum) {
+	_, corrupt := errors.AsType[flate.CorruptInputError](err)
+	if corrupt || slices.ContainsFunc([]error{gzip.ErrHeader, gzip.ErrChecksum, zlib.ErrHeader, zlib.ErrChecksum, zlib.ErrDictionary},
+		func(wrong error) bool { return errors.Is(err, wrong) }) {
 		return malformed(err)
 	}
 	return brokenOff

@@ -3,6 +3,7 @@ package otlp
 import (
 	"bytes"
 	"compress/gzip"
+	"compress/zlib"
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
@@ -37,6 +38,14 @@ func inJSON(name string) []byte {
 func zipped(data []byte) []byte {
 	var out bytes.Buffer
 	writer, _ := gzip.NewWriterLevel(&out, gzip.BestSpeed)
+	_, _ = writer.Write(data)
+	_ = writer.Close()
+	return out.Bytes()
+}
+
+func deflated(data []byte) []byte {
+	var out bytes.Buffer
+	writer := zlib.NewWriter(&out)
 	_, _ = writer.Write(data)
 	_ = writer.Close()
 	return out.Bytes()
@@ -78,6 +87,10 @@ func TestWhatAnExportDoesToATrial(t *testing.T) {
 		"another path":              {"/", jsonType, "", nil, `404 application/json {"message":"spans go to`, untouched},
 		"another method":            {"/Health/Check", grpcType, "", nil, "grpc 12", untouched},
 		"another format":            {traces, "text/plain", "", nil, "415", untouched},
+		"deflate":                   {traces, protobufType, "deflate", deflated(small), "200", kept},
+		"deflate that is none":      {traces, protobufType, "deflate", small, "400", untouched},
+		"ours at another path":      {"/", protobufType, "gzip", zipped(small), "404", "spans go to the path"},
+		"ours in another format":    {traces, "text/plain", "", inJSON("tool"), "415", "the content type must be"},
 		"another compression":       {traces, protobufType, "zstd", nil, "415", untouched},
 		"gzip that is none":         {traces, protobufType, "gzip", small, "400", untouched},
 		"a stranger's huge batch":   {traces, protobufType, "", huge, "413", untouched},
@@ -126,6 +139,6 @@ func TestAnEmptyTraceNamesARefusedExport(t *testing.T) {
 		r := expecting(t)
 		export(r, "/v1/traces", protobufType, "snappy", http.NoBody)
 		_, err := await(t, r, 1)
-		says(t, err, "must be gzip or none")
+		says(t, err, "must be gzip, deflate or none")
 	})
 }

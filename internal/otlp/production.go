@@ -97,7 +97,8 @@ func (d *productionDoor) take(request *http.Request, body io.Reader, decode func
 }
 
 func refusalOf(err error) *refusal {
-	for known, status := range map[error]int{ErrUnknownToken: http.StatusUnauthorized, ErrForbidden: http.StatusForbidden, ErrThrottled: http.StatusTooManyRequests} {
+	// Python's exporter sends a batch again after a 503, and drops it after a 429.
+	for known, status := range map[error]int{ErrUnknownToken: http.StatusUnauthorized, ErrForbidden: http.StatusForbidden, ErrThrottled: http.StatusServiceUnavailable} {
 		if errors.Is(err, known) {
 			return &refusal{status: status, message: err.Error()}
 		}
