@@ -47,7 +47,7 @@ func (s *Store) CreateRun(ctx context.Context, run *engine.Run, content *dataset
 		if err != nil || run.Revision == "" {
 			return err
 		}
-		return inherit(ctx, tx, run)
+		return inherit(ctx, tx, run, attemptsPerStatement)
 	}, noSweeping)
 }
 
@@ -55,15 +55,21 @@ func (s *Store) CreateRun(ctx context.Context, run *engine.Run, content *dataset
 // that had too many of them, and with it no later run could pass; so that trial is run again.
 // Errors do not count against the trials that confirm a suspect, so all their results are kept.
 // A trial that awaits an expert is kept too: its label is about that trace.
-func inherit(ctx context.Context, tx *sql.Tx, run *engine.Run) error {
-	_, err := tx.ExecContext(ctx, `
-		INSERT INTO attempts (run_uid, `+attemptColumns+`, scores, trace)
-		SELECT CAST($1 AS TEXT), `+attemptColumns+`, scores, trace FROM attempts a
-		WHERE run_uid IN (SELECT uid FROM runs WHERE namespace = $2 AND revision = $3 AND uid <> $1)
-		AND (outcome = 'Fail' OR (cause = $6 AND final) OR (outcome = 'Pass' AND (trial >= $5 OR NOT EXISTS (
-			SELECT 1 FROM attempts e WHERE e.run_uid = a.run_uid AND e.scenario = a.scenario AND e.trial = a.trial
-			AND e.outcome = 'TestError' AND (e.final OR e.cause <> $4)))))
-		ON CONFLICT DO NOTHING`, run.UID, run.Namespace, run.Revision, target.Throttled, run.Spec.Trials, target.AwaitingExpert)
+func inherit(ctx context.Context, tx *sql.Tx, run *engine.Run, each int) error {
+	earlier, err := listOf(ctx, tx, `SELECT uid FROM runs WHERE namespace = $1 AND revision = $2 AND uid <> $3`, run.Namespace, run.Revision, run.UID)
+	for i := 0; i < len(earlier) && err == nil; i++ {
+		err = inRanges(ctx, tx, earlier[i], each, func(after, last string) error {
+			_, err := tx.ExecContext(ctx, `
+				INSERT INTO attempts (run_uid, `+attemptColumns+`, scores, trace)
+				SELECT CAST($1 AS TEXT), `+attemptColumns+`, scores, trace FROM attempts a
+				WHERE run_uid = $2 AND scenario > $3 AND scenario <= $4
+				AND (outcome = 'Fail' OR (cause = $7 AND final) OR (outcome = 'Pass' AND (trial >= $6 OR NOT EXISTS (
+					SELECT 1 FROM attempts e WHERE e.run_uid = a.run_uid AND e.scenario = a.scenario AND e.trial = a.trial
+					AND e.outcome = 'TestError' AND (e.final OR e.cause <> $5)))))
+				ON CONFLICT DO NOTHING`, run.UID, earlier[i], after, last, target.Throttled, run.Spec.Trials, target.AwaitingExpert)
+			return err
+		})
+	}
 	if err != nil {
 		return err
 	}

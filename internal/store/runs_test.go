@@ -1,6 +1,7 @@
 package store
 
 import (
+	"database/sql"
 	"errors"
 	"testing"
 	"time"
@@ -76,6 +77,18 @@ func TestARunInheritsFromItsRevisionOnly(t *testing.T) {
 	equal(t, "another revision", nil, start(t, s, "next", forRevision("r2")).outcomes())
 	equal(t, "another namespace", nil, start(t, s, "bank", forRevision("r1"), inNamespace("bank")).outcomes())
 	equal(t, "a run without a revision", nil, start(t, s, "plain again").outcomes())
+}
+
+func TestALargeRunIsInheritedInParts(t *testing.T) {
+	s := newStore(t)
+	first, second := start(t, s, "first", forRevision("r1")), start(t, s, "second", forRevision("r1"))
+	for i := range int32(20) {
+		record := attempt(i, trace.Pass, "")
+		record.Scenario = string('a' + i/3)
+		first.record(record)
+	}
+	must(t, s.transact(t.Context(), func(tx *sql.Tx) error { return inherit(t.Context(), tx, second.Run, 2) }))
+	equal(t, "trials", 20, len(second.outcomes()))
 }
 
 func TestCriticalFailuresStickToTheCandidate(t *testing.T) {

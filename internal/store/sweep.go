@@ -12,8 +12,6 @@ const (
 	sweepGrace = 10 * time.Minute
 	// An undecided revision's trials are kept this long after its EvalRun is gone, for its next run to continue from.
 	undecidedRetention = 30 * 24 * time.Hour
-	// One statement for a run of millions would outlast PostgreSQL's time limit, in every sweep.
-	attemptsPerDelete = 50_000
 )
 
 const unusedDatasets = `SELECT namespace || '/' || name FROM dataset_versions v GROUP BY namespace, name
@@ -114,7 +112,7 @@ func sweepRun(ctx context.Context, tx *sql.Tx, uid string, now time.Time) error 
 	if err != nil || (forGate && !decided && now.Sub(time.UnixMicro(orphanedAt)) < undecidedRetention) {
 		return err
 	}
-	if err := deleteAttempts(ctx, tx, uid, attemptsPerDelete); err != nil {
+	if err := deleteAttempts(ctx, tx, uid, attemptsPerStatement); err != nil {
 		return err
 	}
 	statements := []string{`DELETE FROM leases WHERE run_uid = $1`}
@@ -131,18 +129,8 @@ func sweepRun(ctx context.Context, tx *sql.Tx, uid string, now time.Time) error 
 
 // deleteAttempts removes all of a run's, about so many in a statement.
 func deleteAttempts(ctx context.Context, tx *sql.Tx, uid string, each int) error {
-	for from := ""; ; {
-		var until string
-		err := tx.QueryRowContext(ctx, `SELECT scenario FROM attempts WHERE run_uid = $1 AND scenario > $2 ORDER BY scenario LIMIT 1 OFFSET $3`, uid, from, each).Scan(&until)
-		if errors.Is(err, sql.ErrNoRows) {
-			_, err = tx.ExecContext(ctx, `DELETE FROM attempts WHERE run_uid = $1 AND scenario >= $2`, uid, from)
-			return err
-		}
-		if err == nil {
-			_, err = tx.ExecContext(ctx, `DELETE FROM attempts WHERE run_uid = $1 AND scenario >= $2 AND scenario < $3`, uid, from, until)
-		}
-		if from = until; err != nil {
-			return err
-		}
-	}
+	return inRanges(ctx, tx, uid, each, func(after, last string) error {
+		_, err := tx.ExecContext(ctx, `DELETE FROM attempts WHERE run_uid = $1 AND scenario > $2 AND scenario <= $3`, uid, after, last)
+		return err
+	})
 }
