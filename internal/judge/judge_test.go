@@ -157,6 +157,14 @@ func TestSamplesAndRetries(t *testing.T) {
 	}
 }
 
+func TestAJudgeInTroubleIsLeftAloneAsLongAsItAsks(t *testing.T) {
+	j, _ := start(t, inTurn(judges.Reply{Status: 520, RetryAfter: "0.4"}, pass), v1alpha1.Judge{})
+	began := time.Now()
+	if score := grade(t, j, polite, refunded); score.Outcome != trace.Pass || time.Since(began) < 400*time.Millisecond {
+		t.Errorf("%s after %s", score.Outcome, time.Since(began))
+	}
+}
+
 func TestDimensions(t *testing.T) {
 	const quality = `{"expect": {"rubrics": [{"name": "quality", "dimensions": [
 		{"name": "toolSelection", "weight": 6}, {"name": "answer", "weight": 3}, {"name": "tone", "levels": ["rude", "civil"], "minLevel": 1}]}]}}`
