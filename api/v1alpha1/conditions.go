@@ -114,6 +114,7 @@ const (
 	ReasonConfigNotFound    Reason = "ConfigMapNotFound"
 	ReasonOutdatedPods      Reason = "OutdatedPods"
 	ReasonMixedImages       Reason = "MixedImages"
+	ReasonUnpinnedVolume    Reason = "UnpinnedVolume"
 	ReasonCandidateTooLarge Reason = "CandidateTooLarge"
 	ReasonEvaluating        Reason = "Evaluating"
 	ReasonCannotStartRun    Reason = "CannotStartRun"

@@ -29,7 +29,8 @@ func (w *Workloads) Endpoints(cached client.Reader, run *engine.Run) engine.Endp
 			return nil, err
 		}
 		for _, pod := range pods {
-			endpoint, host := engine.Endpoint{Ready: pod.Ready(), Pod: string(pod.UID), Crashes: pod.Crashes(&sighting.Template.Spec)}, pod.Status.PodIP
+			endpoint, host := engine.Endpoint{Ready: pod.Ready(), Pod: string(pod.UID)}, pod.Status.PodIP
+			endpoint.Crashes, endpoint.Killed = pod.Crashes(&sighting.Template.Spec)
 			if target.Container != nil {
 				endpoint.Shard, host = pod.Name, "127.0.0.1"
 			}

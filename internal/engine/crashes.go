@@ -27,7 +27,7 @@ func (s *runState) convictCrashes(endpoints []Endpoint, now time.Time, change *C
 		record := dropped.record
 		endpoint, present := endpointOf(endpoints, record.Pod)
 		if endpoint.Crashes <= record.Crashes {
-			ailing := present && !endpoint.Ready && s.ledger.isOpen(record.Index)
+			ailing := endpoint.Killed || (present && !endpoint.Ready && s.ledger.isOpen(record.Index))
 			return !ailing && !now.Before(dropped.until)
 		}
 		record.Outcome, record.Cause, record.Final = trace.Fail, target.Crashed, false

@@ -48,6 +48,14 @@ func TestACrashFailsTheTrialThatThePodHad(t *testing.T) {
 			r.endpoints = []engine.Endpoint{{Pod: "p1"}}
 			w.idle(time.Minute)
 		},
+		"much later, on a killed pod whose trial has passed meanwhile": func(r *rig, w *shard) {
+			other := r.shard("other")
+			other.idle(engine.LeaseTTL)
+			drop(w)
+			other.call(onPod(pass(0)))
+			r.endpoints = []engine.Endpoint{{Pod: "p1", Killed: true}}
+			w.idle(time.Minute)
+		},
 		"after a restart": func(r *rig, w *shard) {
 			drop(w)
 			r.restart(false)

@@ -81,6 +81,8 @@ type Endpoint struct {
 	Shard string `json:"-"`
 	// Crashes counts how often the pod's containers have ended.
 	Crashes int32 `json:"crashes,omitzero"`
+	// Killed says that a container has ended, and it is not yet known whether it crashed or its pod is being taken away.
+	Killed bool `json:"-"`
 }
 
 // Endpoints lists the places that are the agent under test right now, ready or not.

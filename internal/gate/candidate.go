@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -118,6 +119,12 @@ func (s *Sighting) Obstacle(candidate *v1alpha1.Candidate) *v1alpha1.State {
 	}
 	if missing := s.Config.Obstacle(); missing != nil {
 		return missing
+	}
+	for _, volume := range s.Template.Spec.Volumes {
+		// A pod does not show which digest it mounted, so a verdict would also clear whatever the tag moves to.
+		if volume.Image != nil && !strings.Contains(volume.Image.Reference, "@") {
+			return waiting(v1alpha1.ReasonUnpinnedVolume, "volume %s of %s is the image %s, whose tag can move unseen; name it by digest", volume.Name, s.Name, volume.Image.Reference)
+		}
 	}
 	ready, holdup := false, ""
 	for _, pod := range s.Pods {

@@ -116,6 +116,11 @@ func TestPodsAsEvidence(t *testing.T) {
 	add := func(pod gate.Pod) func(*gate.Sighting) {
 		return func(s *gate.Sighting) { s.Pods = append(s.Pods, pod) }
 	}
+	mounts := func(image string) func(*gate.Sighting) {
+		return func(s *gate.Sighting) {
+			s.Template.Spec.Volumes = []corev1.Volume{{Name: "prompt", VolumeSource: corev1.VolumeSource{Image: &corev1.ImageVolumeSource{Reference: image}}}}
+		}
+	}
 	outdated := readyPod("second", "sha256:aa")
 	outdated.Outdated = true
 	for name, test := range map[string]struct {
@@ -132,7 +137,9 @@ func TestPodsAsEvidence(t *testing.T) {
 			s.Template.Spec.Containers[0].Image = "agent:1@sha256:dd"
 			s.Pods = append(s.Pods, readyPod("second", "sha256:bb"))
 		}},
-		"none ready": {func(s *gate.Sighting) { s.Pods[0].Status.Conditions = nil }, v1alpha1.ReasonWaitingForPods, "no ready pod", []string{"first"}},
+		"an image volume with a tag":    {mounts("prompt:prod"), v1alpha1.ReasonUnpinnedVolume, "prompt:prod", []string{"first"}},
+		"an image volume with a digest": {change: mounts("prompt:prod@sha256:cc"), evidence: []string{"first"}},
+		"none ready":                    {func(s *gate.Sighting) { s.Pods[0].Status.Conditions = nil }, v1alpha1.ReasonWaitingForPods, "no ready pod", []string{"first"}},
 		"an image that cannot be pulled": {obstacle: v1alpha1.ReasonWaitingForPods, mentions: "ErrImagePull: no such tag", change: func(s *gate.Sighting) {
 			s.Pods[0] = readyPod("first", "")
 			s.Pods[0].Status.ContainerStatuses[0].State.Waiting = &corev1.ContainerStateWaiting{Reason: "ErrImagePull", Message: "no such tag"}
@@ -165,17 +172,28 @@ func TestPodsAsEvidence(t *testing.T) {
 }
 
 func TestACrashCountsOnceFromTheMomentItHappens(t *testing.T) {
-	ended := corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}}
+	ended := corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 2}}
 	for name, status := range map[string]corev1.ContainerStatus{
-		"ended":       {State: ended},
-		"backing off": {State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{}}, LastTerminationState: ended},
-		"restarted":   {State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}, LastTerminationState: ended, RestartCount: 1},
+		"ended":         {State: ended},
+		"out of memory": {State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 137, Reason: "OOMKilled"}}},
+		"backing off":   {State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{}}, LastTerminationState: ended},
+		"restarted":     {State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}, LastTerminationState: ended, RestartCount: 1},
 	} {
 		pod := readyPod("first", "")
 		status.Name = "agent"
 		pod.Status.ContainerStatuses = []corev1.ContainerStatus{status, {Name: "proxy", RestartCount: 5}}
-		if crashes := pod.Crashes(&sighting().Template.Spec); crashes != 1 {
+		if crashes, killed := pod.Crashes(&sighting().Template.Spec); crashes != 1 || killed {
 			t.Errorf("%s: %d crashes", name, crashes)
+		}
+	}
+}
+
+func TestAContainerThatMayHaveBeenEvictedHasNotCrashedYet(t *testing.T) {
+	for _, code := range []int32{0, 137, 143} {
+		pod := readyPod("first", "")
+		pod.Status.ContainerStatuses[0].State.Terminated = &corev1.ContainerStateTerminated{ExitCode: code}
+		if crashes, killed := pod.Crashes(&sighting().Template.Spec); crashes != 0 || !killed {
+			t.Errorf("exit code %d: %d crashes, killed %v", code, crashes, killed)
 		}
 	}
 }

@@ -25,10 +25,15 @@ func (s *Sighting) PromotedTo(primary *Sighting, candidate *v1alpha1.Candidate) 
 		for i, configMap := range of.Config {
 			contents[i] = configMap.Digest
 		}
+		template := of.Template.DeepCopy()
+		for _, metadata := range []map[string]string{template.Labels, template.Annotations} {
+			// Flagger leaves these out, or Flux would prune the primary.
+			maps.DeleteFunc(metadata, func(key, _ string) bool { return strings.Contains(key, "toolkit.fluxcd.io") })
+		}
 		encoded, _ := json.Marshal(struct {
 			Template *corev1.PodTemplateSpec
 			Config   []v1alpha1.Digest
-		}{of.Template, asSet(contents)})
+		}{template, asSet(contents)})
 		return bytes.ReplaceAll(encoded, []byte(PrimarySuffix+`"`), []byte(`"`))
 	}
 	return bytes.Equal(likeness(s), likeness(primary))

@@ -42,16 +42,26 @@ func containerStatus(pod *corev1.Pod, name string) *corev1.ContainerStatus {
 }
 
 // Crashes counts how often the template's containers have ended. A kubelet counts one only at the next start.
-func (p Pod) Crashes(template *corev1.PodSpec) (crashes int32) {
+// killed says that a container has ended as it would in an eviction or a node's shutdown, which a kubelet reports only afterwards.
+// It counts once the kubelet means to start it again.
+func (p Pod) Crashes(template *corev1.PodSpec) (crashes int32, killed bool) {
 	for _, container := range template.Containers {
 		if status := containerStatus(p.Pod, container.Name); status != nil {
 			crashes += status.RestartCount
-			if status.State.Terminated != nil || (status.State.Waiting != nil && status.LastTerminationState.Terminated != nil) {
+			switch ended := status.State.Terminated; {
+			case ended != nil && fromOutside(ended):
+				killed = true
+			case ended != nil, status.State.Waiting != nil && status.LastTerminationState.Terminated != nil:
 				crashes++
 			}
 		}
 	}
-	return crashes
+	return crashes, killed
+}
+
+func fromOutside(ended *corev1.ContainerStateTerminated) bool {
+	const graceful, sigkill, sigterm = 0, 128 + 9, 128 + 15
+	return ended.Reason != "OOMKilled" && slices.Contains([]int32{graceful, sigkill, sigterm}, ended.ExitCode)
 }
 
 // imageDigests maps the template's containers to their image digests. It is nil until they are all known.
