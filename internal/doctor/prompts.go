@@ -124,10 +124,13 @@ func (e exam) prompts(gate *releaseGate, pods *workload) {
 		switch {
 		case !gate.judgesPods() && !slices.ContainsFunc(judged, func(j use) bool { return e.sameConfigMap(j.name, u.name) }):
 			at.Say(gravity(u.name, config), "UngatedConfigMap", fmt.Sprintf("it reads ConfigMap %s, and %s does not, so no change of it is judged", u.name, &gate.Meta), "name it in the gate's container too")
+		case copied && config != nil && len(config.BinaryData) > 0 && !untracked(config):
+			e.at(&config.Meta, "binaryData").Say(Error, "BinaryDataNotCopied", "Flagger leaves it out of the primary's copy, so what serves users is not what was tested",
+				"put text under data, and other files in the image")
 		case hashSuffix().MatchString(u.name), config != nil && config.Immutable:
 		case config == nil:
 			e.missing(at, "ConfigMap", u.name, hashed)
-		case copied && strings.HasPrefix(config.Metadata.Annotations["flagger.app/config-tracking"], "disable"):
+		case copied && untracked(config):
 			e.at(&config.Meta, "metadata.annotations").Say(gravity(u.name, config), "UngatedConfigMap",
 				"Flagger does not track it, so the primary reads an edit that no gate has seen", "remove flagger.app/config-tracking")
 		case !copied:
@@ -138,6 +141,10 @@ func (e exam) prompts(gate *releaseGate, pods *workload) {
 	if len(e.Findings) == before {
 		e.at(reader, "").Say(OK, "ConfigMapsGated", "a change of its ConfigMaps is a new release", "")
 	}
+}
+
+func untracked(config *configMap) bool {
+	return strings.HasPrefix(config.Metadata.Annotations["flagger.app/config-tracking"], "disable")
 }
 
 // sameConfigMap allows for a cluster, where the gate is a hash ahead of the workload while it holds a release.

@@ -19,6 +19,7 @@ type rolloutStrategy struct {
 	}
 	BlueGreen *struct {
 		ActiveService                               string
+		AbortScaleDownDelaySeconds                  int
 		PrePromotionAnalysis, PostPromotionAnalysis *analysis
 	}
 }
@@ -191,6 +192,11 @@ func (e exam) blueGreen(gate *releaseGate, rollout *workload) {
 		e.at(&rollout.Meta, "spec.progressDeadlineSeconds").Say(Warning, "ShortTimeout",
 			fmt.Sprintf("the Rollout is Degraded after %s, and the gate's run may take %s", deadline, gate.Spec.Run.Deadline),
 			fmt.Sprintf("raise it to %.0f, or lower the gate's run.deadline", gate.patience().Seconds()))
+	}
+	// Unset is 30 seconds, and 0 is for ever.
+	if rollout.Spec.Strategy.BlueGreen.AbortScaleDownDelaySeconds != 1 {
+		e.at(&rollout.Meta, "spec.strategy.blueGreen.abortScaleDownDelaySeconds").Say(Warning, "RetrySkipsAnalysis",
+			"while the pods of an aborted revision are up, a retry can promote it with no analysis", "set it to 1")
 	}
 	name := rollout.Spec.Strategy.BlueGreen.ActiveService
 	if active := named(e.services, rollout.Metadata.Namespace, name); active != nil && e.OnCluster() && active.Spec.Selector[hashLabel] == "" {

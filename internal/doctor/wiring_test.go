@@ -153,8 +153,9 @@ func TestArgoRollouts(t *testing.T) {
 		trap{"mirrored", edits(rollout, firstStep, "      - setMirrorRoute: {match: [{}]}\n"+firstStep), want("warning TrafficBeforeVerdict spec.strategy.canary.steps[0]")},
 		trap{"no stable Service", edits(rollout, "stableService: shop", ""), want("warning TrafficBeforeVerdict spec.strategy.canary.stableService")},
 		trap{"a shared Service", edits(rollout, "stableService: shop", "stableService: other"), want("warning TrafficBeforeVerdict spec.selector")},
-		trap{"blue-green", strategy("{blueGreen: {prePromotionAnalysis: " + ask + "}}" + patient), nil},
-		trap{"blue-green in a hurry", strategy("{blueGreen: {prePromotionAnalysis: " + ask + "}}"), want("warning ShortTimeout spec.progressDeadlineSeconds")},
+		trap{"blue-green", strategy("{blueGreen: {abortScaleDownDelaySeconds: 1, prePromotionAnalysis: " + ask + "}}" + patient), nil},
+		trap{"aborted pods that linger", strategy("{blueGreen: {prePromotionAnalysis: " + ask + "}}" + patient), want("warning RetrySkipsAnalysis spec.strategy.blueGreen.abortScaleDownDelaySeconds")},
+		trap{"blue-green in a hurry", strategy("{blueGreen: {abortScaleDownDelaySeconds: 1, prePromotionAnalysis: " + ask + "}}"), want("warning ShortTimeout spec.progressDeadlineSeconds")},
 		trap{"after promotion", strategy("{blueGreen: {postPromotionAnalysis: " + ask + "}}"), want("error AnalysisCannotHold spec.strategy.blueGreen.postPromotionAnalysis")},
 		trap{"rollback window", edits(rollout, "  replicas: 2", "  rollbackWindow: {revisions: 3}"), want("warning RollbackWindow spec.rollbackWindow")},
 		trap{"dry run", edits(rollout, "          args:", "          dryRun: [{metricName: .*}]\n          args:"), want("error DryRun " + asking + ".dryRun[0]")},
@@ -303,6 +304,7 @@ func TestConfigMaps(t *testing.T) {
 	)
 	springs(t, scaffold.Flagger,
 		trap{"copied to the primary", reads("deployment.yaml", "prompt", ""), nil},
+		trap{"copied in part", reads("deployment.yaml", "prompt", "binaryData: {model: AA==}"), want("error BinaryDataNotCopied binaryData")},
 		trap{"not tracked", reads("deployment.yaml", "prompt", "  annotations: {flagger.app/config-tracking: disabled}"), want("error UngatedConfigMap metadata.annotations")},
 	)
 	inGate := edits("gate.yaml", "      port:", "        envFrom: [{configMapRef: {name: prompt-7g9k2bt5cd}}]\n      port:")

@@ -38,15 +38,16 @@ func TestCluster(t *testing.T) {
 	installChart(t)
 	early.GateSays("support", v1alpha1.VerdictPending, v1alpha1.ReasonWorkloadNotFound, "create Rollout support")
 	together(t, "with Argo installed after the operator", map[string]scenario{
-		"canary":                         releases(canary),
-		"blue-green":                     releases(blueGreen),
-		"a failure sticks":               failureSticks,
-		"a revision pushed during a run": revisionPushedDuringRun,
-		"an outdated ConfigMap":          outdatedConfigMap,
-		"a copy of the canary":           copiedCanary,
-		"an approval is waited for":      approvalIsWaitedFor,
-		"rollbacks":                      rollbacks,
-		"a full promotion is reported":   fullPromotionIsReported,
+		"canary":                          releases(canary),
+		"blue-green":                      releases(blueGreen),
+		"a retry of a blue-green release": blueGreenRetry,
+		"a failure sticks":                failureSticks,
+		"a revision pushed during a run":  revisionPushedDuringRun,
+		"an outdated ConfigMap":           outdatedConfigMap,
+		"a copy of the canary":            copiedCanary,
+		"an approval is waited for":       approvalIsWaitedFor,
+		"rollbacks":                       rollbacks,
+		"a full promotion is reported":    fullPromotionIsReported,
 	})
 
 	t.Run("with the operator scaled to zero", func(t *testing.T) { operatorAway(newNamespace(t)) })

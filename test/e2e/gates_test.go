@@ -37,6 +37,20 @@ func releases(strategy string) scenario {
 	}
 }
 
+// blueGreenRetry waits for the aborted pods to go, as the manual says: until then Argo would not ask again.
+func blueGreenRetry(n *kube.Namespace) {
+	r, stable := deploy(n, blueGreen)
+	broken := r.push(variant(bad))
+	r.isAborted(broken, stable)
+	kube.Eventually(n, "the aborted pods are gone", func() (string, bool) {
+		pods := kubectl(n.T, n.Name, "get", "pods", "-l", "rollouts-pod-template-hash="+broken, "-o", "name")
+		return pods, strings.TrimSpace(pods) == ""
+	})
+	r.patchStatus(`{"abort": false}`)
+	r.awaitMeasurements(broken, "Failed", 2)
+	r.isAborted(broken, stable)
+}
+
 // failureSticks counts runs, since a second roll of this agent would fail too.
 func failureSticks(n *kube.Namespace) {
 	r, stable := deploy(n, canary)
