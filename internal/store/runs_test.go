@@ -88,7 +88,9 @@ func TestALargeRunIsInheritedInParts(t *testing.T) {
 		first.record(record)
 	}
 	must(t, s.transact(t.Context(), func(tx *sql.Tx) error { return inherit(t.Context(), tx, second.Run, 2) }))
-	equal(t, "trials", 20, len(second.outcomes()))
+	stored, err := listOf(t.Context(), s.reader, `SELECT run_uid || ' ' || count(*) FROM attempts GROUP BY run_uid ORDER BY run_uid`)
+	must(t, err)
+	equal(t, "attempts", []string{"first 20", "second 20"}, stored)
 }
 
 func TestCriticalFailuresStickToTheCandidate(t *testing.T) {
