@@ -5,27 +5,35 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
+	"sync"
 	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
 
+// Nobody sets an SDK's limits lower than these.
+const (
+	lowestCountLimit  = 32
+	lowestLengthLimit = 64
+)
+
+// overflowed says that a span had more attributes than its SDK keeps. Java's also counts one that was set twice as dropped.
+func (s *Span) overflowed() bool {
+	return s.DroppedAttributes > 0 && len(s.Attributes) >= lowestCountLimit
+}
+
 // cutByLimits finds evidence that an SDK's limits on attributes have taken away.
 func (t *tree) cutByLimits() error {
+	longest := sync.OnceValue(t.longestValues)
 	for _, s := range t.steps {
 		// Python's SDK drops the oldest attributes, and those say what a span is.
-		if (s.isTool() || s.role == noRole) && s.DroppedAttributes > 0 {
+		if (s.isTool() && s.DroppedAttributes > 0) || (s.role == noRole && s.overflowed()) {
 			return fmt.Errorf("the span %.60q (%s) lost %d attributes; raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT", cmp.Or(s.name, s.Name), s.ID, s.DroppedAttributes)
 		}
-		values := [...]any{s.args, s.result, nil}
-		if s.said != nil {
-			values[2] = s.said.text
-		}
-		for _, value := range values {
-			if text, _ := value.(string); endsEarly(text) && !t.hasLonger(s.Service, text) {
+		for _, text := range s.unparsed() {
+			if endsEarly(text) && !longest()[s.Service].exceeds(text) {
 				return fmt.Errorf("the span %.60q (%s) has JSON that breaks off after %d characters; raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT",
 					cmp.Or(s.name, s.Name), s.ID, utf8.RuneCountInString(text))
 			}
@@ -34,24 +42,48 @@ func (t *tree) cutByLimits() error {
 	return nil
 }
 
+// unparsed gives the arguments, the result and the answer where they stayed text, but no result that says it was shortened.
+func (s *step) unparsed() (texts [3]string) {
+	texts[0], _ = s.args.(string)
+	if result, _ := s.result.(string); !saysShortened(result) {
+		texts[1] = result
+	}
+	if s.said != nil {
+		texts[2] = s.said.text
+	}
+	return texts
+}
+
+func saysShortened(text string) bool {
+	return strings.HasSuffix(text, "...") || strings.HasSuffix(text, "…") || strings.Contains(text[max(0, len(text)-40):], "truncated")
+}
+
 // endsEarly is true of the beginning of a JSON object or list. An SDK that cuts a value leaves no other sign.
 func endsEarly(text string) bool {
-	if text == "" || (text[0] != '{' && text[0] != '[') {
+	if len(text) < lowestLengthLimit || (text[0] != '{' && text[0] != '[') {
 		return false
 	}
 	decoder := jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	return errors.Is(decoder.SkipValue(), io.ErrUnexpectedEOF)
 }
 
-// hasLonger shows that no limit cut a text, as when a tool shortens its own result. SDKs count bytes, characters or UTF-16 units.
-func (t *tree) hasLonger(service, text string) bool {
-	units := len(utf16.Encode([]rune(text)))
-	return slices.ContainsFunc(t.steps, func(s *step) bool {
+type length struct{ bytes, characters int }
+
+// exceeds shows that no limit cut a text, whether its SDK counts bytes, characters or UTF-16 units.
+func (l length) exceeds(text string) bool {
+	return l.bytes > len(text)+utf8.UTFMax && l.characters > len(utf16.Encode([]rune(text)))
+}
+
+// longestValues are by service, since each has limits of its own.
+func (t *tree) longestValues() map[string]length {
+	longest := map[string]length{}
+	for _, s := range t.steps {
+		most := longest[s.Service]
 		for _, value := range s.Attributes {
-			if other, _ := value.(string); s.Service == service && len(other) > len(text)+utf8.UTFMax && utf8.RuneCountInString(other) > units {
-				return true
-			}
+			text, _ := value.(string)
+			most = length{max(most.bytes, len(text)), max(most.characters, utf8.RuneCountInString(text))}
 		}
-		return false
-	})
+		longest[s.Service] = most
+	}
+	return longest
 }

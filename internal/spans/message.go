@@ -86,11 +86,14 @@ func readMessage(fields Attributes) message {
 	switch kind := fields.text("type"); {
 	case slices.Contains([]string{"tool_call", "tool-call", "tool_use", "function_call", "custom_tool_call"}, kind):
 		return message{calls: []request{readCall(fields)}}
+	case kind == "reasoning", kind == "thinking", kind == "blob", kind == "invalid_tool_call":
+		return message{}
 	// Providers keep adding tools of their own, each with a type of its own.
 	case strings.HasSuffix(kind, "_call"), strings.HasSuffix(kind, "_tool_use"):
 		call := readCall(fields)
 		call.name = cmp.Or(call.name, strings.TrimSuffix(kind, "_call"))
-		call.hosted = !slices.Contains([]string{"shell_call", "local_shell_call", "apply_patch_call", "computer_call"}, kind)
+		// A call_id is there for the output of a call that the agent has to carry out.
+		call.hosted = fields["call_id"] == nil || kind == "mcp_call" || kind == "server_tool_call" || fields["execution"] == "server"
 		if result, failed := fields.first("error", "output"), reportsFailure(fields); result != nil || failed {
 			m.answers = []answer{{id: call.id, result: result, failed: failed}}
 		}
@@ -99,8 +102,6 @@ func readMessage(fields Attributes) message {
 	case strings.HasSuffix(kind, "tool_result"), strings.HasSuffix(kind, "_call_output"), strings.HasSuffix(kind, "tool_call_response"),
 		kind == "tool-result", kind == "function_call_result":
 		return message{answers: []answer{{id: id, result: fields.first("response", "result", "output", "content"), failed: reportsFailure(fields)}}}
-	case kind == "reasoning", kind == "thinking", kind == "blob":
-		return message{}
 	}
 	if call := fields.object("function_call", "functionCall", "toolUse"); call != nil {
 		m.calls = append(m.calls, readCall(call))
@@ -130,7 +131,8 @@ func readMessage(fields Attributes) message {
 }
 
 func reportsFailure(result Attributes) bool {
-	return result["is_error"] == true || result.first("error") != nil || result["status"] == "failed" ||
+	reported := result.first("error")
+	return result["is_error"] == true || (reported != nil && reported != false) || result["status"] == "failed" ||
 		strings.HasSuffix(result.object("content").text("type"), "_error")
 }
 

@@ -106,14 +106,14 @@ func (t *tree) callsWithoutSpans() (events []timed, allKnown bool) {
 // showsRequests tells whether a trace without tool spans would have given a call away.
 func (t *tree) showsRequests() bool {
 	models := t.modelCalls()
-	if slices.ContainsFunc(models, func(s *step) bool { return s.DroppedAttributes > 0 || s.DroppedEvents > 0 }) {
+	if slices.ContainsFunc(models, func(s *step) bool { return s.overflowed() || s.DroppedEvents > 0 }) {
 		return false
 	}
 	// The client's span of a remote agent shows nothing of what that agent did.
 	if slices.ContainsFunc(t.steps, func(s *step) bool { return s.role == agentRole && s.Kind != Client }) {
 		return true
 	}
-	return len(models) > 0 && !slices.ContainsFunc(models, func(s *step) bool { return s.said == nil && s.failure == "" })
+	return len(models) > 0 && !slices.ContainsFunc(models, func(s *step) bool { return s.said == nil && s.failure == "" || s.DroppedAttributes > 0 })
 }
 
 func (t *tree) sight() map[trace.Kind]bool {

@@ -1,8 +1,10 @@
 package spans_test
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -22,6 +24,15 @@ var (
 	root     = agent("support", request, 0, 100)
 	sdkAgent = span("support", request, 0, 100, kindKey, "AGENT", "graph.node.id", "support", "llm.system", "openai")
 )
+
+var cutJSON = "[" + strings.Repeat("1,", 40)
+
+func overflow(s *spans.Span) {
+	s.DroppedAttributes = 2
+	for i := range 128 {
+		s.Attributes[fmt.Sprint("filler", i)] = "x"
+	}
+}
 
 // runs are traces with their story, and with what Below says of them.
 var runs = map[string]struct {
@@ -71,29 +82,33 @@ var runs = map[string]struct {
 		spans: []spans.Span{root, model("m", "support", 1, 9, outputKey, asks("refund", "c", `{"n":1}`)), tool("a", "support", 10, 11, "refund", callIDKey, "c", argsKey, `{"n":2}`)},
 		want:  `[tool]; refund{"n":2}`,
 	},
-	"arguments that are no JSON stay text": {spans: []spans.Span{tool("a", request, 0, 1, "refund", argsKey, `{n: 1}`)}, want: `[tool]; refund"{n: 1}"`},
+	"short arguments that are no JSON stay text": {spans: []spans.Span{tool("a", request, 0, 1, "refund", argsKey, `{"n":`)}, want: `[tool]; refund"{\"n\":"`},
 	"arguments that a limit cut": {
-		spans: []spans.Span{tool("a", request, 0, 1, "refund", argsKey, `{"reason":"it came br`)},
-		want:  `[tool]; refund"{\"reason\":\"it came br"`, incomplete: "breaks off after 21 characters",
+		spans: []spans.Span{tool("a", request, 0, 1, "refund", argsKey, cutJSON)}, want: `[tool]; refund"` + cutJSON + `"`, incomplete: "breaks off after 81 characters",
 	},
 	"a result that a limit cut": {
-		spans: []spans.Span{tool("a", request, 0, 1, "refund", resultKey, `[1,2,3,4,5,6,7,8,`)},
-		want:  `[tool]; refund = "[1,2,3,4,5,6,7,8,"`, incomplete: "VALUE_LENGTH_LIMIT",
+		spans: []spans.Span{tool("a", request, 0, 1, "refund", resultKey, cutJSON)}, want: `[tool]; refund = "` + cutJSON + `"`, incomplete: "VALUE_LENGTH_LIMIT",
 	},
 	"an answer that a limit cut": {
-		spans: []spans.Span{model("m", request, 0, 9, outputKey, `[{"role":"assis`)},
-		want:  `[tool]; says "[{\"role\":\"assis"`, incomplete: "VALUE_LENGTH_LIMIT",
+		spans: []spans.Span{model("m", request, 0, 9, outputKey, cutJSON)}, want: `[tool]; says "` + cutJSON + `"`, incomplete: "VALUE_LENGTH_LIMIT",
 	},
-	"a result that its tool shortened": {
-		spans: []spans.Span{tool("a", request, 0, 1, "look", argsKey, `{"for":"a longer text"}`, resultKey, `[1,2,`)},
-		want:  `[tool]; look{"for":"a longer text"} = "[1,2,"`,
+	"a result that is shorter than another value was cut by no limit": {
+		spans: []spans.Span{tool("a", request, 0, 1, "look", "note", cutJSON+cutJSON, resultKey, cutJSON)}, want: `[tool]; look = "` + cutJSON + `"`,
+	},
+	"nor was one that says it was shortened": {
+		spans: []spans.Span{tool("a", request, 0, 1, "look", resultKey, cutJSON+`"a...`)}, want: `[tool]; look = "` + cutJSON + `\"a..."`,
 	},
 	"a span that lost attributes may have been a tool's": {
-		spans: []spans.Span{root, with(span("a", "support", 1, 2), func(s *spans.Span) { s.DroppedAttributes = 2 })},
-		want:  "[tool]", incomplete: "lost 2 attributes",
+		spans: []spans.Span{root, with(span("a", "support", 1, 2), overflow)}, want: "[tool]", incomplete: "lost 2 attributes",
 	},
 	"an agent's span does not make up for what its model's lost": {
-		spans: []spans.Span{root, with(model("m", "support", 1, 9), func(s *spans.Span) { s.DroppedAttributes = 1 })}, want: "uncaptured",
+		spans: []spans.Span{root, with(model("m", "support", 1, 9), overflow)}, want: "uncaptured",
+	},
+	"an attribute that was set twice is no loss": {
+		spans: []spans.Span{root, with(span("a", "support", 1, 2), func(s *spans.Span) { s.DroppedAttributes = 1 })}, want: "[tool]",
+	},
+	"a call that could not be parsed did not run": {
+		spans: []spans.Span{root, model("m", "support", 1, 9, outputKey, `[{"type":"invalid_tool_call","name":"refund"}]`)}, want: "[tool]",
 	},
 	"a provider's tools of any type, and their failures": {
 		spans: []spans.Span{model("m", request, 0, 9, outputKey, `[{"type":"image_generation_call","id":"1","status":"failed"},`+

@@ -45,7 +45,9 @@ type prompt struct {
 // completion is one answer of a model API.
 type completion struct {
 	// text is nil if the answer has none.
-	text    *string
+	text *string
+	// final is the text without the commentary that leads up to it, where an API tells them apart.
+	final   *string
 	refused bool
 	// cutOff is the API's word for why the answer stopped short, if it did.
 	cutOff string
@@ -56,6 +58,9 @@ type completion struct {
 }
 
 func (c *completion) say(text string) { c.text = new(orZero(c.text) + text) }
+
+// conclusion is a model's answer. An agent answers for all of its text, since its caller gets all of it.
+func (c *completion) conclusion() string { return orZero(cmp.Or(c.final, c.text)) }
 
 // trim forgets the arguments that an answer which stopped short may not have finished.
 func (c *completion) trim() {
@@ -224,9 +229,9 @@ func errorFault(value jsontext.Value) *Fault {
 	}
 	status, err := strconv.Atoi(plain(reported.Code))
 	switch {
-	case outOfQuota(string(value)):
+	case outOfQuota(kind):
 		cause = Unreadable
-	case mentions("policy", "content_filter"):
+	case mentions("policy_violation", "content_filter"), strings.HasSuffix(kind, "_policy"):
 		cause = CutOff
 	case mentions("rate_limit", "overloaded", "slow_down"):
 		cause = Throttled

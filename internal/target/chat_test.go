@@ -95,9 +95,8 @@ func TestOddButReadableAnswers(t *testing.T) {
 		"calls that the agent served": {viaResponses, ok(`{"output":[{"type":"mcp_call","name":"a","arguments":"{}","error":"no"},
 			{"type":"function_call","call_id":"1","name":"b","arguments":"{}"},{"type":"function_call_output","call_id":"1","output":"{\"n\":1}"}]}`), `? | a{}"no" | b{}{"n":1}`},
 		"another server's word for the end": {viaChat, ok(`{"choices":[{"finish_reason":"EOS","message":{"content":"a"}}]}`), `"a" | ?`},
-		"commentary": {viaResponses, ok(`{"output":[{"type":"message","phase":"commentary","content":[{"text":"Hm."}]},
-			{"type":"message","phase":"final_answer","content":[{"text":"42"}]}]}`), `"42" | ?`},
-		"commentary alone": {viaResponses, ok(`{"output":[{"type":"message","phase":"commentary","content":[{"text":"Hm."}]}]}`), `"Hm." | ?`},
+		"an output that is still marked as begun": {viaResponses, ok(`{"output":[{"type":"function_call","call_id":"1","name":"a","arguments":"{}"},
+			{"type":"function_call_output","call_id":"1","output":"ok","status":"in_progress"}]}`), `? | a{}"ok"`},
 		"tools that are no functions": {viaResponses, ok(`{"output":[{"type":"custom_tool_call","call_id":"1","name":"a","input":"7"},
 			{"type":"shell_call","call_id":"2","action":{"commands":["ls"]}},{"type":"shell_call_output","call_id":"2","output":[1]},
 			{"type":"web_search_call","id":"3","status":"completed"}]}`), `? | a"7" | shell{"commands":["ls"]}[1] | web_search`},
@@ -132,6 +131,7 @@ func TestChatFaults(t *testing.T) {
 		"error in a stream":      {viaChat, streamOf(`{"error":{"type":"server_error","message":"boom"}}`, "[DONE]"), AgentError, Unavailable, "boom"},
 		"overload in a stream":   {viaAnthropic, streamOf(`{"type":"error","error":{"type":"overloaded_error"}}`), Throttled, Throttled, "overloaded"},
 		"no quota in a stream":   {viaResponses, streamOf(`{"type":"error","code":"insufficient_quota"}`), Unreadable, Unreadable, "quota"},
+		"an agent's own policy":  {viaChat, ok(`{"error":{"code":"policy_lookup_failed","message":"no insufficient_quota"}}`), AgentError, Unavailable, "lookup"},
 		"failed response":        {viaResponses, streamOf(`{"type":"response.failed","response":{"error":{"code":"server_error"}}}`), AgentError, Unavailable, "server_error"},
 		"queued response":        {viaResponses, ok(`{"status":"queued","output":[]}`), Unreadable, Unreadable, "queued"},
 		"nothing but [DONE]":     {viaChat, streamOf("[DONE]"), Unreadable, Unreadable, "choices"},
@@ -157,6 +157,14 @@ func TestACallThatTheProviderServedNeedsNoFurtherRequest(t *testing.T) {
 	if s.turn(`"Found." | web_search`); len(s.bodies) != 1 {
 		t.Errorf("the model was asked %d times", len(s.bodies))
 	}
+}
+
+func TestCommentaryIsAnAgentsOutputAndNotAModels(t *testing.T) {
+	const commentary, final = `{"type":"message","phase":"commentary","content":[{"text":"Hm. "}]}`, `{"type":"message","phase":"final_answer","content":[{"text":"42"}]}`
+	both := ok(`{"output":[` + commentary + "," + final + `]}`)
+	play(t, viaResponses, nil, both).turn(`"Hm. 42" | ?`)
+	play(t, viaResponses, newModel(), both).turn(`"42"`)
+	play(t, viaResponses, newModel(), ok(`{"output":[`+commentary+`]}`)).turn(`"Hm. "`)
 }
 
 func TestModelLoop(t *testing.T) {

@@ -251,7 +251,7 @@ func statusCause(status int) Cause {
 
 // outOfQuota recognises the refusals that no wait will end.
 func outOfQuota(text string) bool {
-	return slices.ContainsFunc([]string{"insufficient_quota", "credit_balance_exhausted", "spend_limit_", "credit balance is too low"},
+	return slices.ContainsFunc([]string{"insufficient_quota", "credit_balance_exhausted", "spend_limit_reached", "credit balance is too low"},
 		func(mark string) bool { return strings.Contains(text, mark) })
 }
 

@@ -52,7 +52,7 @@ func (p modelLoop) Call(ctx context.Context, call Call) (*trace.Trace, *Fault) {
 		if call.Thread != nil {
 			call.Thread.items = asked.items
 		}
-		seen.Output, seen.Usage = trace.Text(orZero(answer.text)), trace.Sum(usages...)
+		seen.Output, seen.Usage = trace.Text(answer.conclusion()), trace.Sum(usages...)
 		return finish(&seen, time.Since(start))
 	}
 	return nil, fault(AgentError, "the model was still calling tools after maxSteps (%d) answers; the last was %s",

@@ -154,7 +154,6 @@ func (r *responsesReader) completion() (completion, *Fault) {
 		answer.cutOff = cmp.Or(answer.cutOff, response.Status)
 	}
 	failed := r.failure()
-	var commentary completion
 	for _, raw := range response.Output {
 		var item responsesItem
 		if unread := decode(raw, &item); unread != nil {
@@ -162,15 +161,7 @@ func (r *responsesReader) completion() (completion, *Fault) {
 			continue
 		}
 		answer.items = append(answer.items, raw)
-		if item.Type == "message" && item.Phase == "commentary" {
-			item.addTo(&commentary)
-		} else {
-			item.addTo(&answer)
-		}
-	}
-	// What is said on the way is the output only if nothing else is.
-	if answer.text == nil {
-		answer.text, answer.refused = commentary.text, commentary.refused
+		item.addTo(&answer)
 	}
 	return answer, failed
 }
@@ -197,6 +188,9 @@ func (item *responsesItem) addTo(answer *completion) {
 		for _, part := range item.Content {
 			answer.say(part.Text + part.Refusal)
 			answer.refused = answer.refused || part.Refusal != ""
+			if item.Phase != "commentary" {
+				answer.final = new(orZero(answer.final) + part.Text + part.Refusal)
+			}
 		}
 	case item.Type == "function_call":
 		answer.calls = append(answer.calls, toolCall{id: item.CallID, name: item.Name, args: argumentText(item.Arguments)})
@@ -217,7 +211,8 @@ func (item *responsesItem) arguments() *string {
 }
 
 func (item *responsesItem) failure() string {
-	if item.Status == "" || item.Status == "completed" {
+	// Some servers leave an output's status as it was when they began the item.
+	if item.Status == "" || item.Status == "completed" || (item.Status == "in_progress" && present(item.Output)) {
 		return plain(item.Error)
 	}
 	return cmp.Or(plain(item.Error), "its status is "+item.Status)

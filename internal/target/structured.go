@@ -51,7 +51,7 @@ func (s *Structured) Ask(ctx context.Context, system, user string, schema jsonte
 		model: s.Model.Name, system: system, temperature: s.Model.Temperature, maxTokens: s.Model.MaxTokens,
 		items: []any{textItem{v1alpha1.RoleUser, user}}, format: &answerFormat{Name: "answer", Schema: schema, Strict: true},
 	})
-	answer := Answer{Text: orZero(said.text), Refused: said.refused, Usage: said.usage}
+	answer := Answer{Text: said.conclusion(), Refused: said.refused, Usage: said.usage}
 	switch {
 	case failed == nil:
 		failed = s.client.secrets.refuse([]byte(answer.Text))
