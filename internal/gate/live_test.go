@@ -103,7 +103,10 @@ func TestFlaggersPrimaryIsACopyOnlyWithTheSameConfiguration(t *testing.T) {
 	primary := deployment("-primary", "flagger-id: x", "kind")
 	primary.Pods = []gate.Pod{readyPod("first", "sha256:aa")}
 	same, moved := primary.Candidate(nil, nil), &v1alpha1.Candidate{Images: map[string]v1alpha1.Image{"agent": {Digest: "sha256:bb"}}}
-	if !deployment("", "kustomize.toolkit.fluxcd.io/name: shop", "kind").PromotedTo(primary, same) || deployment("", "", "kind").PromotedTo(primary, moved) ||
+	if !deployment("", "kustomize.toolkit.fluxcd.io/name: shop", "kind").PromotedTo(primary, same) {
+		t.Error("Flux's annotations, which Flagger does not copy, should be overlooked")
+	}
+	if !deployment("", "", "kind").PromotedTo(primary, same) || deployment("", "", "kind").PromotedTo(primary, moved) ||
 		deployment("", "", "rude").PromotedTo(primary, same) || deployment("", "a: b", "kind").PromotedTo(primary, same) {
 		t.Error("only Flagger's own changes should be overlooked")
 	}

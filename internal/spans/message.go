@@ -79,6 +79,9 @@ func readMessages(value any) (messages []message) {
 	return messages
 }
 
+// alwaysHosted are the types of call that only a provider carries out.
+var alwaysHosted = []string{"server_tool_call", "server_tool_use", "mcp_tool_use", "mcp_call", "web_search_call", "file_search_call", "code_interpreter_call"}
+
 // readMessage reads a message or one of its parts, which some APIs put side by side.
 func readMessage(fields Attributes) message {
 	m := message{role: fields.text("role")}
@@ -93,7 +96,7 @@ func readMessage(fields Attributes) message {
 		call := readCall(fields)
 		call.name = cmp.Or(call.name, strings.TrimSuffix(kind, "_call"))
 		// A call_id is there for the output of a call that the agent has to carry out.
-		call.hosted = fields["call_id"] == nil || kind == "mcp_call" || kind == "server_tool_call" || fields["execution"] == "server"
+		call.hosted = fields["call_id"] == nil || slices.Contains(alwaysHosted, kind) || fields["execution"] == "server"
 		if result, failed := fields.first("error", "output"), reportsFailure(fields); result != nil || failed {
 			m.answers = []answer{{id: call.id, result: result, failed: failed}}
 		}

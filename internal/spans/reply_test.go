@@ -115,6 +115,9 @@ var runs = map[string]struct {
 			`{"type":"server_tool_use","id":"2","name":"search"},{"type":"web_search_tool_result","tool_use_id":"2","content":{"type":"x_error"}}]`)},
 		want: `[tool]; image_generation !error; search !error`,
 	},
+	"a provider's own tool ran even if it has a call_id": {
+		spans: []spans.Span{sdkAgent, model("m", "support", 1, 9, outputKey, `[{"type":"web_search_call","call_id":"1"}]`)}, want: "[tool handoff guardrail]; web_search",
+	},
 	"a request for a shell is one for a tool": {
 		spans: []spans.Span{root, model("m", "support", 1, 9, outputKey, `[{"type":"shell_call","call_id":"1","action":{}}]`)}, want: "uncaptured",
 	},
